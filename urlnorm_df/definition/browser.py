@@ -1,0 +1,109 @@
+"""Read text as a browser would: steps 2 to 5 of `standard` (docs/keys.md)."""
+
+import re
+from typing import NamedTuple
+
+from urlnorm_df.definition.outcome import NoKeysError, Trace, no_trace
+from urlnorm_df.rules import RuleSet
+from urlnorm_df.syntax import chars, hosts
+
+# A reversed domain name, as Android ids are, starts with one of these.
+ANDROID_FIRST_LABELS = ("com", "jp", "net", "org")
+
+_REMOVED = dict.fromkeys(map(ord, chars.REMOVED))
+_APP_KEY = re.compile(rf"(?ai:mobileapp)(::[0-9]+-{chars.one_of(chars.APP_ID)}+)")
+_WEB_SCHEME = re.compile(r"(?ai:https?):")
+_ANY_SCHEME = re.compile(rf"[A-Za-z]{chars.one_of(chars.SCHEME)}*+:")
+_LIKELY_HOST = re.compile(
+    rf"(?://)?(?P<host>{chars.none_of(chars.ENDS_LIKELY_HOST)}++)(?::[0-9]++)?"
+    rf"(?=\Z|{chars.one_of(chars.ENDS_AUTHORITY)})"
+)
+_AUTHORITY = re.compile(rf"[^:]*+:[/\\]*+({chars.none_of(chars.ENDS_AUTHORITY)}*+)")
+
+
+class Url(NamedTuple):
+    """The parts as the URL Standard writes them, without their delimiters or the credentials."""
+
+    scheme: str
+    host: str
+    port: str
+    path: str
+    query: str
+    fragment: str
+
+    def __str__(self) -> str:
+        port = self.port and ":" + self.port
+        query = self.query and "?" + self.query
+        fragment = self.fragment and "#" + self.fragment
+        return f"{self.scheme}://{self.host}{port}{self.path}{query}{fragment}"
+
+
+def read(text: str, rules: RuleSet, trace: Trace = no_trace) -> Url | str:
+    """A URL, or an app key as a string."""
+    trimmed = trim(text)
+    trace("trim", text, trimmed)
+    if not trimmed:
+        raise NoKeysError("empty")
+    if app := _APP_KEY.fullmatch(trimmed):
+        trace("app key", trimmed, "mobileapp" + app[1])
+        return "mobileapp" + app[1]
+    if not _WEB_SCHEME.match(trimmed):
+        trimmed = guess_scheme(trimmed, rules, trace)
+    url = parse(trimmed)
+    trace("parse", trimmed, str(url))
+    return url
+
+
+def trim(text: str) -> str:
+    return text.strip(chars.TRIMMED).translate(_REMOVED)
+
+
+def has_scheme(text: str) -> bool:
+    return _ANY_SCHEME.match(text) is not None
+
+
+def guess_scheme(text: str, rules: RuleSet, trace: Trace = no_trace) -> str:
+    """Put `http://` before text that starts with a plausible host; refuse any other text."""
+    start = _LIKELY_HOST.match(text)
+    if not start or "." not in start["host"]:
+        raise NoKeysError("unsupported_scheme" if has_scheme(text) else "not_a_url")
+    if not rules.guess_scheme:
+        raise NoKeysError("not_a_url")
+    guess = "http://" + text.removeprefix("//")
+    try:
+        host = parse(guess).host
+    except NoKeysError:
+        raise NoKeysError("not_a_url") from None
+
+    first, *_, last = labels = host.split(".") if "." in host else ("", "")
+    if last.isdigit():
+        is_plausible = host == start["host"]  # Else `3.14` would be an IPv4 address.
+    else:
+        is_android_id = (
+            text == start["host"]
+            and len(labels) >= 3
+            and first in ANDROID_FIRST_LABELS
+            and last not in ANDROID_FIRST_LABELS
+        )
+        is_plausible = (last in rules.tlds or last.startswith("xn--")) and not is_android_id
+    if not is_plausible:
+        raise NoKeysError("not_a_url")
+    trace("guess scheme", text, guess)
+    return guess
+
+
+def parse(text: str) -> Url:
+    """Parse text that starts with `http:` or `https:` by the URL Standard."""
+    from ada_url import URL  # Most columns never need it, and it is slow to import.
+
+    authority = _AUTHORITY.match(text)
+    if not authority or len(authority[1].rpartition("@")[2].encode()) > hosts.MAX_WRITTEN_BYTES:
+        raise NoKeysError("invalid_host")
+    try:
+        url = URL(text)
+    except ValueError:
+        raise NoKeysError("invalid_host") from None
+    host = hosts.accept(url.hostname)
+    if host is None:
+        raise NoKeysError("invalid_host")
+    return Url(url.protocol[:-1], host, url.port, url.pathname, url.search[1:], url.hash[1:])

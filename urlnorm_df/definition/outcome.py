@@ -1,0 +1,42 @@
+"""What the definition gives: keys or a reason for none, and on request a trace of its steps."""
+
+from typing import Any, NamedTuple, Protocol
+
+from urlnorm_df.rules.model import Found
+
+
+class Keys(NamedTuple):
+    """A row has all of its keys, or `url_error`. The kernel numbers the columns in this order."""
+
+    n1url: str | None = None
+    n2url: str | None = None
+    r1url: str | None = None
+    r2url: str | None = None
+    curl: str | None = None
+    url_error: str | None = None
+
+
+COLUMNS = Keys._fields
+
+
+def app_keys(app_key: str, curl: str) -> Keys:
+    return Keys(app_key, app_key, app_key, app_key, curl)
+
+
+class NoKeysError(Exception):
+    """A step refused the value. `reason` is one of `errors.REASONS`."""
+
+    def __init__(self, reason: str) -> None:
+        self.reason = reason
+
+
+class Trace(Protocol):
+    """Told of each step, whether or not it changed anything, and of the rule behind it."""
+
+    def __call__(
+        self, step: str, before: str, after: str, rule: Found[Any] | None = None
+    ) -> None: ...
+
+
+def no_trace(step: str, before: str, after: str, rule: Found[Any] | None = None) -> None:
+    """The trace that keeps nothing."""

@@ -1,0 +1,112 @@
+"""The keys of `standard` and the profiles that extend it: steps 6 to 14 (docs/keys.md)."""
+
+from urlnorm_df.definition import browser, query
+from urlnorm_df.definition.browser import Url
+from urlnorm_df.definition.outcome import Keys, NoKeysError, Trace, app_keys, no_trace
+from urlnorm_df.definition.page import Page, keeps_fragment, lower_path
+from urlnorm_df.definition.query import Pair
+from urlnorm_df.rules import RuleSet
+from urlnorm_df.syntax import chars, escapes, hosts
+
+MAX_UNWRAPPINGS = 8
+# Both leave the keys under either scheme, since the keys merge the schemes.
+DEFAULT_PORTS = ("80", "443")
+
+
+def make_keys(text: str, rules: RuleSet, trace: Trace) -> Keys:
+    url = browser.read(text, rules, trace)
+    for _ in range(MAX_UNWRAPPINGS + 1):
+        if isinstance(url, str):
+            return app_keys(url, url)
+        page = _page(url, rules)
+        target = _unwrap(url, page, trace)
+        if target is None:
+            return _page_keys(url, page, trace)
+        url = target
+    raise NoKeysError("too_deep")
+
+
+def _page_keys(url: Url, page: Page, trace: Trace) -> Keys:
+    if rewritten := _rewrite(url, page, trace):
+        url, page = rewritten, _page(rewritten, page.rules)
+    if not keeps_fragment(url.fragment, page.rules):
+        trace("fragment", url.fragment and "#" + url.fragment, "")
+        url = url._replace(fragment="")
+    curl = str(url)
+    if app_key := _app_key(url, page, trace):
+        return app_keys(app_key, curl)
+
+    port = url.port if page.has_port else ""
+    trace("scheme", url.scheme, "http")
+    trace("port", url.port, port)
+    trace("path escapes", url.path, page.given_path)
+    page.report(trace)
+    pairs = page.kept_pairs(trace)
+    key = Url("http", page.desktop_host, port, page.path, query.write_sorted(pairs), url.fragment)
+    trace("query", url.query if pairs == page.pairs else "&".join(map(str, pairs)), key.query)
+    as_came = key._replace(host=page.host)
+    return Keys(
+        n1url=str(key),
+        n2url=_site_key(key, page, pairs, trace),
+        r1url=str(as_came),
+        r2url=_site_key(as_came, page, pairs, no_trace),
+        curl=curl,
+    )
+
+
+def _page(url: Url, rules: RuleSet) -> Page:
+    path = escapes.canonical_path(url.path)
+    has_port = url.port not in ("", *DEFAULT_PORTS)
+    return Page(rules, url.host, path, url.query.encode(), has_port=has_port, add_slash=True)
+
+
+def _unwrap(url: Url, page: Page, trace: Trace) -> Url | str | None:
+    for candidate in page.candidates(url.fragment.encode()):
+        try:
+            target = browser.read(escapes.text_or_escapes(candidate.text), page.rules)
+        except NoKeysError:
+            continue
+        trace("unwrap", str(url), str(target), candidate.found)
+        return target
+    return None
+
+
+def _rewrite(url: Url, page: Page, trace: Trace) -> Url | None:
+    for change in page.changes(url.path):
+        # A capture may spell anything, and only a name that stands as written will do.
+        host = url.host if change.host is None else change.host.lower()
+        if hosts.parse(host) != host:
+            continue
+        changed = url._replace(
+            host=host,
+            path=url.path if change.path is None else change.path,
+            query=url.query if change.query is None else change.query,
+        )
+        rewritten = browser.parse(str(changed))
+        trace("rewrite", str(url), str(rewritten), change.found)
+        return rewritten
+    return None
+
+
+def _app_key(url: Url, page: Page, trace: Trace) -> str | None:
+    for prefix, app_id, found in page.app_ids():
+        text = app_id.decode("latin-1")
+        if text and chars.holds_only(text, chars.APP_ID):
+            trace("app store", str(url), prefix + text, found)
+            return prefix + text
+    return None
+
+
+def _site_key(key: Url, page: Page, pairs: list[Pair], trace: Trace) -> str:
+    site = key._replace(path="", query="", fragment="")
+    found = page.site(key.host, key.path)
+    if found is None:
+        return str(site)
+    segments = [segment for segment in key.path.split("/") if segment][: found.rule.segments]
+    path = "".join("/" + segment for segment in segments)
+    below_host = site._replace(
+        path=lower_path(path) if found.rule.lowercase else path,
+        query=query.write_sorted(pair for pair in pairs if pair.name == found.rule.param),
+    )
+    trace("site", str(site), str(below_host), found)
+    return str(below_host)

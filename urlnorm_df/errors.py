@@ -1,0 +1,76 @@
+"""The exceptions that users catch, the reasons a row has no keys, and safe ways to show data."""
+
+import re
+from collections.abc import Iterable
+
+# The codes of the `url_error` column. The kernel numbers them in this order.
+REASONS = {
+    "too_long": "it is longer than 65,536 bytes",
+    "invalid_utf8": "it is not valid UTF-8",
+    "empty": "it is empty",
+    "not_a_url": "it does not look like a URL",
+    "unsupported_scheme": "its scheme is not http or https",
+    "invalid_host": "its host or port is not valid",
+    "invalid_escape": "it holds a % that is not a valid escape",
+    "too_deep": "it is wrapped more than 8 times",
+}
+
+_SHOWN_CHARACTERS = 120
+_SCHEME = re.compile(r"\s*[A-Za-z][A-Za-z0-9+.-]*:[/\\]+")
+_COLON = re.compile(r":|%(?:25)*+3[Aa]")
+_UP_TO_LAST_AT = re.compile(r".*(?=@|%(?:25)*+40)", re.DOTALL)
+_SECRET_PARAMETER = re.compile(r"((?:pass(?:word|wd)?|pwd|secret|token)(?:=|%3D))[^&#]*", re.I)
+
+
+class InvalidURLError(ValueError):
+    """A value has no keys, and `strict=True` was given.
+
+    `reason` is its `url_error` code, `value` the value shortened and without any password,
+    and `row` its position from 0, or None where an engine hands over rows in batches.
+    """
+
+    def __init__(self, value: str, reason: str, row: int | None = None) -> None:
+        super().__init__(value, reason, row)
+        self.value, self.reason, self.row = value, reason, row
+
+    def __str__(self) -> str:
+        place = "" if self.row is None else f" at index {self.row}"
+        return f"no keys for '{self.value}'{place}: {REASONS[self.reason]} ({self.reason})"
+
+
+class RuleError(ValueError):
+    """A profile cannot be loaded. The message names the file, the entry and the mistake."""
+
+
+def printable(text: str) -> str:
+    """Spell out control and invisible characters, so that text cannot drive a terminal."""
+    if text.isprintable():
+        return text
+    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
+
+
+def redact(value: str | bytes) -> str:
+    """A value as an error may show it: short, printable, and with any password starred out."""
+    text = value if isinstance(value, str) else value.decode(errors="backslashreplace")
+    # A bad URL's password may hold any delimiter, so hide from the first colon to the last `@`.
+    scheme = _SCHEME.match(text)
+    colon = _COLON.search(text, scheme.end() if scheme else 0)
+    password = colon and _UP_TO_LAST_AT.match(text, colon.end())
+    if password:
+        text = f"{text[: password.start()]}***{text[password.end() :]}"
+    if len(text) > _SHOWN_CHARACTERS:
+        text = text[:_SHOWN_CHARACTERS] + "…"
+    return printable(_SECRET_PARAMETER.sub(r"\1***", text))
+
+
+def suggest(word: str, choices: Iterable[str]) -> str:
+    """The end of a message about an unknown word: the nearest choice, or else the choices."""
+    from difflib import get_close_matches  # Only a mistake pays for this import.
+
+    known = list(choices)
+    nearest = get_close_matches(word, known, n=1) or get_close_matches(word.lower(), known, n=1)
+    if nearest:
+        return f"did you mean {nearest[0]!r}?"
+    if not known:
+        return "there is nothing to choose from"
+    return "choose from " + ", ".join(map(repr, known[:20])) + (", …" if len(known) > 20 else "")

@@ -1,0 +1,91 @@
+"""A RuleSet as a rule document again, in one canonical form.
+
+The fingerprint hashes this form, so it must never change for rules that exist today. Defaults
+are left out, which lets the format gain options without moving any fingerprint.
+"""
+
+from collections.abc import Iterable
+from typing import Any
+
+from urlnorm_df.rules import entries, paths
+from urlnorm_df.rules.model import AppStore, Rewrite, RuleSet, Site, Take, Trackers, Wrapper
+from urlnorm_df.rules.resolve import CHOICES, SWITCHES, WORD_LISTS
+
+Table = dict[str, Any]
+
+
+def dump(rules: RuleSet) -> Table:
+    document = {key: value for key in CHOICES if (value := getattr(rules, key)) != CHOICES[key][0]}
+    document |= {key: getattr(rules, key) for key in SWITCHES}
+    document |= {key: sorted(getattr(rules, key)) for key in WORD_LISTS}
+    document["aliases"] = {host: rules.aliases[host].to for host in sorted(rules.aliases)}
+    for kind in entries.KINDS:
+        # Hosts with equal rules share entries, which keeps each host's rules in their order.
+        groups: dict[str, tuple[list[str], list[Table]]] = {}
+        for host, own in sorted(getattr(rules, kind).items()):
+            tables = [dump_rule(rule) for rule in own]
+            groups.setdefault(repr(tables), ([], tables))[0].append(host)
+        document[kind] = [
+            {"hosts": hosts, **table} for hosts, tables in groups.values() for table in tables
+        ]
+    return _without_defaults(document)
+
+
+def dump_rule(rule: Wrapper | Rewrite | AppStore | Trackers | Site) -> Table:
+    """One rule's entry, without its hosts."""
+    table: Table = {}
+    if rule.where is not paths.ANY_PATH:
+        patterns = [paths.join(pattern) for pattern in rule.where.patterns]
+        if rule.where.anchor == "path" and patterns[0][-1:] in ("", "/"):
+            patterns[0] += "/"
+        table[rule.where.anchor] = patterns if len(patterns) > 1 else patterns[0]
+        if rule.where.unless:
+            table["unless"] = {name: sorted(words) for name, words in rule.where.unless}
+
+    match rule:
+        case Wrapper():
+            table["take"] = [_dump_take(take) for take in rule.take]
+            optional: Table = {"drop": _names(rule.drop)}
+        case AppStore():
+            optional = {"take": _dump_source(rule.take), "app": rule.take.app}
+        case Rewrite():
+            for key in ("to_host", "to_path", "to_query"):
+                if (template := getattr(rule, key)) is not None:
+                    table[key] = paths.join(template)
+            optional = {"drop_segments": rule.drop_segments}
+        case Trackers(drop_others=True):
+            table["keep_only"] = _names(rule.keep)
+            optional = {"ignore_case": rule.ignore_case}
+        case Trackers():
+            optional = {
+                "drop": _names(rule.drop),
+                "drop_prefixes": _names(rule.drop_prefixes),
+                "keep": _names(rule.keep),
+                "ignore_case": rule.ignore_case,
+            }
+        case Site():
+            table["segments"] = rule.segments
+            optional = {"param": rule.param and rule.param.decode(), "lowercase": rule.lowercase}
+    return table | _without_defaults(optional)
+
+
+def _dump_take(take: Take) -> str | Table:
+    options = {
+        "app": take.app,
+        "when": {name.decode(): value.decode() for name, value in take.when},
+        "read": take.read != entries.READ_MODES[0] and take.read,
+    }
+    options = _without_defaults(options)
+    return {"from": _dump_source(take), **options} if options else _dump_source(take)
+
+
+def _dump_source(take: Take) -> str:
+    return take.source.decode() if isinstance(take.source, bytes) else paths.join(take.source)
+
+
+def _names(names: Iterable[bytes]) -> list[str]:
+    return sorted(name.decode() for name in names)
+
+
+def _without_defaults(table: Table) -> Table:
+    return {key: value for key, value in table.items() if value}

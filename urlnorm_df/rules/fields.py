@@ -1,0 +1,81 @@
+"""Typed reading of one table of a rule file, with errors that name the file and the entry."""
+
+from collections.abc import Collection, Mapping
+from typing import Any, NoReturn, TypeVar
+
+from urlnorm_df.errors import RuleError, printable, suggest
+
+T = TypeVar("T")
+
+_TYPE_NAMES = {str: "a string", bool: "true or false", int: "a whole number"}
+
+
+class Fields:
+    """A table whose keys have been checked. `place` is such as `my.toml: trackers entry 2`."""
+
+    __slots__ = ("place", "values")
+
+    def __init__(self, values: object, place: str, keys: Collection[str] | None = None) -> None:
+        self.place = place
+        if not isinstance(values, dict | Mapping):
+            self.fail(f"expected a table, not {_show(values)}")
+        self.values: Mapping[str, Any] = values
+        for key in values:
+            if not isinstance(key, str):
+                self.fail(f"a key must be a string, not {_show(key)}")
+            if keys is not None and key not in keys:
+                self.fail(f"unknown key {key!r}; {suggest(key, keys)}")
+
+    def fail(self, problem: str) -> NoReturn:
+        raise RuleError(printable(f"{self.place}: {problem}"))
+
+    def __contains__(self, key: str) -> bool:
+        return key in self.values
+
+    def require(self, key: str) -> None:
+        if key not in self.values:
+            self.fail(f"{key!r} is missing")
+
+    def get(self, key: str, kind: type[T], default: T) -> T:
+        value = self.values.get(key, default)
+        if type(value) is not kind:
+            self.fail(f"{key!r} must be {_TYPE_NAMES[kind]}, not {_show(value)}")
+        return value
+
+    def count(self, key: str, most: int) -> int:
+        value = self.get(key, int, 0)
+        if not 0 <= value <= most:
+            self.fail(f"{key!r} must be from 0 to {most}, not {value}")
+        return value
+
+    def choice(self, key: str, choices: Collection[str], default: str) -> str:
+        value = self.get(key, str, default)
+        if value not in choices:
+            self.fail(f"{key!r} cannot be {value!r}; {suggest(value, choices)}")
+        return value
+
+    def items(self, key: str) -> list[Any]:
+        """A list; a single value stands for a list of one."""
+        value = self.values.get(key, ())
+        return list(value) if isinstance(value, list | tuple | set | frozenset) else [value]
+
+    def strings(self, key: str) -> list[str]:
+        values = self.items(key)
+        for value in values:
+            if not isinstance(value, str):
+                self.fail(f"{key!r} must hold strings, not {_show(value)}")
+        return values
+
+    def table(self, key: str, keys: Collection[str] | None = None) -> "Fields":
+        return Fields(self.values.get(key, {}), f"{self.place}: {key}", keys)
+
+    def tables(self, key: str, keys: Collection[str]) -> list["Fields"]:
+        return [
+            Fields(entry, f"{self.place}: {key} entry {number}", keys)
+            for number, entry in enumerate(self.items(key), 1)
+        ]
+
+
+def _show(value: object) -> str:
+    text = repr(value)
+    return f"{type(value).__name__} {text if len(text) <= 60 else text[:60] + '…'}"

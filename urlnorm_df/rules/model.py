@@ -1,0 +1,167 @@
+"""The kinds of rule, and the resolved set of them that the definition and the kernel read."""
+
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Generic, NamedTuple, Protocol, TypeVar
+
+from urlnorm_df.rules.paths import Parts, PathTest
+from urlnorm_df.syntax import hosts
+
+EVERYWHERE = "*"
+APP_PREFIXES = {"ios": "mobileapp::1-", "android": "mobileapp::2-"}
+# More steps than a host has labels: only a cycle takes so many.
+MAX_ALIAS_STEPS = 128
+
+_NUMBERED_WWW = re.compile(r"\Awww[^.][0-9]*")
+
+
+class Alias(NamedTuple):
+    """Another name for a host. `*.host` as the target keeps the labels that `*` matched."""
+
+    to: str
+    origin: str
+
+
+class Take(NamedTuple):
+    """One place that may hold a page or an app's id: a parameter, or a template of the path."""
+
+    source: bytes | Parts
+    app: str | None = None
+    when: tuple[tuple[bytes, bytes], ...] = ()
+    # How the Go parser reads a page: "repaired", "as-is" or "as-is-unless-empty".
+    read: str = "repaired"
+
+
+class Wrapper(NamedTuple):
+    where: PathTest
+    origin: str
+    take: tuple[Take, ...]
+    # The wrapper's own parameters, left out when the page comes from the path.
+    drop: frozenset[bytes]
+
+
+class Rewrite(NamedTuple):
+    where: PathTest
+    origin: str
+    to_host: Parts | None
+    to_path: Parts | None
+    to_query: Parts | None
+    drop_segments: int
+
+
+class AppStore(NamedTuple):
+    where: PathTest
+    origin: str
+    take: Take
+
+
+class Trackers(NamedTuple):
+    where: PathTest
+    origin: str
+    drop: frozenset[bytes]
+    drop_prefixes: frozenset[bytes]
+    keep: frozenset[bytes]
+    drop_others: bool
+    ignore_case: bool
+    # The entries that were merged into this one, newest first.
+    merged_from: tuple["Trackers", ...] = ()
+
+    def drops(self, name: bytes) -> bool | None:
+        """Whether this rule drops the parameter; None leaves it to a less specific rule."""
+        if self.ignore_case:
+            name = name.lower()
+        if name in self.keep:
+            return False
+        if self.drop_others or name in self.drop or name.startswith(tuple(self.drop_prefixes)):
+            return True
+        return None
+
+
+class Site(NamedTuple):
+    where: PathTest
+    origin: str
+    segments: int
+    param: bytes | None
+    lowercase: bool
+
+
+class Rule(Protocol):
+    @property
+    def where(self) -> PathTest: ...
+    @property
+    def origin(self) -> str: ...
+
+
+R = TypeVar("R", bound=Rule)
+
+
+class Found(NamedTuple, Generic[R]):
+    """A rule, and the host pattern under which it was found."""
+
+    host: str
+    rule: R
+
+
+@dataclass(frozen=True, eq=False)
+class RuleSet:
+    """A profile's rules after `extends` and `remove`. Each host's are in order of precedence.
+
+    A host is None where the URL has a port: only the rules for every host match then.
+    """
+
+    parser: str
+    fragments: str
+    strip_www: bool
+    guess_scheme: bool
+    tlds: frozenset[str]
+    index_pages: frozenset[str]
+    path_params: frozenset[str]
+    aliases: Mapping[str, Alias]
+    wrappers: Mapping[str, tuple[Wrapper, ...]]
+    rewrites: Mapping[str, tuple[Rewrite, ...]]
+    app_stores: Mapping[str, tuple[AppStore, ...]]
+    trackers: Mapping[str, tuple[Trackers, ...]]
+    sites: Mapping[str, tuple[Site, ...]]
+
+    def key_host(self, host: str) -> str:
+        """The host as keys spell it, before any alias."""
+        return hosts.without_www(host) if self.strip_www else host
+
+    def host_patterns(self, host: str | None) -> Iterator[str]:
+        """The patterns that match a host, the most specific first."""
+        if host is not None and len(host) <= hosts.MAX_NAME_BYTES and not host.startswith("*"):
+            yield host
+            if self.strip_www:  # The host stands for its `www.` twin too.
+                yield "*." + host
+            dot = host.find(".", 1)
+            while dot >= 0:
+                yield "*" + host[dot:]
+                dot = host.find(".", dot + 1)
+        yield EVERYWHERE
+
+    def find(self, table: Mapping[str, tuple[R, ...]], *names: str | None) -> Iterator[Found[R]]:
+        """A table's rules for these hosts in turn, then its rules for every host."""
+        patterns = [pattern for name in names for pattern in self.host_patterns(name)]
+        for pattern in [*dict.fromkeys(p for p in patterns if p != EVERYWHERE), EVERYWHERE]:
+            for rule in table.get(pattern, ()):
+                yield Found(pattern, rule)
+
+    def find_sites(self, host: str | None) -> Iterator[Found[Site]]:
+        """Site rules alone also match a numbered server: `www65.host` has those of `www.host`."""
+        unnumbered = host and self.key_host(_NUMBERED_WWW.sub("www", host))
+        return self.find(self.sites, host, unnumbered)
+
+    def alias_steps(self, host: str) -> Iterator[tuple[str, str]]:
+        """Each pattern that renames the host in turn, with the name that it gives."""
+        for _ in range(MAX_ALIAS_STEPS):
+            pattern = next((p for p in self.host_patterns(host) if p in self.aliases), None)
+            if pattern is None:
+                return
+            renamed = self.aliases[pattern].to
+            if renamed.startswith("*."):
+                renamed = self.key_host(host.removesuffix(pattern[2:]) + renamed[2:])
+            if renamed == host or len(renamed) > hosts.MAX_NAME_BYTES:
+                return
+            yield pattern, renamed
+            host = renamed

@@ -1,0 +1,134 @@
+"""Path patterns such as `/book/{a}/{b}/`, and the templates that their captures fill.
+
+A placeholder always runs to the next slash, so matching never backtracks: its time is linear
+in the path. Patterns and paths are both in the spelling of `escapes.canonical_path`.
+"""
+
+import re
+from collections.abc import Callable, Iterator, Mapping
+from typing import Literal, NamedTuple
+
+from urlnorm_df.syntax import chars
+
+Anchor = Literal["path", "path_starts", "path_holds"]
+ANCHORS: tuple[Anchor, ...] = ("path", "path_starts", "path_holds")
+
+# What a placeholder's suffix asks of its text. The kernel numbers them in this order.
+HOLE_KINDS: dict[str, Callable[[str], bool]] = {
+    "": bool,
+    "?": lambda _: True,
+    ":digits": lambda text: bool(text) and chars.holds_only(text, chars.DIGITS),
+    ":alnum": lambda text: bool(text) and chars.holds_only(text, chars.ALPHANUMERIC),
+}
+# Every match also captures the text that it covers and the text after it.
+IMPLICIT_CAPTURES = ("match", "rest")
+MAX_HOLES = 8
+
+_PLACEHOLDER = re.compile(r"\{([A-Za-z_]\w*)([^{}]*)\}", re.ASCII)
+
+Captures = Mapping[str, str]
+
+
+class Hole(NamedTuple):
+    name: str
+    kind: str = ""
+
+
+Parts = tuple[str | Hole, ...]
+
+
+def split(text: str) -> Iterator[str | Hole]:
+    """The literal runs and the placeholders of a pattern or a template, in order."""
+    position = 0
+    for found in _PLACEHOLDER.finditer(text):
+        if found.start() > position:
+            yield text[position : found.start()]
+        yield Hole(found[1], found[2])
+        position = found.end()
+    if position < len(text):
+        yield text[position:]
+
+
+def join(parts: Parts) -> str:
+    """The inverse of `split`."""
+    return "".join(p if isinstance(p, str) else f"{{{p.name}{p.kind}}}" for p in parts)
+
+
+def fill(template: Parts, captures: Captures) -> str:
+    return "".join(part if isinstance(part, str) else captures[part.name] for part in template)
+
+
+def hole_names(parts: Parts) -> list[str]:
+    return [part.name for part in parts if isinstance(part, Hole)]
+
+
+class PathTest(NamedTuple):
+    """Where a rule applies. Only `path_holds` has several patterns: the leftmost match wins."""
+
+    anchor: Anchor
+    patterns: tuple[Parts, ...]
+    # Lower-case words that a capture must not be; `*word` is any text that ends with it.
+    unless: tuple[tuple[str, frozenset[str]], ...] = ()
+
+    def match(self, path: str) -> Captures | None:
+        start = 0
+        while start >= 0:
+            for pattern in self.patterns:
+                captures = self._match_at(pattern, path, start)
+                if captures is not None:
+                    return captures
+            start = path.find("/", start + 1) if self.anchor == "path_holds" else -1
+        return None
+
+    def _match_at(self, pattern: Parts, path: str, start: int) -> Captures | None:
+        captures, position = {}, start
+        for part in pattern:
+            if isinstance(part, str):
+                if not path.startswith(part, position):
+                    return None
+                position += len(part)
+            else:
+                slash = path.find("/", position)
+                text = captures[part.name] = path[position:] if slash < 0 else path[position:slash]
+                if not HOLE_KINDS[part.kind](text):
+                    return None
+                position += len(text)
+        if self.anchor == "path" and path[position:] not in ("", "/"):
+            return None
+        if any(_is_listed(captures[name].lower(), words) for name, words in self.unless):
+            return None
+        return captures | {"match": path[start:position], "rest": path[position:]}
+
+    @property
+    def shared_names(self) -> list[str]:
+        """The placeholders that every pattern has."""
+        first, *others = map(hole_names, self.patterns)
+        return [name for name in first if all(name in names for names in others)]
+
+    @property
+    def shape(self) -> tuple[str, ...]:
+        """What it matches, whatever its placeholders are called. Equal shapes override."""
+        unnamed = (
+            tuple(p if isinstance(p, str) else Hole("", p.kind) for p in pattern)
+            for pattern in self.patterns
+        )
+        return (self.anchor, *map(join, unnamed))
+
+    @property
+    def precedence(self) -> tuple[int, int, int, tuple[str, ...]]:
+        """Sorts the longest path first. `path_holds` rules follow, and keep their order."""
+        if self is ANY_PATH:
+            return (2, 0, 0, ())
+        if self.anchor == "path_holds":
+            return (1, 0, 0, ())
+        (pattern,) = self.patterns
+        # `path` also covers the final slash, which its pattern leaves out.
+        length = sum(len(part) for part in pattern if isinstance(part, str))
+        return (0, -length - (self.anchor == "path"), -len(pattern), self.shape)
+
+
+ANY_PATH = PathTest("path_starts", ((),))
+
+
+def _is_listed(text: str, words: frozenset[str]) -> bool:
+    return text in words or any(word[0] == "*" and text.endswith(word[1:]) for word in words)

@@ -1,0 +1,1 @@
+"""What URLs are made of: character classes, percent escapes and host names. No rules, no I/O."""
