@@ -1,0 +1,41 @@
+"""Key whole Arrow columns. Every other way in to the package is a thin layer over this one."""
+
+from collections.abc import Iterable
+
+import pyarrow as pa
+
+from urlnorm_df.arrow.columns import key_columns
+from urlnorm_df.arrow.inputs import as_chunks
+from urlnorm_df.arrow.options import DEFAULT_KEYS, Options
+from urlnorm_df.rules import ProfileLike
+
+__all__ = ["DEFAULT_KEYS", "Options", "as_chunks", "key_columns", "normalize"]
+
+
+def normalize(
+    values: object,
+    *,
+    keys: str | Iterable[str] = DEFAULT_KEYS,
+    profile: ProfileLike = "standard",
+    strict: bool = False,
+    threads: int | None = None,
+) -> pa.Table:
+    """Turn a column of URLs into a table with a `large_string` column for each key.
+
+    `values` is an Arrow array of strings or binary, plain, chunked or dictionary-encoded; any
+    object that exports one by the PyCapsule interface; or a list of `str` and None.
+
+    `keys` names any of `n1url`, `n2url`, `r1url`, `r2url`, `curl` and `url_error`. A bad row
+    gets null keys and its reason in `url_error`, or with `strict` raises InvalidURLError.
+    Large columns use `threads` threads, by default one for each core.
+
+    >>> urls = ["https://m.youtube.com/watch?v=1&utm_source=x", "例え.jp/頁", "-", None]
+    >>> for row in normalize(urls, keys=["n1url", "url_error"]).to_pylist():
+    ...     print(row)
+    {'n1url': 'http://www.youtube.com/watch/?v=1', 'url_error': None}
+    {'n1url': 'http://xn--r8jz45g.jp/%E9%A0%81/', 'url_error': None}
+    {'n1url': None, 'url_error': 'not_a_url'}
+    {'n1url': None, 'url_error': None}
+    """
+    options = Options.check(keys, profile, strict, threads)
+    return pa.Table.from_arrays(key_columns(as_chunks(values), options), names=options.keys)

@@ -1,0 +1,48 @@
+"""Whatever holds a column of URLs, as a list of Arrow arrays."""
+
+from collections.abc import Sequence
+
+import pyarrow as pa
+
+from urlnorm_df.kernel.common import LAYOUTS, pack
+
+
+def as_chunks(values: object) -> list[pa.Array]:
+    """Arrays of text, of nulls, or dictionaries of either. TypeError for anything else."""
+    if isinstance(values, list | tuple):
+        return [_pack_list(values)]
+    if isinstance(values, pa.Array | pa.ChunkedArray):
+        column = values
+    elif hasattr(values, "__arrow_c_stream__"):
+        column = pa.chunked_array(values)
+    elif hasattr(values, "__arrow_c_array__"):
+        column = pa.array(values)
+    else:
+        hint = "; use first_normalize_url for one URL" if isinstance(values, str) else ""
+        name = f"{type(values).__module__}.{type(values).__name__}".removeprefix("builtins.")
+        raise TypeError(f"expected an Arrow column or a list of URLs, not {name}{hint}")
+
+    if not holds_text(column.type):
+        is_frame = pa.types.is_struct(column.type) and column is not values
+        hint = f"; pass one column of the {type(values).__name__}" if is_frame else ""
+        raise TypeError(f"expected a column of strings, not one of {column.type}{hint}")
+    return [column] if isinstance(column, pa.Array) else column.chunks
+
+
+def holds_text(kind: pa.DataType) -> bool:
+    if pa.types.is_dictionary(kind):
+        kind = kind.value_type
+    return pa.types.is_null(kind) or (not isinstance(kind, pa.BaseExtensionType) and kind in LAYOUTS)
+
+
+def as_bytes(value: object) -> bytes | None:
+    """A lone surrogate is kept, as bytes that are not UTF-8, so that its row gets that reason."""
+    if isinstance(value, str):
+        return value.encode("utf-8", "surrogatepass")
+    if value is None or isinstance(value, bytes):
+        return value
+    raise TypeError(f"expected a URL as a str, or None, not {type(value).__name__}")
+
+
+def _pack_list(values: Sequence[object]) -> pa.Array:
+    return pack(list(map(as_bytes, values)), pa.large_binary())

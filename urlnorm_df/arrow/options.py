@@ -1,0 +1,35 @@
+"""The options that every way of making keys takes, checked before any row is read."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from urlnorm_df.definition import COLUMNS
+from urlnorm_df.errors import suggest
+from urlnorm_df.rules import Profile, ProfileLike
+
+DEFAULT_KEYS = ("n1url", "n2url")
+
+
+class Options(NamedTuple):
+    keys: tuple[str, ...]
+    profile: Profile
+    strict: bool
+    threads: int | None
+
+    @classmethod
+    def check(
+        cls, keys: str | Iterable[str], profile: ProfileLike, strict: bool, threads: int | None
+    ) -> "Options":
+        names = (keys,) if isinstance(keys, str) else tuple(keys)
+        if not names:
+            raise ValueError(f"keys must name at least one of {', '.join(COLUMNS)}")
+        for name in names:
+            if name not in COLUMNS:
+                raise ValueError(f"unknown key {name!r}; {suggest(str(name), COLUMNS)}")
+            if names.count(name) > 1:
+                raise ValueError(f"the key {name!r} is asked for twice")
+        if threads is not None and type(threads) is not int:
+            raise TypeError(f"threads must be a whole number or None, not {type(threads).__name__}")
+        if threads is not None and threads < 1:
+            raise ValueError(f"threads must be at least 1, not {threads}")
+        return cls(names, Profile.load(profile), strict, threads)

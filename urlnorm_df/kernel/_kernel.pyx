@@ -1,0 +1,141 @@
+"""The compiled kernel. It keys what real columns are full of, and defers what it is not sure of.
+
+The .pxd files key one row, starting from keys.pxd. The .pxi files below connect that to Python.
+"""
+
+cimport cython
+from cpython.exc cimport PyErr_CheckSignals
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t
+from libc.stdlib cimport calloc, free
+from libc.string cimport memcpy, memset
+
+from urlnorm_df.kernel cimport text as classes
+from urlnorm_df.kernel.arrow cimport (
+    INLINE_BYTES, VIEWS, Strings, View, find_value, is_null, set_bit, set_view,
+)
+from urlnorm_df.kernel.host cimport HOST_CACHE_BYTES, HOST_CACHE_SLOTS, empty_cache
+from urlnorm_df.kernel.keys cimport Output, finish, has_room, key_row
+from urlnorm_df.kernel.model cimport (
+    APP_STORES, COLUMN_COUNT, CURL, DEFER, DROPPED, FULL, INVALID_HOST, KEPT, KIND_COUNT, LITERAL,
+    MAX_NAME_BYTES, MAX_UNWRAPPINGS, MAX_URL_BYTES, MAX_WRITTEN_BYTES, N1URL, N2URL, OK, R1URL,
+    R2URL, REWRITES, TOO_DEEP, TOO_LONG, TRACKERS, UNREAD, URL_ERROR, WRAPPERS, Condition, Context,
+    HostRules, Pair, Part, Parts, Rule, RuleList, Rules, SortKey, Space, Status, Take, Unless,
+    Wrapper,
+)
+from urlnorm_df.kernel.table cimport Entry, Table, insert
+from urlnorm_df.kernel.text cimport PADDING, Span, copy_padded, define_class, put, span
+
+from urlnorm_df import definition, errors
+from urlnorm_df.definition.browser import ANDROID_FIRST_LABELS
+from urlnorm_df.rules.entries import KINDS, READ_MODES
+from urlnorm_df.rules.model import APP_PREFIXES, EVERYWHERE
+from urlnorm_df.rules.paths import ANCHORS, HOLE_KINDS, IMPLICIT_CAPTURES
+from urlnorm_df.rules.resolve import CHOICES
+from urlnorm_df.syntax import chars, hosts
+
+
+cdef tuple REASON_CODES = tuple(errors.REASONS)
+cdef Span reason_texts[<int>TOO_DEEP + 1]
+
+include "compile.pxi"
+include "workspace.pxi"
+include "batch.pxi"
+
+
+@cython.final
+cdef class Kernel:
+    """A profile's compiled rules. Any number of threads may use one at a time."""
+
+    cdef Arena arena
+    cdef const Rules* rules
+    cdef object parse_host
+    cdef list idle_workspaces
+
+    def __cinit__(self, rules, parse_host):
+        self.arena = Arena()
+        self.rules = Compiler(self.arena).compile(rules)
+        self.parse_host = parse_host
+        self.idle_workspaces = []
+
+    cdef Workspace borrow_workspace(self):
+        if self.idle_workspaces:
+            return self.idle_workspaces.pop()
+        cdef Workspace workspace = Workspace()
+        workspace.prepare(self.rules, self.parse_host)
+        return workspace
+
+    def key_array(
+        self, int layout, list buffers, Py_ssize_t offset, Py_ssize_t length, tuple columns,
+        allocate, define, check,
+    ):
+        cdef Batch batch = Batch()
+        batch.read_from(layout, buffers, offset, length)
+        batch.prepare_output(columns, allocate)
+        cdef Workspace workspace = self.borrow_workspace()
+        try:
+            batch.run(workspace, check)
+        finally:
+            self.idle_workspaces.append(workspace)
+        batch.resolve_deferred(define, check)
+        return batch
+
+    def key_one(self, bytes value, int column):
+        cdef Output output
+        cdef Status status = TOO_LONG
+        cdef Workspace workspace = self.borrow_workspace()
+        memset(&output, 0, sizeof(Output))
+        output.wanted[column] = output.wanted_count = 1
+        output.next = workspace.one_key
+        output.end = output.next + ONE_KEY_BYTES
+        try:
+            if len(value) <= MAX_URL_BYTES:
+                memcpy(workspace.ctx.input, <const char*>value, len(value))
+                status = key_row(&workspace.ctx, span(workspace.ctx.input, len(value)), &output)
+                workspace.raise_failure()
+            if status == OK:
+                return output.keys[column].start[:output.keys[column].size].decode(), None
+            return None, None if status >= DEFER else REASON_CODES[<int>status - 1]
+        finally:
+            self.idle_workspaces.append(workspace)
+
+
+def use_vectors(bint wanted):
+    return classes.use_vectors(wanted).decode()
+
+
+cdef int define(int index, str members, uint8_t no_dot_after=0) except -1:
+    define_class(index, members.encode(), len(members), no_dot_after)
+    return 0
+
+
+define(classes.VISIBLE, chars.VISIBLE)
+define(classes.DIGITS, chars.DIGITS)
+define(classes.LETTERS, chars.LETTERS)
+define(classes.ALPHANUMERIC, chars.ALPHANUMERIC)
+define(classes.UNRESERVED, chars.UNRESERVED)
+define(classes.SCHEME, chars.SCHEME)
+define(classes.HOST_NAME, chars.HOST_NAME, c'.')
+define(classes.APP_ID, chars.APP_ID)
+define(classes.PATH, chars.PATH)
+define(classes.PLAIN_PATH, chars.PATH, c'/')
+define(classes.REMOVED, chars.REMOVED)
+define(classes.ENDS_AUTHORITY, chars.ENDS_AUTHORITY)
+define(classes.ENDS_LIKELY_HOST, chars.ENDS_LIKELY_HOST)
+define(classes.BROWSER_PATH, chars.BROWSER_PATH)
+define(classes.BROWSER_QUERY, chars.BROWSER_QUERY)
+define(classes.BROWSER_FRAGMENT, chars.BROWSER_FRAGMENT)
+define(classes.GO_FRAGMENT, chars.GO_FRAGMENT)
+define(classes.GO_PATH_AS_CAME, chars.GO_PATH_AS_CAME)
+define(classes.GO_FRAGMENT_AS_CAME, chars.GO_FRAGMENT_AS_CAME)
+classes.use_vectors(True)
+
+cdef Arena constants = Arena()
+for status, code in enumerate(REASON_CODES, 1):
+    reason_texts[status] = constants.text(code)
+
+# C needs these as constants. A build that is older than the Python around it must not run.
+if (MAX_URL_BYTES, MAX_NAME_BYTES, MAX_WRITTEN_BYTES, MAX_UNWRAPPINGS, COLUMN_COUNT, TOO_DEEP) != (
+    definition.MAX_URL_BYTES, hosts.MAX_NAME_BYTES, hosts.MAX_WRITTEN_BYTES,
+    definition.standard.MAX_UNWRAPPINGS, len(definition.COLUMNS), len(REASON_CODES),
+):
+    raise ImportError("the kernel's limits are not the definition's; build it again")

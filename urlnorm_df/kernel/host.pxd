@@ -1,0 +1,137 @@
+# Hosts: read the plain ones, ask the definition once about each odd one, and find their rules.
+
+from libc.stdint cimport uint8_t, uint16_t
+from libc.string cimport memcpy, memmove, memset
+
+from urlnorm_df.kernel.model cimport (
+    DEFER, INVALID_HOST, MAX_NAME_BYTES, MAX_WRITTEN_BYTES, OK, Context, HostCache, HostRules,
+    Page, Rules, Status,
+)
+from urlnorm_df.kernel.table cimport insert, look_up
+from urlnorm_df.kernel.text cimport (
+    DIGITS, HOST_NAME, Span, after, after_last, before, between, ends_with, equal, find,
+    holds_only, is_in, is_word, put, put_lower, span, starts_with,
+)
+
+
+cdef enum:
+    HOST_CACHE_SLOTS = 32768
+    HOST_CACHE_BYTES = 1 << 20
+    # Longer chains of aliases are left to the definition.
+    MAX_ALIAS_STEPS = 8
+
+
+cdef inline bint is_dotted_quad(Span name) noexcept nogil:
+    """Whether it is an IPv4 address as the URL Standard writes one."""
+    cdef Py_ssize_t i, digits = 0, number = 0, dots = 0
+    for i in range(name.size):
+        if name.start[i] == c'.' and digits:
+            dots += 1
+            digits = number = 0
+        elif is_in(DIGITS, name.start[i]) and not (digits and number == 0):
+            number = number * 10 + name.start[i] - c'0'
+            digits += 1
+            if number > 255:
+                return False
+        else:
+            return False
+    return dots == 3 and digits > 0
+
+
+cdef inline bint stands_as_written(Span name) noexcept nogil:
+    """Whether a run of HOST_NAME is valid, and is its own normal form, under both parsers."""
+    if not 0 < name.size <= MAX_NAME_BYTES or name.start[0] == c'.' or ends_with(name, c'.'):
+        return False
+    if is_in(DIGITS, name.start[after_last(name, c'.')]):
+        return is_dotted_quad(name)
+    return not (is_word(name, b"http") or is_word(name, b"https"))
+
+
+cdef inline Status read_host(Context* ctx, Span written, uint8_t* out, Span* host) noexcept nogil:
+    if written.size > MAX_WRITTEN_BYTES:
+        return DEFER if ctx.rules.go else INVALID_HOST
+    host[0] = between(out, put_lower(out, written))
+    if holds_only(host[0], HOST_NAME) and stands_as_written(host[0]):
+        return OK
+
+    # A cached answer is its status, its size and its bytes.
+    cdef const uint8_t* answer = <const uint8_t*>look_up(&ctx.host_cache.table, written)
+    if not answer:
+        answer = ask_definition(&ctx.host_cache, written)
+    host[0] = between(out, put(out, span(answer + 2, answer[1])))
+    return <Status>answer[0]
+
+
+cdef inline const uint8_t* ask_definition(HostCache* cache, Span written) noexcept nogil:
+    cdef Py_ssize_t size = 0, most = written.size + 2 + MAX_NAME_BYTES
+    if cache.count >= HOST_CACHE_SLOTS // 2 or cache.text_used + most > HOST_CACHE_BYTES:
+        empty_cache(cache)
+    cdef uint8_t* key = cache.text + cache.text_used
+    cdef uint8_t* answer = key + written.size
+    memcpy(key, written.start, written.size)
+    answer[0] = cache.parse(cache.owner, written, answer + 2, &size)
+    answer[1] = size
+    insert(&cache.table, span(key, written.size), answer)
+    cache.count += 1
+    cache.text_used += written.size + 2 + size
+    return answer
+
+
+cdef inline void empty_cache(HostCache* cache) noexcept nogil:
+    memset(cache.table.tags, 0, HOST_CACHE_SLOTS * sizeof(uint16_t))
+    cache.count = cache.text_used = 0
+
+
+cdef inline Span key_host(const Rules* rules, Span host) noexcept nogil:
+    while rules.strip_www and starts_with(host, b"www."):
+        if find(after(host, 4), c'.') == host.size - 4:
+            break
+        host = after(host, 4)
+    return host
+
+
+cdef inline const HostRules* rules_for(const Rules* rules, Span host) noexcept nogil:
+    cdef const void* found = look_up(&rules.hosts, host)
+    cdef Py_ssize_t i = 0, start
+    while not found and i < rules.wildcards.size_count:
+        start = host.size - rules.wildcards.sizes[i]
+        if (start > 1 and host.start[start - 1] == c'.') or (start == 0 and rules.strip_www):
+            found = look_up(&rules.wildcards, after(host, start))
+        i += 1
+    return <const HostRules*>found if found else &rules.nothing
+
+
+cdef inline const HostRules* rules_without_number(Context* ctx, Span host) noexcept nogil:
+    """The rules of `www.host` for a numbered server such as `www65.host`."""
+    if not starts_with(host, b"www") or host.size == 3 or host.start[3] == c'.':
+        return &ctx.rules.nothing
+    cdef Py_ssize_t end = 4
+    while end < host.size and is_in(DIGITS, host.start[end]):
+        end += 1
+    cdef uint8_t* out = put(put(ctx.word, before(host, 3)), after(host, end))
+    return rules_for(ctx.rules, key_host(ctx.rules, between(ctx.word, out)))
+
+
+cdef inline Status resolve_host(Context* ctx, Page* page) noexcept nogil:
+    """Set the page's two hosts, and the rules of each."""
+    cdef const Rules* rules = ctx.rules
+    cdef const HostRules* found
+    cdef Span renamed
+    cdef Py_ssize_t kept
+    page.host = page.desktop_host = key_host(rules, page.url.host)
+    page.host_rules = &rules.nothing if page.has_port else rules_for(rules, page.host)
+    page.desktop_rules = page.host_rules
+
+    for _ in range(MAX_ALIAS_STEPS):
+        found = page.desktop_rules
+        if not found.alias.size:
+            return OK
+        kept = page.desktop_host.size - found.alias_replaces if found.alias_replaces else 0
+        renamed = between(ctx.word, put(put(ctx.word, before(page.desktop_host, kept)), found.alias))
+        renamed = key_host(rules, renamed)
+        if renamed.size > MAX_NAME_BYTES or equal(renamed, page.desktop_host):
+            return OK
+        memmove(page.space.desktop_host, renamed.start, renamed.size)
+        page.desktop_host = span(page.space.desktop_host, renamed.size)
+        page.desktop_rules = rules_for(rules, page.desktop_host)
+    return DEFER

@@ -1,0 +1,234 @@
+# What the parts of the kernel hand to one another: compiled rules, a URL, and room to work.
+
+from libc.stdint cimport uint8_t, uint64_t
+
+from urlnorm_df.kernel.table cimport Table
+from urlnorm_df.kernel.text cimport Span
+
+
+# How a row ends. The errors are in the order of errors.REASONS.
+cdef enum Status:
+    OK
+    TOO_LONG, INVALID_UTF8, EMPTY, NOT_A_URL, UNSUPPORTED_SCHEME, INVALID_HOST, INVALID_ESCAPE
+    TOO_DEEP
+    DEFER  # The kernel is not sure: the definition decides.
+    NO_MATCH  # A rule did not apply.
+    FULL  # The output needs a new buffer.
+
+
+# In the order of definition.COLUMNS.
+cdef enum:
+    N1URL, N2URL, R1URL, R2URL, CURL, URL_ERROR, COLUMN_COUNT
+
+
+# The limits of the specification; the module checks them against the definition's as it loads.
+cdef enum:
+    MAX_URL_BYTES = 65536
+    MAX_NAME_BYTES = 253
+    MAX_WRITTEN_BYTES = 1024
+    MAX_UNWRAPPINGS = 8
+
+
+# In the order of rules.entries.KINDS, rules.paths.ANCHORS, and so on.
+cdef enum:
+    WRAPPERS, REWRITES, APP_STORES, TRACKERS, SITES, KIND_COUNT
+cdef enum:
+    PATH_IS, PATH_STARTS, PATH_HOLDS
+cdef enum:
+    NOT_EMPTY, MAYBE_EMPTY, ONLY_DIGITS, ONLY_ALPHANUMERIC
+cdef enum:
+    REPAIRED, AS_IS, AS_IS_UNLESS_EMPTY
+cdef enum:
+    DROP_FRAGMENTS, KEEP_ROUTES, KEEP_FRAGMENTS
+
+
+# Slots for captures: the two implicit ones, eight with names, and one that nothing reads.
+cdef enum:
+    LITERAL = -1
+    MATCH = 0
+    REST = 1
+    UNREAD = 10
+    CAPTURE_COUNT = 11
+
+
+cdef struct Part:
+    int slot
+    int kind
+    Span literal
+
+
+# A pattern or a template; `items` is NULL where a rule has none.
+cdef struct Parts:
+    const Part* items
+    Py_ssize_t count
+
+
+cdef struct Unless:
+    int slot
+    Table words
+    Table endings
+
+
+cdef struct Condition:
+    Span name
+    Span value
+
+
+cdef struct Take:
+    Span param
+    Parts template
+    Span app_prefix
+    const Condition* when
+    Py_ssize_t when_count
+    int read
+
+
+cdef struct Wrapper:
+    const Take* takes
+    Py_ssize_t take_count
+    Table drop
+
+
+cdef struct Rewrite:
+    Parts to_host
+    Parts to_path
+    Parts to_query
+    Py_ssize_t drop_segments
+
+
+cdef struct Trackers:
+    Table names  # To KEPT or DROPPED.
+    Table prefixes
+    bint drop_others
+    bint ignore_case
+
+
+cdef enum:
+    KEPT = 1
+    DROPPED = 2
+
+
+cdef struct Site:
+    Py_ssize_t segments
+    Span param
+    bint lowercase
+
+
+cdef union Action:
+    Wrapper wrapper
+    Rewrite rewrite
+    Take app_store
+    Trackers trackers
+    Site site
+
+
+cdef struct Rule:
+    int anchor
+    const Parts* patterns
+    Py_ssize_t pattern_count
+    const Unless* unless
+    Py_ssize_t unless_count
+    Action action
+
+
+cdef struct RuleList:
+    const Rule* rule
+    const RuleList* next
+
+
+# A host's own rules, followed by those of the wildcards above it.
+cdef struct HostRules:
+    const RuleList* lists[KIND_COUNT]
+    Span alias
+    Py_ssize_t alias_replaces  # The size of the suffix that the alias replaces; 0 for all.
+
+
+cdef struct Rules:
+    bint go
+    bint strip_www
+    bint guess_scheme
+    int fragments
+    Table tlds
+    Table android_labels
+    Table trimmed
+    Table index_pages
+    Table path_params
+    Table hosts
+    Table wildcards
+    HostRules everywhere
+    HostRules nothing
+
+
+# The parts of a URL without their delimiters. Host and port are normalized, the rest as it came.
+cdef struct Url:
+    Span text
+    bint is_app_key  # Then `text` is the key, and no other part is set.
+    bint https
+    Span host
+    Span port
+    Span path
+    bint path_is_plain  # It needs no escaping or decoding, and no segment starts with a dot.
+    Span query
+    bint bare_query
+    Span fragment
+
+
+# The bytes behind one Page. There are two, so that one page can be read out of another.
+cdef struct Space:
+    uint8_t* text
+    uint8_t* host
+    uint8_t* desktop_host
+    uint8_t* path
+    uint8_t* fragment
+
+
+# A URL as the rules see it; definition/page.py explains the parts.
+cdef struct Page:
+    Url url
+    Space space
+    bint has_port
+    Span host
+    Span desktop_host
+    const HostRules* host_rules
+    const HostRules* desktop_rules
+    Span whole_path
+    Span path
+    bint slash_added
+    bint path_was_cleaned
+
+
+cdef struct Pair:
+    Span name  # Decoded.
+    Span text  # `name=value` as keys spell it.
+
+
+cdef struct SortKey:
+    uint64_t prefix
+    const Pair* pair
+
+
+# Hosts that the definition has parsed for us. It is emptied when full.
+cdef struct HostCache:
+    Table table
+    uint8_t* text
+    Py_ssize_t text_used
+    Py_ssize_t count
+    void* owner
+    Status (*parse)(void* owner, Span written, uint8_t* out, Py_ssize_t* size) noexcept nogil
+
+
+# All that one thread needs to key a row. workspace.pxi gives each buffer its size.
+cdef struct Context:
+    const Rules* rules
+    Page pages[2]
+    HostCache host_cache
+    uint8_t* input
+    uint8_t* word  # A name or a label, for the length of one look-up.
+    uint8_t* lowered
+    uint8_t* value
+    uint8_t* pair_names
+    uint8_t* pair_text
+    Pair* pairs
+    SortKey* sorted
+    SortKey* sort_spare
+    Py_ssize_t pair_count

@@ -1,0 +1,238 @@
+# Wrappers, rewrites and app stores: the twin of definition/page.py.
+#
+# A wrapper or a rewrite writes a new URL into the other page's space, and that is read afresh.
+# Text past MAX_URL_BYTES is deferred before it is read, which bounds every other buffer.
+
+from libc.stdint cimport uint8_t
+from libc.string cimport memmove
+
+from urlnorm_df.kernel.browser cimport read_as_browser
+from urlnorm_df.kernel.go cimport read_as_go, read_go_target
+from urlnorm_df.kernel.host cimport resolve_host, stands_as_written
+from urlnorm_df.kernel.model cimport (
+    APP_STORES, DEFER, LITERAL, MAX_URL_BYTES, NO_MATCH, OK, REST, REWRITES, WRAPPERS, Context,
+    Page, Parts, Rewrite, Rule, Status, Take, Url, Wrapper,
+)
+from urlnorm_df.kernel.path cimport after_segments, put_written_path, resolve_path
+from urlnorm_df.kernel.pattern cimport Matches, begin, filled_size, next_match, put_filled
+from urlnorm_df.kernel.query cimport (
+    first_value, put_form_byte, put_query_without, put_written_query,
+)
+from urlnorm_df.kernel.text cimport (
+    APP_ID, BROWSER_FRAGMENT, HOST_NAME, VISIBLE, Span, after, between, decode_next, ends_with,
+    equal, holds_only, is_utf8, put, put_byte, put_decoded, put_encoded, put_escape, put_lower,
+    put_word,
+)
+
+
+cdef inline Status resolve(Context* ctx, Page* page) noexcept nogil:
+    """Make ready for the rules a page whose URL has been read."""
+    if page.url.is_app_key:
+        return OK
+    resolve_path(ctx, page)
+    return resolve_host(ctx, page)
+
+
+cdef inline Status read_page(Context* ctx, Span text, bint is_visible, Page* page) noexcept nogil:
+    cdef Status status
+    if ctx.rules.go:
+        status = read_as_go(ctx, text, is_visible, page)
+    else:
+        status = read_as_browser(ctx, text, is_visible, page)
+    return resolve(ctx, page) if status == OK else status
+
+
+cdef inline uint8_t* put_origin(uint8_t* out, bint https, Span host, Span port) noexcept nogil:
+    out = put(put_word(out, b"https://") if https else put_word(out, b"http://"), host)
+    return put(put_byte(out, c':'), port) if port.size else out
+
+
+cdef inline uint8_t* put_fragment(uint8_t* out, Span fragment) noexcept nogil:
+    return put_encoded(put_byte(out, c'#'), fragment, BROWSER_FRAGMENT) if fragment.size else out
+
+
+cdef inline Status take_text(
+    Context* ctx, const Page* page, const Take* take, const Span* captures, uint8_t** out
+) noexcept nogil:
+    """Write what a wrapper or an app store takes from the page, after any app prefix."""
+    cdef Span value
+    cdef Py_ssize_t i
+    for i in range(take.when_count):
+        if not first_value(ctx, page.url.query, take.when[i].name, &value):
+            return NO_MATCH
+        if not equal(between(ctx.value, put_decoded(ctx.value, value, True)), take.when[i].value):
+            return NO_MATCH
+    if not take.template.items:
+        if not first_value(ctx, page.url.query, take.param, &value):
+            return NO_MATCH
+        out[0] = put_decoded(put(out[0], take.app_prefix), value, True)
+    elif filled_size(take.template, captures) > MAX_URL_BYTES:
+        return DEFER
+    elif take.app_prefix.size:
+        value = between(ctx.value, put_filled(ctx.value, take.template, captures))
+        out[0] = put_decoded(put(out[0], take.app_prefix), value, False)
+    else:
+        out[0] = put_filled(out[0], take.template, captures)
+    return OK
+
+
+cdef inline Span escape_high_bytes(Context* ctx, Span text, uint8_t* out) noexcept nogil:
+    cdef uint8_t* end = out
+    cdef Py_ssize_t i
+    put(ctx.value, text)
+    for i in range(text.size):
+        end = put_byte(end, ctx.value[i]) if ctx.value[i] < 0x80 else put_escape(end, ctx.value[i])
+    return between(out, end)
+
+
+cdef inline Status read_target(
+    Context* ctx, uint8_t* end, const Take* take, Page* target
+) noexcept nogil:
+    cdef Span text = between(target.space.text, end)
+    cdef Status status
+    if text.size > MAX_URL_BYTES:
+        return DEFER
+    cdef bint is_visible = holds_only(text, VISIBLE)
+    if not is_visible and not is_utf8(text):
+        text = escape_high_bytes(ctx, text, target.space.text)
+        if ctx.rules.go or text.size > MAX_URL_BYTES:
+            return DEFER
+    if ctx.rules.go:
+        status = read_go_target(ctx, text, is_visible, take, target)
+    else:
+        status = read_as_browser(ctx, text, is_visible, target)
+    if status == OK:
+        return resolve(ctx, target)
+    return DEFER if status == DEFER else NO_MATCH
+
+
+cdef inline Status try_take(
+    Context* ctx, const Page* page, const Wrapper* wrapper, const Take* take,
+    const Span* captures, bint with_slash, Page* target,
+) noexcept nogil:
+    cdef uint8_t* end = target.space.text
+    cdef Status status = take_text(ctx, page, take, captures, &end)
+    if status != OK:
+        return status
+    if take.template.items and not take.app_prefix.size:
+        if not with_slash and ends_with(between(target.space.text, end), c'/'):
+            end -= 1
+        end = put_query_without(ctx, end, page.url.query, &wrapper.drop)
+        end = put_fragment(end, page.url.fragment)
+    return read_target(ctx, end, take, target)
+
+
+cdef inline Status unwrap(Context* ctx, const Page* page, Page* target) noexcept nogil:
+    cdef Matches matches
+    cdef const Wrapper* wrapper
+    cdef const Take* take
+    cdef Py_ssize_t i
+    cdef Status status
+    begin(&matches, ctx, WRAPPERS, page.host_rules, page.desktop_rules, page.path)
+    cdef const Rule* rule = next_match(ctx, &matches)
+    while rule:
+        wrapper = &rule.action.wrapper
+        matches.captures[REST].size += page.whole_path.size - page.path.size
+        for i in range(wrapper.take_count):
+            take = &wrapper.takes[i]
+            status = NO_MATCH
+            if take.template.items and page.slash_added:
+                status = try_take(ctx, page, wrapper, take, matches.captures, False, target)
+            if status == NO_MATCH:
+                status = try_take(ctx, page, wrapper, take, matches.captures, True, target)
+            if status != NO_MATCH:
+                return status
+        rule = next_match(ctx, &matches)
+    return NO_MATCH
+
+
+cdef inline uint8_t* put_new_path(
+    Context* ctx, uint8_t* out, const Page* page, const Rewrite* rule, const Span* captures
+) noexcept nogil:
+    cdef Parts template = rule.to_path
+    cdef Span path
+    if template.items:
+        out = put_filled(out, template, captures)
+        if template.count and template.items[template.count - 1].slot == REST:
+            out -= captures[REST].size and page.slash_added and page.path.size == page.whole_path.size
+        return out
+    path = between(out, put_written_path(out, &page.url, ctx.rules.go))
+    if rule.drop_segments:
+        path = after_segments(path, rule.drop_segments)
+        if path.size == 0:
+            return put_byte(out, c'/')
+        memmove(out, path.start, path.size)
+    return out + path.size
+
+
+cdef inline uint8_t* put_new_query(
+    uint8_t* out, const Url* url, Parts template, const Span* captures, bint go
+) noexcept nogil:
+    cdef uint8_t* end = put_byte(out, c'?')
+    cdef Py_ssize_t i, k
+    cdef Span capture
+    if not template.items:
+        end = put_written_query(end, url.query, go)
+    for i in range(template.count):
+        if template.items[i].slot == LITERAL:
+            end = put(end, template.items[i].literal)
+            continue
+        capture = captures[template.items[i].slot]
+        k = 0
+        while k < capture.size:
+            end = put_form_byte(end, decode_next(capture, &k, False))
+    return end if end > out + 1 else out
+
+
+cdef inline Status rewrite(Context* ctx, const Page* page, Page* target) noexcept nogil:
+    cdef Matches matches
+    begin(&matches, ctx, REWRITES, page.host_rules, page.desktop_rules, page.path)
+    cdef const Rule* found = next_match(ctx, &matches)
+    if not found:
+        return NO_MATCH
+    cdef const Rewrite* rule = &found.action.rewrite
+    cdef const Span* captures = matches.captures
+    cdef Py_ssize_t filled = filled_size(rule.to_host, captures)
+    filled += filled_size(rule.to_path, captures) + filled_size(rule.to_query, captures)
+    # Go remembers a bare `?` and the path as it came, which reading afresh would forget.
+    if filled > MAX_URL_BYTES or (ctx.rules.go and (page.url.bare_query or not page.url.path_is_plain)):
+        return DEFER
+
+    cdef Span host = page.url.host
+    if rule.to_host.items:
+        host = between(ctx.value, put_filled(ctx.value, rule.to_host, captures))
+        put_lower(ctx.value, host)
+        if not (holds_only(host, HOST_NAME) and stands_as_written(host)):
+            return DEFER
+    cdef uint8_t* end = put_origin(target.space.text, page.url.https, host, page.url.port)
+    end = put_new_path(ctx, end, page, rule, captures)
+    end = put_new_query(end, &page.url, rule.to_query, captures, ctx.rules.go)
+    cdef Span text = between(target.space.text, put_fragment(end, page.url.fragment))
+    if text.size > MAX_URL_BYTES or read_page(ctx, text, False, target) != OK:
+        return DEFER
+    return OK
+
+
+cdef inline Status find_app_key(
+    Context* ctx, const Page* page, uint8_t* out, Span* app_key
+) noexcept nogil:
+    cdef Matches matches
+    cdef uint8_t* end
+    cdef Span app_id
+    cdef Status status
+    begin(&matches, ctx, APP_STORES, page.host_rules, page.desktop_rules, page.path)
+    cdef const Rule* rule = next_match(ctx, &matches)
+    while rule:
+        end = out
+        status = take_text(ctx, page, &rule.action.app_store, matches.captures, &end)
+        if status == DEFER:
+            return DEFER
+        if status == OK:
+            app_key[0] = between(out, end)
+            app_id = after(app_key[0], rule.action.app_store.app_prefix.size)
+            if ctx.rules.go:
+                return OK if is_utf8(app_id) else DEFER
+            if app_id.size and holds_only(app_id, APP_ID):
+                return OK
+        rule = next_match(ctx, &matches)
+    return NO_MATCH

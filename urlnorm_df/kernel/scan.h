@@ -1,0 +1,247 @@
+/* Scans and copies that take many bytes at a time.
+ *
+ * Every function here may read, and copy_padded may write, up to PADDING bytes past the end of
+ * its text. No result depends on those bytes, but the caller must own them.
+ *
+ * The vector code is chosen when the module loads, never when it is built.
+ */
+#ifndef URLNORM_SCAN_H
+#define URLNORM_SCAN_H
+
+#include <stddef.h>
+#include <stdint.h>
+#include <string.h>
+
+#define PADDING 96
+
+#if defined(__GNUC__) && defined(__x86_64__)
+#define URLNORM_AVX2
+#include <immintrin.h>
+#elif defined(__GNUC__) && defined(__aarch64__) && !defined(__AARCH64EB__)
+#define URLNORM_NEON
+#include <arm_neon.h>
+#endif
+
+typedef struct {
+    /* Bit h of by_low_nibble[l] tells whether the ASCII byte 0xhl is a member. */
+    uint8_t by_low_nibble[16];
+    /* A run also stops at a dot that follows this byte: ".." in a host, "/." in a path. */
+    uint8_t no_dot_after;
+    uint8_t members[256];
+} CharClass;
+
+static CharClass char_classes[32];
+static int vectors_in_use;
+
+static void define_class(int index, const uint8_t *members, size_t count, uint8_t no_dot_after) {
+    CharClass *chars = &char_classes[index];
+    chars->no_dot_after = no_dot_after;
+    for (size_t i = 0; i < count; i++) {
+        chars->members[members[i]] = 1;
+        chars->by_low_nibble[members[i] & 15] |= (uint8_t)(1u << (members[i] >> 4));
+    }
+}
+
+static inline int is_in(int index, uint8_t byte) { return char_classes[index].members[byte]; }
+
+static inline int upper_hex_value(uint8_t byte) {
+    if (byte >= '0' && byte <= '9') return byte - '0';
+    return byte >= 'A' && byte <= 'F' ? byte - 'A' + 10 : -1;
+}
+
+static ptrdiff_t run_portable(const CharClass *chars, const uint8_t *text, ptrdiff_t size) {
+    ptrdiff_t i = 0;
+    while (i < size && chars->members[text[i]] &&
+           !(text[i] == '.' && i > 0 && text[i - 1] == chars->no_dot_after))
+        i++;
+    return i;
+}
+
+static ptrdiff_t form_run_portable(const CharClass *chars, const uint8_t *text, ptrdiff_t size) {
+    ptrdiff_t i = 0;
+    for (; i < size; i++) {
+        if (chars->members[text[i]] || text[i] == '+') continue;
+        if (text[i] != '%') break;
+        int high = upper_hex_value(text[i + 1]), low = upper_hex_value(text[i + 2]);
+        if (high < 0 || low < 0 || chars->members[high * 16 + low] || high * 16 + low == ' ') break;
+    }
+    return i;
+}
+
+/* Each instruction set supplies these few operations; the scans below are written once. */
+#if defined(URLNORM_AVX2)
+#define VECTOR_NAME "avx2"
+#define VECTOR_CODE __attribute__((target("avx2")))
+#define VECTOR_BYTES 32
+#define BITS_PER_BYTE 1
+typedef __m256i Vector;
+#define v_load(p) _mm256_loadu_si256((const __m256i *)(p))
+#define v_table(p) _mm256_broadcastsi128_si256(_mm_loadu_si128((const __m128i *)(p)))
+#define v_all(byte) _mm256_set1_epi8((char)(byte))
+#define v_look_up _mm256_shuffle_epi8
+#define v_equal _mm256_cmpeq_epi8
+#define v_and _mm256_and_si256
+#define v_or _mm256_or_si256
+#define v_sub _mm256_sub_epi8
+#define v_min _mm256_min_epu8
+#define v_high_nibbles(v) v_and(_mm256_srli_epi16(v, 4), v_all(15))
+#define v_bits(v) ((uint64_t)(uint32_t)_mm256_movemask_epi8(v))
+#define vectors_available() __builtin_cpu_supports("avx2")
+#elif defined(URLNORM_NEON)
+#define VECTOR_NAME "neon"
+#define VECTOR_CODE
+#define VECTOR_BYTES 16
+#define BITS_PER_BYTE 4
+typedef uint8x16_t Vector;
+#define v_load vld1q_u8
+#define v_table vld1q_u8
+#define v_all vdupq_n_u8
+#define v_look_up vqtbl1q_u8
+#define v_equal vceqq_u8
+#define v_and vandq_u8
+#define v_or vorrq_u8
+#define v_sub vsubq_u8
+#define v_min vminq_u8
+#define v_high_nibbles(v) vshrq_n_u8(v, 4)
+#define v_bits(v) vget_lane_u64(vreinterpret_u64_u8(vshrn_n_u16(vreinterpretq_u16_u8(v), 4)), 0)
+#define vectors_available() 1
+#endif
+
+#ifdef VECTOR_BYTES
+#define v_at_most(v, byte) v_equal(v_min(v, v_all(byte)), v)
+
+static const uint8_t BIT_OF_HIGH_NIBBLE[16] = {1, 2, 4, 8, 16, 32, 64, 128};
+
+VECTOR_CODE static inline Vector outside(const CharClass *chars, Vector high, Vector low) {
+    Vector rows = v_look_up(v_table(chars->by_low_nibble), low);
+    return v_equal(v_and(rows, v_look_up(v_table(BIT_OF_HIGH_NIBBLE), high)), v_all(0));
+}
+
+VECTOR_CODE static inline Vector bytes_outside(const CharClass *chars, Vector bytes) {
+    return outside(chars, v_high_nibbles(bytes), v_and(bytes, v_all(15)));
+}
+
+VECTOR_CODE static ptrdiff_t run_vector(const CharClass *chars, const uint8_t *text,
+                                        ptrdiff_t size) {
+    uint64_t carry = 0;
+    for (ptrdiff_t i = 0; i < size; i += 64 / BITS_PER_BYTE) {
+        uint64_t stops = 0, dots = 0, leads = 0;
+        for (int part = 0; part < 64 / BITS_PER_BYTE; part += VECTOR_BYTES) {
+            Vector bytes = v_load(text + i + part);
+            stops |= v_bits(bytes_outside(chars, bytes)) << part;
+            dots |= v_bits(v_equal(bytes, v_all('.'))) << part;
+            leads |= v_bits(v_equal(bytes, v_all(chars->no_dot_after))) << part;
+        }
+        stops |= dots & (leads << BITS_PER_BYTE | carry);
+        if (stops) {
+            i += __builtin_ctzll(stops) / BITS_PER_BYTE;
+            return i < size ? i : size;
+        }
+        carry = leads >> (64 - BITS_PER_BYTE);
+    }
+    return size;
+}
+
+/* The value of each upper-case hex digit; `valid` is cleared for any other byte. */
+VECTOR_CODE static inline Vector hex_values(Vector bytes, Vector *valid) {
+    Vector digit = v_sub(bytes, v_all('0')), letter = v_sub(bytes, v_all('A'));
+    Vector is_letter = v_at_most(letter, 5);
+    *valid = v_and(*valid, v_or(v_at_most(digit, 9), is_letter));
+    return v_sub(digit, v_and(is_letter, v_all('A' - '0' - 10)));
+}
+
+VECTOR_CODE static ptrdiff_t form_run_vector(const CharClass *chars, const uint8_t *text,
+                                             ptrdiff_t size) {
+    for (ptrdiff_t i = 0; i < size; i += VECTOR_BYTES) {
+        Vector bytes = v_load(text + i), escapes = v_equal(bytes, v_all('%'));
+        Vector high = hex_values(v_load(text + i + 1), &escapes);
+        Vector low = hex_values(v_load(text + i + 2), &escapes);
+        Vector spaces = v_and(v_equal(high, v_all(2)), v_equal(low, v_all(0)));
+        uint64_t needed = v_bits(v_and(escapes, outside(chars, high, low))) & ~v_bits(spaces);
+        uint64_t stops =
+            v_bits(bytes_outside(chars, bytes)) & ~v_bits(v_equal(bytes, v_all('+'))) & ~needed;
+        if (stops) {
+            i += __builtin_ctzll(stops) / BITS_PER_BYTE;
+            return i < size ? i : size;
+        }
+    }
+    return size;
+}
+#else
+#define VECTOR_NAME "portable"
+#define vectors_available() 0
+#define run_vector run_portable
+#define form_run_vector form_run_portable
+#endif
+
+/* Turn the vector code on, where the processor has it, or off. Gives the name of what runs. */
+static const char *use_vectors(int wanted) {
+    vectors_in_use = wanted && vectors_available();
+    return vectors_in_use ? VECTOR_NAME : "portable";
+}
+
+/* How many bytes at the start of the text belong to an ASCII-only class. */
+static inline ptrdiff_t run_of(int index, const uint8_t *text, ptrdiff_t size) {
+    const CharClass *chars = &char_classes[index];
+    return vectors_in_use ? run_vector(chars, text, size) : run_portable(chars, text, size);
+}
+
+/* How many bytes are already as a key's query spells them: members of the class, `+`, and
+ * upper-case escapes of any other byte but a space. */
+static inline ptrdiff_t form_run_of(int index, const uint8_t *text, ptrdiff_t size) {
+    const CharClass *chars = &char_classes[index];
+    ptrdiff_t run =
+        vectors_in_use ? form_run_vector(chars, text, size) : form_run_portable(chars, text, size);
+    if (run < size) return run;
+    /* An escape that the end of the text cuts short was judged by bytes of the padding. */
+    if (size >= 2 && text[size - 2] == '%') return size - 2;
+    return size >= 1 && text[size - 1] == '%' ? size - 1 : size;
+}
+
+/* The two ranges must not overlap, padding included. */
+static inline uint8_t *copy_padded(uint8_t *out, const uint8_t *text, ptrdiff_t size) {
+    ptrdiff_t i = 0;
+    do {
+        memcpy(out + i, text + i, 32);
+        i += 32;
+    } while (i < size);
+    return out + size;
+}
+
+static const uint8_t ONES_THEN_ZEROS[64] = {
+    255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255,
+    255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255};
+
+/* Eight bytes from `offset` (0 to 24), with zeros in place of those past `size`. */
+static inline uint64_t word_at(const uint8_t *text, ptrdiff_t size, int offset) {
+    uint64_t word, mask;
+    memcpy(&word, text + offset, 8);
+    memcpy(&mask, ONES_THEN_ZEROS + 32 - (size < 32 ? size : 32) + offset, 8);
+    return word & mask;
+}
+
+/* A number that sorts as the first eight bytes do. Compilers turn the shifts into one swap. */
+static inline uint64_t sort_prefix(const uint8_t *text, ptrdiff_t size) {
+    uint64_t word = word_at(text, size, 0);
+    uint8_t b[8];
+    memcpy(b, &word, 8);
+    return (uint64_t)b[0] << 56 | (uint64_t)b[1] << 48 | (uint64_t)b[2] << 40 |
+           (uint64_t)b[3] << 32 | (uint64_t)b[4] << 24 | (uint64_t)b[5] << 16 |
+           (uint64_t)b[6] << 8 | (uint64_t)b[7];
+}
+
+static inline uint64_t hash_text(const uint8_t *text, ptrdiff_t size) {
+    uint64_t hash = (uint64_t)size;
+    do {
+        hash += word_at(text, size, 0) * 0x9E3779B97F4A7C15u +
+                word_at(text, size, 8) * 0xC2B2AE3D27D4EB4Fu +
+                word_at(text, size, 16) * 0x165667B19E3779F9u +
+                word_at(text, size, 24) * 0xD6E8FEB86659FD93u;
+        hash = (hash ^ hash >> 32) * 0xFF51AFD7ED558CCDu;
+        text += 32;
+        size -= 32;
+    } while (size > 0);
+    return hash ^ hash >> 32;
+}
+
+#endif
