@@ -18,7 +18,7 @@ KERNEL = Path("urlnorm_df/kernel")
         [str(KERNEL / "_kernel.pyx")],
         include_dirs=[str(KERNEL)],
         depends=[str(KERNEL / "scan.h")],
-        extra_compile_args=[] if os.name == "nt" else ["-O3", "-g0"],
+        extra_compile_args=[] if os.name == "nt" else ["-O3", "-g0", "-fno-tree-vectorize"],
     ),
     build_dir="build/cython",
     compiler_directives={"language_level": 3, "cdivision": True, "auto_pickle": False},

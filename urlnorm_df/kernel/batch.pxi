@@ -186,18 +186,21 @@ cdef class Batch:
             self.refused += 1
         return True
 
+    cdef bytes value_at(self, Py_ssize_t row):
+        cdef Span text = span(NULL, 0)
+        find_value(&self.strings, row, &text)
+        return text.start[:text.size]
+
     cdef int resolve_deferred(self, object define, object check) except -1:
         """Ask the definition about each distinct value that the kernel left."""
         cdef Py_ssize_t row, left = self.deferred
-        cdef Span text
         cdef dict known = {}
         for row in range(self.length):
             if left == 0:
                 break
             if self.statuses[row] == DEFER:
                 left -= 1
-                find_value(&self.strings, row, &text)
-                value = text.start[:text.size]
+                value = self.value_at(row)
                 keys = known.get(value)
                 if keys is None:
                     check()
@@ -229,11 +232,9 @@ cdef class Batch:
     def first_refusal(self):
         """The first row that has no keys, with its value and its reason; None if all have keys."""
         cdef Py_ssize_t row
-        cdef Span text
         for row in range(self.length if self.refused else 0):
             if self.statuses[row] != OK:
-                find_value(&self.strings, row, &text)
-                return row, text.start[:text.size], REASON_CODES[self.statuses[row] - 1]
+                return row, self.value_at(row), REASON_CODES[self.statuses[row] - 1]
         return None
 
     def validity(self, int column):

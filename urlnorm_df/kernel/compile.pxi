@@ -134,6 +134,7 @@ cdef class Compiler:
                 link.rule = self.rule(rule, kind)
                 link.next = own.lists[kind]
                 own.lists[kind] = link
+                own.openings[kind] |= openings_of(link.rule)
         if alias is not None:
             own.alias = self.arena.text(alias.to.removeprefix("*."))
             own.alias_replaces = len(pattern) - 2 if alias.to.startswith("*.") else 0
@@ -222,6 +223,13 @@ cdef class Compiler:
         take.app_prefix = self.arena.text(APP_PREFIXES.get(source.app, ""))
         take.read = READ_MODES.index(source.read)
         return 0
+
+
+cdef uint64_t openings_of(const Rule* rule) noexcept:
+    cdef Parts pattern = rule.patterns[0]
+    if rule.anchor == PATH_HOLDS or pattern.count == 0 or pattern.items[0].literal.size < 2:
+        return ~<uint64_t>0
+    return bit(pattern.items[0].literal.start[1])
 
 
 def _wildcards_first(str pattern):

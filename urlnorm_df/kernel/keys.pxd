@@ -5,14 +5,14 @@ from libc.stdint cimport uint8_t
 from urlnorm_df.kernel.host cimport rules_without_number
 from urlnorm_df.kernel.model cimport (
     APP_STORES, CURL, DEFER, DROP_FRAGMENTS, FULL, INVALID_UTF8, KEEP_ROUTES, MAX_NAME_BYTES,
-    MAX_UNWRAPPINGS, N1URL, N2URL, NO_MATCH, OK, R1URL, R2URL, SITES, TOO_DEEP, URL_ERROR,
+    MAX_UNWRAPPINGS, N1URL, N2URL, NO_MATCH, OK, R1URL, R2URL, REWRITES, SITES, TOO_DEEP, URL_ERROR, WRAPPERS,
     Context, HostRules, Page, Rule, Site, Status,
 )
 from urlnorm_df.kernel.page cimport (
     find_app_key, put_fragment, put_origin, read_page, rewrite, unwrap,
 )
 from urlnorm_df.kernel.path cimport after_segments, put_written_path
-from urlnorm_df.kernel.pattern cimport Matches, begin, next_match
+from urlnorm_df.kernel.pattern cimport Matches, begin, may_match, next_match
 from urlnorm_df.kernel.query cimport put_pairs, put_written_query, sort_kept_pairs
 from urlnorm_df.kernel.text cimport (
     PADDING, VISIBLE, Span, after, before, between, ends_with, find, has_at, holds_only, is_utf8,
@@ -44,34 +44,41 @@ cdef inline Span finish(Output* output, uint8_t* end) noexcept nogil:
 cdef inline Status key_row(Context* ctx, Span text, Output* output) noexcept nogil:
     """The text must be within MAX_URL_BYTES. Nothing is written unless the result is OK."""
     cdef Page* page = &ctx.pages[0]
-    cdef Page* other = &ctx.pages[1]
-    cdef int unwrappings = 0
     cdef bint is_visible = holds_only(text, VISIBLE)
     if not is_visible and not is_utf8(text):
         return INVALID_UTF8
     cdef Status status = read_page(ctx, text, is_visible, page)
+    cdef int unwrappings = 0
+    if status == OK and not page.url.is_app_key:
+        if may_match(ctx, WRAPPERS, page) or may_match(ctx, REWRITES, page):
+            status = find_real_page(ctx, &page, &unwrappings)
     if status != OK:
         return status
-
-    # Go unwraps once, and does not rewrite what it has unwrapped.
-    while not page.url.is_app_key and not (ctx.rules.go and unwrappings):
-        status = unwrap(ctx, page, other)
-        if status == NO_MATCH:
-            status = rewrite(ctx, page, other)
-            if status == OK:
-                page, other = other, page
-            break
-        if status == DEFER:
-            break
-        unwrappings += 1
-        if unwrappings > MAX_UNWRAPPINGS:
-            return TOO_DEEP
-        page, other = other, page
-    if status == DEFER:
-        return DEFER
     if page.url.is_app_key:
         return write_app(ctx, page, unwrappings > 0, output)
-    return write_page(ctx, page, other.space.text, output)
+    return write_page(ctx, page, output)
+
+
+cdef inline Page* other_page(Context* ctx, const Page* page) noexcept nogil:
+    return &ctx.pages[page == &ctx.pages[0]]
+
+
+cdef inline Status find_real_page(Context* ctx, Page** page, int* unwrappings) noexcept nogil:
+    cdef Status status = unwrap(ctx, page[0], other_page(ctx, page[0]))
+    while status == OK:
+        page[0] = other_page(ctx, page[0])
+        unwrappings[0] += 1
+        if unwrappings[0] > MAX_UNWRAPPINGS:
+            return TOO_DEEP
+        # Go unwraps once, and does not rewrite what it has unwrapped.
+        if page[0].url.is_app_key or ctx.rules.go:
+            return OK
+        status = unwrap(ctx, page[0], other_page(ctx, page[0]))
+    if status == NO_MATCH:
+        status = rewrite(ctx, page[0], other_page(ctx, page[0]))
+    if status == OK:
+        page[0] = other_page(ctx, page[0])
+    return DEFER if status == DEFER else OK
 
 
 cdef inline Status write_app(
@@ -99,13 +106,13 @@ cdef inline void share_app_key(Output* output, Span key) noexcept nogil:
     output.keys[N1URL] = output.keys[N2URL] = output.keys[R1URL] = output.keys[R2URL] = key
 
 
-cdef inline Status write_page(
-    Context* ctx, Page* page, uint8_t* spare, Output* output
-) noexcept nogil:
-    cdef Span app_key = span(spare, 0), fragment = page.url.fragment
-    cdef Status app = find_app_key(ctx, page, spare, &app_key)
-    if app == DEFER:
-        return DEFER
+cdef inline Status write_page(Context* ctx, Page* page, Output* output) noexcept nogil:
+    cdef Span app_key = span(NULL, 0)
+    cdef Status app = NO_MATCH
+    if may_match(ctx, APP_STORES, page):
+        app = find_app_key(ctx, page, other_page(ctx, page).space.text, &app_key)
+        if app == DEFER:
+            return DEFER
     # A byte of the URL gives at most three and an `=`; an alias may give a longer host.
     if not has_room(output, 4 * page.url.text.size + MAX_NAME_BYTES + 16 + app_key.size):
         return FULL
@@ -113,8 +120,7 @@ cdef inline Status write_page(
     if app != OK and page.url.query.size and sort_kept_pairs(ctx, page) == DEFER:
         return DEFER
 
-    cdef bint is_route = fragment.size > 1 and (fragment.start[0] == c'/' or fragment.start[0] == c'!')
-    if ctx.rules.fragments == DROP_FRAGMENTS or (ctx.rules.fragments == KEEP_ROUTES and not is_route):
+    if page.url.fragment.size and not keeps_fragment(page.url.fragment, ctx.rules.fragments):
         page.url.fragment.size = 0
     if output.wanted[CURL]:
         output.keys[CURL] = finish(output, put_curl(output.next, page, ctx.rules.go))
@@ -126,6 +132,12 @@ cdef inline Status write_page(
     if output.wanted[R1URL] or output.wanted[R2URL]:
         write_keys(ctx, page, page.host, page.host_rules, R1URL, R2URL, output)
     return OK
+
+
+cdef inline bint keeps_fragment(Span fragment, int policy) noexcept nogil:
+    if policy == KEEP_ROUTES:
+        return fragment.size > 1 and (fragment.start[0] == c'/' or fragment.start[0] == c'!')
+    return policy != DROP_FRAGMENTS
 
 
 cdef inline uint8_t* put_curl(uint8_t* out, const Page* page, bint go) noexcept nogil:
@@ -158,7 +170,9 @@ cdef inline void write_keys(
     cdef const HostRules* unnumbered = host_rules
     if not page.has_port:
         unnumbered = rules_without_number(ctx, host)
-    cdef const Rule* rule = find_site(ctx, host_rules, unnumbered, path)
+    cdef const Rule* rule = NULL
+    if may_match(ctx, SITES, page) or unnumbered.lists[SITES]:
+        rule = find_site(ctx, host_rules, unnumbered, path)
     if rule:
         out = put_origin(output.next, False, host, port)
         out = put_site_path(out, path, &rule.action.site, go)

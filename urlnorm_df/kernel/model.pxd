@@ -139,6 +139,8 @@ cdef struct RuleList:
 # A host's own rules, followed by those of the wildcards above it.
 cdef struct HostRules:
     const RuleList* lists[KIND_COUNT]
+    # One bit, modulo 64, for each byte that may follow the first slash of a path that matches.
+    uint64_t openings[KIND_COUNT]
     Span alias
     Py_ssize_t alias_replaces  # The size of the suffix that the alias replaces; 0 for all.
 
@@ -193,6 +195,7 @@ cdef struct Page:
     const HostRules* desktop_rules
     Span whole_path
     Span path
+    uint8_t opening  # The byte after the first slash, or 0.
     bint slash_added
     bint path_was_cleaned
 

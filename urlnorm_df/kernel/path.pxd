@@ -151,6 +151,7 @@ cdef inline void resolve_path(Context* ctx, Page* page) noexcept nogil:
     page.whole_path = span(start, end - start + (lacks_slash and not go))
     page.path = without_index_pages(&ctx.rules.index_pages, page.whole_path)
     page.path_was_cleaned |= page.path.size < page.whole_path.size
+    page.opening = start[1] if page.path.size > 1 else 0
 
 
 cdef inline Span after_segments(Span path, Py_ssize_t count) noexcept nogil:

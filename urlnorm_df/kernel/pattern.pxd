@@ -1,12 +1,12 @@
 # Path patterns and templates, as rules/paths.py defines them, and the walk over a host's rules.
 
-from libc.stdint cimport uint8_t
+from libc.stdint cimport uint8_t, uint64_t
 
 from urlnorm_df.kernel.model cimport (
     CAPTURE_COUNT, LITERAL, MATCH, MAYBE_EMPTY, ONLY_ALPHANUMERIC, ONLY_DIGITS, PATH_HOLDS,
-    PATH_IS, REST, Context, HostRules, Part, Parts, Rule, RuleList, Unless,
+    PATH_IS, REST, Context, HostRules, Page, Part, Parts, Rule, RuleList, Unless,
 )
-from urlnorm_df.kernel.table cimport holds_suffix_of, look_up
+from urlnorm_df.kernel.table cimport bit, holds_suffix_of, look_up
 from urlnorm_df.kernel.text cimport (
     ALPHANUMERIC, DIGITS, Span, after, before, between, find, holds_only, is_word, put, put_lower,
 )
@@ -21,11 +21,19 @@ cdef struct Matches:
     Span captures[CAPTURE_COUNT]
 
 
+cdef inline bint may_match(Context* ctx, int kind, const Page* page) noexcept nogil:
+    """A quick test that spares nearly every row the walk over its rules."""
+    cdef uint64_t openings = page.host_rules.openings[kind] | page.desktop_rules.openings[kind]
+    return (openings | ctx.rules.everywhere.openings[kind]) & bit(page.opening) != 0
+
+
 cdef inline void begin(
     Matches* matches, Context* ctx, int kind, const HostRules* one, const HostRules* other, Span path
 ) noexcept nogil:
     matches.current = one.lists[kind]
-    matches.second = NULL if other == one else other.lists[kind]
+    matches.second = other.lists[kind]
+    if other == one:
+        matches.second = NULL
     matches.last = ctx.rules.everywhere.lists[kind]
     matches.path = path
 
