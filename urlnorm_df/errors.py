@@ -15,6 +15,7 @@ REASONS = {
     "too_deep": "it is wrapped more than 8 times",
 }
 
+_MESSAGE = re.compile(rf"no keys for '(.*)'[^']*\(({'|'.join(REASONS)})\)")
 _SHOWN_CHARACTERS = 120
 _SCHEME = re.compile(r"\s*[A-Za-z][A-Za-z0-9+.-]*:[/\\]+")
 _COLON = re.compile(r":|%(?:25)*+3[Aa]")
@@ -29,11 +30,16 @@ class InvalidURLError(ValueError):
     and `row` its position from 0, or None where an engine hands over rows in batches.
     """
 
-    def __init__(self, value: str, reason: str, row: int | None = None) -> None:
+    def __init__(self, value: str, reason: str | None = None, row: int | None = None) -> None:
+        # Polars raises a function's error again from its message alone.
+        if reason is None and (found := _MESSAGE.match(value)):
+            value, reason = found.groups()
         super().__init__(value, reason, row)
         self.value, self.reason, self.row = value, reason, row
 
     def __str__(self) -> str:
+        if self.reason is None:
+            return self.value
         place = "" if self.row is None else f" at index {self.row}"
         return f"no keys for '{self.value}'{place}: {REASONS[self.reason]} ({self.reason})"
 

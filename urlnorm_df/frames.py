@@ -41,7 +41,7 @@ def with_keys(
         require_text(column, schema[column])
         # By position, because Polars would read a name such as `^url$` or `*` as a pattern.
         struct = key_struct(pl.nth(schema.names().index(column)), options, names)
-        holder = "_" * max(map(len, [*schema, *names])) + "keys"
+        holder = _unused_name([*schema, *names])
         return frame.with_columns(struct.alias(holder)).unnest(holder)
 
     if isinstance(frame, pa.Table):
@@ -52,6 +52,10 @@ def with_keys(
 
     kind = f"{type(frame).__module__}.{type(frame).__name__}"
     raise TypeError(f"expected a Polars DataFrame or LazyFrame, or a pyarrow Table, not {kind}")
+
+
+def _unused_name(names: Sequence[str]) -> str:
+    return "_" * max(map(len, names)) + "keys"
 
 
 def _check_names(existing: Sequence[str], column: str, added: Sequence[str]) -> None:

@@ -89,7 +89,9 @@ def _key_dictionaries(chunks: list[pa.Array], options: Options) -> Iterator[Keye
         dictionary = sharing[0].dictionary
         keyed = [column.combine_chunks() for column in key_columns([dictionary], lenient)]
         for chunk in sharing:
-            columns = {key: column.take(chunk.indices) for key, column in zip(keys, keyed, strict=True)}
+            columns = {
+                key: column.take(chunk.indices) for key, column in zip(keys, keyed, strict=True)
+            }
             refusal = _first_refusal(chunk, columns["url_error"]) if options.strict else None
             yield Keyed([columns[key] for key in options.keys], refusal, 0)
 

@@ -32,7 +32,9 @@ def as_chunks(values: object) -> list[pa.Array]:
 def holds_text(kind: pa.DataType) -> bool:
     if pa.types.is_dictionary(kind):
         kind = kind.value_type
-    return pa.types.is_null(kind) or (not isinstance(kind, pa.BaseExtensionType) and kind in LAYOUTS)
+    return pa.types.is_null(kind) or (
+        not isinstance(kind, pa.BaseExtensionType) and kind in LAYOUTS
+    )
 
 
 def as_bytes(value: object) -> bytes | None:

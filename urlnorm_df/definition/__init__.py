@@ -14,9 +14,9 @@ MAX_URL_BYTES = 65_536
 
 def make_keys(value: str | bytes, rules: RuleSet, trace: Trace = no_trace) -> Keys:
     """Every key of one value, or the reason that it has none."""
-    steps = momentum if rules.parser == "go" else standard
+    steps = momentum.make_keys if rules.parser == "go" else standard.make_keys
     try:
-        return steps.make_keys(_checked_text(value), rules, trace)
+        return steps(_checked_text(value), rules, trace)
     except NoKeysError as error:
         return Keys(url_error=error.reason)
 

@@ -92,7 +92,9 @@ def normalize_host(host: bytes) -> bytes:
         return host
     in_brackets = name.startswith(b"[") and name.endswith(b"]")
     labels = escapes.text_or_replacements(name[1:-1] if in_brackets else name).split(".")
-    text = ".".join(label if label.isascii() else "xn--" + punycode.encode(label) for label in labels)
+    text = ".".join(
+        label if label.isascii() else "xn--" + punycode.encode(label) for label in labels
+    )
     if not in_brackets and text != "." and not text.endswith(".."):
         text = text.removesuffix(".")
     if ":" in text:
@@ -106,7 +108,9 @@ def parse_plain_host(written: str) -> str | None:
         host = normalize_host(_read_host(written.encode())).decode()
     except NoKeysError:
         return None
-    is_address = written[:1] + written[-1:] == "[]" and chars.holds_only(host, "0123456789abcdef:.[]")
+    is_address = written[:1] + written[-1:] == "[]" and chars.holds_only(
+        host, "0123456789abcdef:.[]"
+    )
     is_name = ":" not in written and chars.holds_only(host, chars.HOST_NAME)
     return host if host and (is_address or is_name) else None
 

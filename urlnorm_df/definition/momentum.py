@@ -93,9 +93,7 @@ def _with_normal_host(url: Url, trace: Trace) -> Url:
 def _page(url: Url, rules: RuleSet) -> Page:
     name, port = go_url.split_port(url.host)
     path = escapes.encode(url.path, chars.PATH)
-    return Page(
-        rules, name.decode(), path, url.query, has_port=bool(port), add_slash=False
-    )
+    return Page(rules, name.decode(), path, url.query, has_port=bool(port), add_slash=False)
 
 
 def _unwrap(url: Url, page: Page, trace: Trace) -> Url | None:

@@ -36,7 +36,14 @@ class Page:
     """`path` must be canonical. With `add_slash`, rules see it with a final slash."""
 
     def __init__(
-        self, rules: RuleSet, host: str, path: str, raw_query: bytes, *, has_port: bool, add_slash: bool
+        self,
+        rules: RuleSet,
+        host: str,
+        path: str,
+        raw_query: bytes,
+        *,
+        has_port: bool,
+        add_slash: bool,
     ) -> None:
         self.rules, self.has_port, self.raw_query = rules, has_port, raw_query
         self.given_host, self.given_path = host, path

@@ -17,10 +17,10 @@ from urlnorm_df.kernel.host cimport HOST_CACHE_BYTES, HOST_CACHE_SLOTS, empty_ca
 from urlnorm_df.kernel.keys cimport Output, finish, has_room, key_row
 from urlnorm_df.kernel.model cimport (
     APP_STORES, COLUMN_COUNT, CURL, DEFER, DROPPED, FULL, INVALID_HOST, KEPT, KIND_COUNT, LITERAL,
-    MAX_NAME_BYTES, MAX_UNWRAPPINGS, MAX_URL_BYTES, MAX_WRITTEN_BYTES, N1URL, N2URL, OK, PATH_HOLDS, R1URL,
-    R2URL, REWRITES, TOO_DEEP, TOO_LONG, TRACKERS, UNREAD, URL_ERROR, WRAPPERS, Condition, Context,
-    HostRules, Pair, Part, Parts, Rule, RuleList, Rules, SortKey, Space, Status, Take, Unless,
-    Wrapper,
+    MAX_NAME_BYTES, MAX_UNWRAPPINGS, MAX_URL_BYTES, MAX_WRITTEN_BYTES, N1URL, N2URL, OK, PATH_HOLDS,
+    R1URL, R2URL, REWRITES, TOO_DEEP, TOO_LONG, TRACKERS, UNREAD, URL_ERROR, WRAPPERS,
+    Condition, Context, HostRules, Pair, Part, Parts, Rule, RuleList, Rules, SortKey, Space,
+    Status, Take, Unless, Wrapper,
 )
 from urlnorm_df.kernel.table cimport Entry, Table, bit, insert
 from urlnorm_df.kernel.text cimport PADDING, Span, copy_padded, define_class, put, span

@@ -55,7 +55,9 @@ cdef inline int64_t offset_at(const Strings* strings, Py_ssize_t i) noexcept nog
     return wide
 
 
-cdef inline Py_ssize_t find_value(const Strings* strings, Py_ssize_t row, Span* text) noexcept nogil:
+cdef inline Py_ssize_t find_value(
+    const Strings* strings, Py_ssize_t row, Span* text
+) noexcept nogil:
     """Give how many bytes of its buffer follow the value, or -1 if it lies outside the buffer."""
     cdef Py_ssize_t i = strings.offset + row
     cdef int64_t start, end
@@ -68,7 +70,8 @@ cdef inline Py_ssize_t find_value(const Strings* strings, Py_ssize_t row, Span* 
             return 0
         if not 0 <= view.buffer < strings.buffer_count:
             return -1
-        buffer, start, end = strings.buffers[view.buffer], view.offset, <int64_t>view.offset + view.size
+        buffer, start = strings.buffers[view.buffer], view.offset
+        end = start + view.size
     else:
         buffer, start, end = strings.buffers[0], offset_at(strings, i), offset_at(strings, i + 1)
     if not 0 <= start <= end <= buffer.size:
@@ -77,7 +80,9 @@ cdef inline Py_ssize_t find_value(const Strings* strings, Py_ssize_t row, Span* 
     return buffer.size - end
 
 
-cdef inline void set_view(View* view, Span text, int32_t buffer, const uint8_t* base) noexcept nogil:
+cdef inline void set_view(
+    View* view, Span text, int32_t buffer, const uint8_t* base
+) noexcept nogil:
     cdef uint64_t words[2]
     view.size = text.size
     if text.size <= INLINE_BYTES:

@@ -42,7 +42,9 @@ cdef class Batch:
     cdef object status_buffer, keys_validity, error_validity
     cdef readonly Py_ssize_t deferred
 
-    cdef int read_from(self, int layout, list buffers, Py_ssize_t offset, Py_ssize_t length) except -1:
+    cdef int read_from(
+        self, int layout, list buffers, Py_ssize_t offset, Py_ssize_t length
+    ) except -1:
         validity, index, *data = buffers
         cdef Py_ssize_t i, rows = offset + length
         cdef Py_ssize_t index_size = rows * 16 if layout == VIEWS else (rows + 1) << (2 + layout)
@@ -271,7 +273,8 @@ cdef class Batch:
 
         data = self.allocate(total + PADDING)
         cdef uint8_t* out = address_of(data)
-        cdef uint8_t** bases = <uint8_t**>self.arena.take_block(len(self.data_buffers) * sizeof(void*))
+        cdef Py_ssize_t count = len(self.data_buffers)
+        cdef uint8_t** bases = <uint8_t**>self.arena.take_block(count * sizeof(uint8_t*))
         for i, buffer in enumerate(self.data_buffers):
             bases[i] = address_of(buffer)
         with nogil:

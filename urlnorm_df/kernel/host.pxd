@@ -117,6 +117,7 @@ cdef inline Status resolve_host(Context* ctx, Page* page) noexcept nogil:
     cdef const Rules* rules = ctx.rules
     cdef const HostRules* found
     cdef Span renamed
+    cdef uint8_t* end
     cdef Py_ssize_t kept
     page.host = page.desktop_host = key_host(rules, page.url.host)
     page.host_rules = &rules.nothing if page.has_port else rules_for(rules, page.host)
@@ -127,8 +128,8 @@ cdef inline Status resolve_host(Context* ctx, Page* page) noexcept nogil:
         if not found.alias.size:
             return OK
         kept = page.desktop_host.size - found.alias_replaces if found.alias_replaces else 0
-        renamed = between(ctx.word, put(put(ctx.word, before(page.desktop_host, kept)), found.alias))
-        renamed = key_host(rules, renamed)
+        end = put(put(ctx.word, before(page.desktop_host, kept)), found.alias)
+        renamed = key_host(rules, between(ctx.word, end))
         if renamed.size > MAX_NAME_BYTES or equal(renamed, page.desktop_host):
             return OK
         memmove(page.space.desktop_host, renamed.start, renamed.size)

@@ -5,8 +5,8 @@ from libc.stdint cimport uint8_t
 from urlnorm_df.kernel.host cimport rules_without_number
 from urlnorm_df.kernel.model cimport (
     APP_STORES, CURL, DEFER, DROP_FRAGMENTS, FULL, INVALID_UTF8, KEEP_ROUTES, MAX_NAME_BYTES,
-    MAX_UNWRAPPINGS, N1URL, N2URL, NO_MATCH, OK, R1URL, R2URL, REWRITES, SITES, TOO_DEEP, URL_ERROR, WRAPPERS,
-    Context, HostRules, Page, Rule, Site, Status,
+    MAX_UNWRAPPINGS, N1URL, N2URL, NO_MATCH, OK, R1URL, R2URL, REWRITES, SITES, TOO_DEEP, URL_ERROR,
+    WRAPPERS, Context, HostRules, Page, Rule, Site, Status,
 )
 from urlnorm_df.kernel.page cimport (
     find_app_key, put_fragment, put_origin, read_page, rewrite, unwrap,

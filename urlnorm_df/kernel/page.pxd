@@ -154,7 +154,8 @@ cdef inline uint8_t* put_new_path(
     if template.items:
         out = put_filled(out, template, captures)
         if template.count and template.items[template.count - 1].slot == REST:
-            out -= captures[REST].size and page.slash_added and page.path.size == page.whole_path.size
+            if captures[REST].size and page.slash_added and page.path.size == page.whole_path.size:
+                out -= 1
         return out
     path = between(out, put_written_path(out, &page.url, ctx.rules.go))
     if rule.drop_segments:
@@ -194,8 +195,10 @@ cdef inline Status rewrite(Context* ctx, const Page* page, Page* target) noexcep
     cdef const Span* captures = matches.captures
     cdef Py_ssize_t filled = filled_size(rule.to_host, captures)
     filled += filled_size(rule.to_path, captures) + filled_size(rule.to_query, captures)
+    if filled > MAX_URL_BYTES:
+        return DEFER
     # Go remembers a bare `?` and the path as it came, which reading afresh would forget.
-    if filled > MAX_URL_BYTES or (ctx.rules.go and (page.url.bare_query or not page.url.path_is_plain)):
+    if ctx.rules.go and (page.url.bare_query or not page.url.path_is_plain):
         return DEFER
 
     cdef Span host = page.url.host

@@ -28,7 +28,8 @@ cdef inline bint may_match(Context* ctx, int kind, const Page* page) noexcept no
 
 
 cdef inline void begin(
-    Matches* matches, Context* ctx, int kind, const HostRules* one, const HostRules* other, Span path
+    Matches* matches, Context* ctx, int kind, const HostRules* one, const HostRules* other,
+    Span path,
 ) noexcept nogil:
     matches.current = one.lists[kind]
     matches.second = other.lists[kind]

@@ -60,7 +60,7 @@ class Profile:
             return _load_built_in(profile)
         if not isinstance(profile, str | os.PathLike):
             raise TypeError(
-                f"profile must be a built-in name, a path or a Profile, not {type(profile).__name__}"
+                f"profile must be a name, a path or a Profile, not {type(profile).__name__}"
             )
         return _load_file(os.fspath(profile))
 

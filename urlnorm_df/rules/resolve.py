@@ -18,7 +18,9 @@ SWITCHES = ("strip_www", "guess_scheme")
 # Each list of words, and how its words are spelled.
 WORD_LISTS: dict[str, Callable[[str], str | None]] = {
     "index_pages": lambda word: None if "/" in word else escapes.canonical_path(word),
-    "path_params": lambda word: None if {*"/;="} & {*word} else escapes.canonical_path(word).lower(),
+    "path_params": lambda word: (
+        None if {*"/;="} & {*word} else escapes.canonical_path(word).lower()
+    ),
     "tlds": lambda word: None if "." in word else hosts.parse(word),
 }
 _TABLES = (*WORD_LISTS, "aliases", *entries.KINDS)

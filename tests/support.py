@@ -1,0 +1,38 @@
+"""Helpers that several test files share."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import urlnorm_df as un
+from urlnorm_df.definition import COLUMNS, make_keys
+from urlnorm_df.rules import rules_of
+
+ROOT = Path(__file__).resolve().parent.parent
+TESTDATA = ROOT / "testdata"
+# Published cases and real URLs that the project may test against but does not ship.
+SHARED = Path(os.environ.get("URLNORM_REFERENCE_DATA", ROOT.parent / "shared"))
+
+needs_reference_data = pytest.mark.skipif(
+    not (SHARED / "cases").is_dir(), reason="no reference data; see URLNORM_REFERENCE_DATA"
+)
+
+
+def agreed_keys(values, profile="standard"):
+    """Every column of each value, once the kernel and the definition have agreed on it."""
+    profile = un.Profile.load(profile)
+    table = un.normalize(values, keys=COLUMNS, profile=profile)
+    table.validate(full=True)
+    rows = table.to_pylist()
+    for value, row in zip(values, rows, strict=True):
+        assert row == make_keys(value, rules_of(profile))._asdict(), value
+    return rows
+
+
+def run_python(code, *arguments):
+    return subprocess.run(
+        [sys.executable, "-c", code, *arguments], capture_output=True, text=True, check=True
+    )

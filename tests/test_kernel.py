@@ -1,0 +1,51 @@
+"""That the kernel is there, does the work, and can be done without."""
+
+import json
+
+import pyarrow as pa
+import pytest
+
+import urlnorm_df as un
+from benchmarks import adlog
+from tests.support import agreed_keys, run_python
+from urlnorm_df import kernel
+from urlnorm_df.definition import COLUMNS
+from urlnorm_df.rules import BUILT_IN, rules_of
+
+
+def test_the_kernel_loaded():
+    assert kernel.LOADED
+
+
+@pytest.mark.parametrize("profile", BUILT_IN)
+@pytest.mark.parametrize("kind", adlog.KINDS)
+def test_what_logs_are_full_of_is_not_deferred(kind, profile):
+    urls = adlog.urls(200, kind=kind)
+    agreed_keys(urls, profile)
+    rules = rules_of(un.Profile.load(profile))
+    assert kernel.key_array(pa.array(urls), COLUMNS, rules).deferred == 0
+
+
+def test_without_the_kernel_keys_are_the_same_with_one_warning():
+    urls = [*adlog.urls(200), None, "\ud800"]
+    result = run_python(
+        """
+import json, sys, warnings
+warnings.simplefilter("always")
+sys.modules["urlnorm_df.kernel._kernel"] = None
+import polars as pl, urlnorm_df as un
+urls = json.loads(sys.argv[1])
+assert un.first_normalize_url("a.jp") == "http://a.jp/"
+assert pl.select(un.n2url(pl.lit("a.jp/b"))).item() == "http://a.jp"
+print(json.dumps(un.normalize(urls, keys=["n1url", "url_error"]).to_pydict()))
+""",
+        json.dumps(urls),
+    )
+    assert json.loads(result.stdout) == un.normalize(urls, keys=["n1url", "url_error"]).to_pydict()
+    assert result.stderr.count("compiled kernel is not available") == 1
+
+
+def test_importing_and_keying_load_no_optional_library():
+    code = "import sys, urlnorm_df as un; un.normalize(['a.jp']); print(*sys.modules)"
+    loaded = set(run_python(code).stdout.split())
+    assert not loaded & {"pandas", "duckdb", "pyspark", "click", "pyarrow.compute"}

@@ -1,0 +1,59 @@
+"""What must hold for any input: the kernel agrees with the definition, and keys are stable."""
+
+import random
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import urlnorm_df as un
+from tests.awkward_urls import awkward_url, awkward_urls
+from tests.support import agreed_keys
+from urlnorm_df.definition import COLUMNS
+from urlnorm_df.rules import BUILT_IN
+from urlnorm_df.syntax import punycode
+
+STABLE_PROFILES = [name for name in BUILT_IN if name != "momentum"]
+
+
+def check_invariants(urls, profile):
+    rows = [row for row in agreed_keys(urls, profile) if row["n1url"]]
+    of_key = un.normalize([row["n1url"] for row in rows], profile=profile).to_pylist()
+    of_curl = un.normalize([row["curl"] for row in rows], profile=profile).to_pylist()
+    for row, again, fetched in zip(rows, of_key, of_curl, strict=True):
+        assert again == {"n1url": row["n1url"], "n2url": row["n2url"]}, row["curl"]
+        assert fetched["n1url"] == row["n1url"], row["curl"]
+
+
+@pytest.mark.parametrize("profile", BUILT_IN)
+@given(st.lists(awkward_urls() | st.text() | st.binary(), max_size=20))
+def test_the_kernel_agrees_with_the_definition(profile, values):
+    for row in agreed_keys(values, profile):
+        assert (row["n1url"] is None) == (row["n2url"] is None) == (row["url_error"] is not None)
+
+
+@pytest.mark.parametrize("profile", STABLE_PROFILES)
+@given(st.lists(awkward_urls(), max_size=20))
+def test_keys_are_their_own_keys(profile, urls):
+    check_invariants(urls, profile)
+
+
+@pytest.mark.parametrize("profile", BUILT_IN)
+def test_many_awkward_urls(profile, pytestconfig):
+    rng = random.Random(1)
+    urls = [awkward_url(rng) for _ in range(150_000 if pytestconfig.option.thorough else 8000)]
+    (check_invariants if profile in STABLE_PROFILES else agreed_keys)(urls, profile)
+
+
+@pytest.mark.parametrize("profile", BUILT_IN)
+def test_a_key_does_not_depend_on_which_others_are_asked_for(profile):
+    rng = random.Random(2)
+    urls = [awkward_url(rng) for _ in range(3000)]
+    together = un.normalize(urls, keys=COLUMNS, profile=profile)
+    for key in COLUMNS:
+        assert un.normalize(urls, keys=key, profile=profile)[key].equals(together[key])
+
+
+@given(st.text())
+def test_punycode_is_that_of_python(label):
+    assert punycode.encode(label) == label.encode("punycode").decode()
