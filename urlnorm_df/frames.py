@@ -36,13 +36,8 @@ def with_keys(
     names = tuple(prefix + key for key in options.keys)
 
     if isinstance(frame, pl.DataFrame | pl.LazyFrame):
-        schema = frame.collect_schema()
-        _check_names(schema.names(), column, names)
-        require_text(column, schema[column])
-        # By position, because Polars would read a name such as `^url$` or `*` as a pattern.
-        struct = key_struct(pl.nth(schema.names().index(column)), options, names)
-        holder = _unused_name([*schema, *names])
-        return frame.with_columns(struct.alias(holder)).unnest(holder)
+        struct = _polars_struct(frame.collect_schema(), column, options, names)
+        return frame.with_columns(struct).unnest(struct.meta.output_name())
 
     if isinstance(frame, pa.Table):
         _check_names(frame.column_names, column, names)
@@ -54,8 +49,14 @@ def with_keys(
     raise TypeError(f"expected a Polars DataFrame or LazyFrame, or a pyarrow Table, not {kind}")
 
 
-def _unused_name(names: Sequence[str]) -> str:
-    return "_" * max(map(len, names)) + "keys"
+def _polars_struct(
+    schema: pl.Schema, column: str, options: Options, names: tuple[str, ...]
+) -> pl.Expr:
+    _check_names(schema.names(), column, names)
+    require_text(column, schema[column])
+    # By position, because Polars would read a name such as `^url$` or `*` as a pattern.
+    struct = key_struct(pl.nth(schema.names().index(column)), options, names)
+    return struct.alias("_" * max(map(len, [*schema, *names])) + "keys")
 
 
 def _check_names(existing: Sequence[str], column: str, added: Sequence[str]) -> None:
