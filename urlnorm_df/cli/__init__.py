@@ -1,18 +1,30 @@
 """The `urlnorm` command: parse arguments, call the library, print."""
 
+from importlib import import_module
+from pkgutil import iter_modules
+
 import click
 
 from urlnorm_df import kernel
-from urlnorm_df.cli.keys import keys
 from urlnorm_df.version import __version__
 
 _KERNEL = "in use" if kernel.LOADED else "NOT in use: keys are the same, but slow"
 
 
-@click.group(context_settings={"help_option_names": ["-h", "--help"]})
+class _Commands(click.Group):
+    """Each public module here holds the command of its name, and is imported only to run it."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return [module.name for module in iter_modules(__path__) if module.name[0] != "_"]
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in self.list_commands(ctx):
+            return None
+        command: click.Command = getattr(import_module(f"{__name__}.{cmd_name}"), cmd_name)
+        return command
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(__version__, message=f"urlnorm-df %(version)s\ncompiled kernel: {_KERNEL}")
 def main() -> None:
     """Turn URLs into page keys (n1url) and site keys (n2url)."""
-
-
-main.add_command(keys)
