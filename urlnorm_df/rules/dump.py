@@ -31,17 +31,21 @@ def dump(rules: RuleSet) -> Table:
     return _without_defaults(document)
 
 
+def dump_path_test(where: paths.PathTest) -> Table:
+    if where == paths.ANY_PATH:
+        return {}
+    patterns = [paths.join(pattern) for pattern in where.patterns]
+    if where.anchor == "path" and patterns[0][-1:] in ("", "/"):
+        patterns[0] += "/"
+    table: Table = {where.anchor: patterns if len(patterns) > 1 else patterns[0]}
+    if where.unless:
+        table["unless"] = {name: sorted(words) for name, words in where.unless}
+    return table
+
+
 def dump_rule(rule: Wrapper | Rewrite | AppStore | Trackers | Site) -> Table:
     """One rule's entry, without its hosts."""
-    table: Table = {}
-    if rule.where is not paths.ANY_PATH:
-        patterns = [paths.join(pattern) for pattern in rule.where.patterns]
-        if rule.where.anchor == "path" and patterns[0][-1:] in ("", "/"):
-            patterns[0] += "/"
-        table[rule.where.anchor] = patterns if len(patterns) > 1 else patterns[0]
-        if rule.where.unless:
-            table["unless"] = {name: sorted(words) for name, words in rule.where.unless}
-
+    table = dump_path_test(rule.where)
     match rule:
         case Wrapper():
             table["take"] = [_dump_take(take) for take in rule.take]

@@ -11,7 +11,7 @@ from urlnorm_df.errors import RuleError, printable, suggest
 from urlnorm_df.rules.fields import Fields
 from urlnorm_df.rules.resolve import Layer
 
-BUILT_IN = ("standard", "momentum")
+BUILT_IN = ("standard", "momentum", "web")
 DEFAULT = "standard"
 NOTHING = "none"
 
@@ -39,7 +39,7 @@ def read_chain(name: str, folder: Path, seen: tuple[Path, ...] = ()) -> Chain:
         raise RuleError(printable(f"{place}{problem}; {suggest(name, choices)}")) from None
 
     is_built_in = path.parent == _FOLDER
-    origin = path.stem if is_built_in else str(folder / name)
+    origin = f"built-in {path.name}" if is_built_in else str(folder / name)
     layers, sources = extend(Layer(origin, _parse(content, origin)), path.parent, (*seen, path))
     return layers, sources if is_built_in else (*sources, (path, content))
 

@@ -123,6 +123,8 @@ class RuleSet:
     app_stores: Mapping[str, tuple[AppStore, ...]]
     trackers: Mapping[str, tuple[Trackers, ...]]
     sites: Mapping[str, tuple[Site, ...]]
+    # The files behind each setting and list of words; a rule holds its own origin.
+    origins: Mapping[str, tuple[str, ...]]
 
     def key_host(self, host: str) -> str:
         """The host as keys spell it, before any alias."""

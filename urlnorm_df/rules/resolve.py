@@ -48,7 +48,8 @@ def resolve(layers: Sequence[Layer]) -> RuleSet:
     for file in files:
         tables.remove(file.table("remove", _TABLES))
         tables.add(file)
-    rules = RuleSet(**settings, **tables.finish())
+    origins = {key: tuple(f.place for f in files if key in f) for key in (*settings, *WORD_LISTS)}
+    rules = RuleSet(**settings, **tables.finish(), origins=MappingProxyType(origins))
     _refuse_alias_cycles(rules)
     _refuse_trackers_of_aliases(rules, files[-1])
     return rules if rules.guess_scheme else replace(rules, tlds=frozenset())

@@ -1,0 +1,167 @@
+"""Made-up profiles that use every part of the rule format, on the hosts of the awkward URLs."""
+
+import re
+from urllib.parse import quote
+
+from tests import awkward_urls
+from urlnorm_df import Profile, RuleError
+
+# fmt: off
+HOSTS = [
+    "example.com", "www.example.com", "a.example.com", "b.a.example.com", "www7.example.com",
+    "例え.jp", "192.0.2.7", "[::1]", "localhost", "youtu.be", "m.youtube.com", "ameblo.jp",
+    "github.com", "megalodon.jp", "m.wikipedia.org",
+]
+WILDCARDS = ["*.example.com", "*.a.example.com", "*.com", "*.jp", "*.m.wikipedia.org"]
+LITERALS = ["a", "B", "watch", "app", "r", "c", "~kim", "日本", "a b", "%2F", "a;b", "index.html", ""]
+OPENINGS = ["", "", "", "id", "@"]
+SUFFIXES = ["", "", "?", ":digits", ":alnum"]
+WORDS = ["a", "b", "About", "*.php", "*h", "12", "日本"]
+NAMES = ["a", "b", "B", "id", "url", "q", "v", "cb", "utm_x", "a b", "名", "a;b", "long_name_1"]
+PREFIXES = ["a", "u", "utm_", "long_name", "PHP", "名"]
+# fmt: on
+
+
+def random_rules(rng):
+    """A mapping that `Profile` accepts. `rng` is a random.Random."""
+    while True:
+        rules = _draft(rng)
+        try:
+            Profile(rules)
+        except RuleError as error:
+            # Entries that are each valid can still clash by chance.
+            if not re.search("alias cycle|two targets|same path|is an alias", str(error)):
+                raise
+        else:
+            return rules
+
+
+def url_for_rules(rng, depth=0):
+    """A well-formed URL of the kind that those rules name."""
+
+    def value():
+        if depth < 2 and rng.random() < 0.3:
+            return quote(url_for_rules(rng, depth + 1), safe="")
+        return rng.choice(["", "1", "2", "x+y", "example.com", "com.example.app"])
+
+    host = rng.choice([host for host in HOSTS if host.isascii() and host[0] != "["])
+    segments = [*LITERALS, "12", "id12", "@Kim", "About", "x.php", "example.com", "a;jsessionid=1"]
+    path = "".join("/" + rng.choice(segments) for _ in range(rng.randrange(4)))
+    query = "&".join(f"{rng.choice(NAMES)}={value()}" for _ in range(rng.randrange(4)))
+    fragment = rng.choice(["", "", "", "#top", "#/a"])
+    return f"https://{host}{path}{query and '?' + query}{fragment}"
+
+
+def mixed_urls(rng, count):
+    return [rng.choice([url_for_rules, awkward_urls.awkward_url])(rng) for _ in range(count)]
+
+
+def _draft(rng):
+    choices = {
+        "parser": ["browser", "go"],
+        "fragments": ["drop", "routes", "keep"],
+        "strip_www": [True, False],
+        "guess_scheme": [True, False],
+        "tlds": [["com", "jp"], ["localhost"]],
+        "index_pages": [["index.html"], ["a", "index.php", "日本"]],
+        "path_params": [["jsessionid"], ["JSESSIONID", "b"]],
+    }
+    rules = {"extends": rng.choice(["none", "none", "standard", "momentum", "web"])}
+    rules |= {key: rng.choice(values) for key, values in choices.items() if rng.random() < 0.4}
+    rules["aliases"] = dict(_alias(rng) for _ in range(rng.randrange(4)))
+    for kind, action in ACTIONS.items():
+        rules[kind] = [_entry(rng, action) for _ in range(rng.randrange(4))]
+    return rules
+
+
+def _some(rng, values, most=3):
+    return rng.sample(values, rng.randint(1, most))
+
+
+def _alias(rng):
+    if rng.random() < 0.3:
+        return rng.choice(WILDCARDS), rng.choice([*HOSTS, "*.example.org", "*.example.com"])
+    return rng.choice(HOSTS), rng.choice(HOSTS)
+
+
+def _entry(rng, action):
+    entry = {"hosts": _some(rng, [*HOSTS, *WILDCARDS, "*", "*"])}
+    holes = []
+    if anchor := rng.choice([None, "path", "path_starts", "path_starts", "path_holds"]):
+        holes = ["x", "y"][: rng.randrange(3)]
+        entry[anchor] = [_pattern(rng, holes) for _ in range(rng.randint(1, 2))]
+        if holes and rng.random() < 0.3:
+            entry["unless"] = {rng.choice(holes): _some(rng, WORDS)}
+    return entry | action(rng, [f"{{{name}}}" for name in (*holes, "rest", "match")])
+
+
+def _pattern(rng, holes):
+    segments = [f"{rng.choice(OPENINGS)}{{{name}{rng.choice(SUFFIXES)}}}" for name in holes]
+    segments += _some(rng, LITERALS, 1) * (rng.random() < 0.6)
+    rng.shuffle(segments)
+    return "/" + "/".join(segments) + rng.choice(["", "", "/"])
+
+
+def _source(rng, captures):
+    if rng.random() < 0.6:
+        return rng.choice(NAMES)
+    start = rng.choice(["", "", "https://", "http://example.com/"])
+    return start + "".join(_some(rng, captures, 2))
+
+
+def _wrapper(rng, captures):
+    def take():
+        options = {
+            "app": rng.choice(["ios", "android"]),
+            "when": {rng.choice(NAMES): rng.choice(["", "1"])},
+            "read": rng.choice(["repaired", "as-is", "as-is-unless-empty"]),
+        }
+        chosen = {key: value for key, value in options.items() if rng.random() < 0.2}
+        return {"from": _source(rng, captures), **chosen}
+
+    entry = {"take": [take() for _ in range(rng.randint(1, 3))]}
+    return entry | ({"drop": _some(rng, NAMES)} if rng.random() < 0.3 else {})
+
+
+def _rewrite(rng, captures):
+    a, b = rng.choice(captures), rng.choice(captures)
+    options = {
+        "to_host": rng.choice([*HOSTS, f"{a}.example.com", a]),
+        "to_path": rng.choice(["", "/", "/a", "{match}", f"/{a}", f"/p/{a}/{b}", "/n{rest}"]),
+        "to_query": rng.choice(["", f"v={a}", f"b=1&a={a}{b}", "名=x y"]),
+    }
+    entry = {key: options[key] for key in _some(rng, list(options))}
+    if "to_path" not in entry and rng.random() < 0.4:
+        entry["drop_segments"] = rng.randint(1, 3)
+    return entry
+
+
+def _app_store(rng, captures):
+    return {"take": rng.choice([*NAMES[:4], *captures]), "app": rng.choice(["ios", "android"])}
+
+
+def _trackers(rng, captures):
+    entry = {"ignore_case": rng.random() < 0.3}
+    names = _some(rng, [name for name in NAMES if name != "b"], 4)
+    if rng.random() < 0.25:
+        return entry | {"keep_only": names[1:]}
+    options = {
+        "keep": names[:1],
+        "drop": names[1:] or ["si"],
+        "drop_prefixes": _some(rng, PREFIXES),
+    }
+    return entry | {key: options[key] for key in _some(rng, list(options))}
+
+
+def _site(rng, captures):
+    entry = {"segments": rng.randrange(4), "lowercase": rng.random() < 0.3}
+    return entry | ({"param": rng.choice(NAMES)} if rng.random() < 0.3 else {})
+
+
+ACTIONS = {
+    "wrappers": _wrapper,
+    "rewrites": _rewrite,
+    "app_stores": _app_store,
+    "trackers": _trackers,
+    "sites": _site,
+}

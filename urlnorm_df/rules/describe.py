@@ -1,0 +1,75 @@
+"""Rules in one line of plain text each, for people: what the rule says, and where it stands."""
+
+import json
+from typing import Any
+
+from urlnorm_df.rules.dump import Table, dump_path_test, dump_rule
+from urlnorm_df.rules.model import (
+    EVERYWHERE,
+    Alias,
+    AppStore,
+    Found,
+    Rewrite,
+    RuleSet,
+    Site,
+    Trackers,
+    Wrapper,
+)
+
+_KIND_NAMES = {
+    Wrapper: "wrappers",
+    Rewrite: "rewrites",
+    AppStore: "app_stores",
+    Trackers: "trackers",
+    Site: "sites",
+}
+_SHOWN_ITEMS = 6
+
+
+def describe_rule(found: Found[Any]) -> str:
+    host, rule = found
+    if isinstance(rule, Alias):
+        return f"aliases: {_value(host)} = {_value(rule.to)} ({rule.origin})"
+    return _line(found, dump_rule(rule))
+
+
+def describe_tracker(found: Found[Trackers], name: bytes) -> str:
+    """Only the part of the rule that drops this parameter, and the file that holds that part."""
+    entries = found.rule.merged_from or (found.rule,)
+    rule = next(entry for entry in entries if entry.drops(name))
+    name = name.lower() if rule.ignore_case else name
+    table = dump_path_test(rule.where)
+    if rule.drop_others:
+        table = dump_rule(rule)
+    elif name in rule.drop:
+        table["drop"] = name.decode()
+    else:
+        table["drop_prefixes"] = min(p for p in rule.drop_prefixes if name.startswith(p)).decode()
+    if rule.ignore_case:
+        table["ignore_case"] = True
+    return _line(Found(found.host, rule), table)
+
+
+def describe_setting(rules: RuleSet, key: str) -> str:
+    value, origins = getattr(rules, key), rules.origins[key]
+    if isinstance(value, frozenset):
+        return f"{key} = {_value(sorted(value))} ({', '.join(origins)})"
+    return f"{key} = {_value(value)} ({origins[-1] if origins else 'the default'})"
+
+
+def _line(found: Found[Any], table: Table) -> str:
+    host = "every host" if found.host == EVERYWHERE else found.host
+    return f"{_KIND_NAMES[type(found.rule)]} for {host}: {_pairs(table)} ({found.rule.origin})"
+
+
+def _pairs(table: Table) -> str:
+    return ", ".join(f"{key} = {_value(value)}" for key, value in table.items())
+
+
+def _value(value: object) -> str:
+    if isinstance(value, dict):
+        return f"{{ {_pairs(value)} }}"
+    if isinstance(value, list):
+        items = [*map(_value, value[:_SHOWN_ITEMS])] + ["…"] * (len(value) > _SHOWN_ITEMS)
+        return f"[{', '.join(items)}]"
+    return json.dumps(value, ensure_ascii=False)
