@@ -1,0 +1,97 @@
+"""Which addresses a table takes, how its short URLs are spelled, and where a browser is sent."""
+
+import re
+from urllib.parse import quote, urlsplit
+
+import polars as pl
+
+from urlnorm_df.arrow import normalize
+from urlnorm_df.definition import browser
+from urlnorm_df.definition.outcome import NoKeysError
+from urlnorm_df.errors import InvalidURLError, redact
+from urlnorm_df.links.base62 import CODE_PATTERN
+from urlnorm_df.links.columns import first_refused
+from urlnorm_df.syntax import chars
+
+# Stored page keys are of this profile, whose keys never change.
+PROFILE = "standard"
+
+_WEB_SCHEME = "[Hh][Tt][Tt][Pp][Ss]?:"
+_BASE = re.compile(rf"{_WEB_SCHEME}//[^/\\?#@\s][^\\?#@\s]*")
+# Only the characters of RFC 3986, and a host that every client reads alike.
+_PLAIN_URL = re.compile(r"https?://[\w.:-]+(?:[/?#][\w.~:/?#\[\]@!$&'()*+,;=%-]*)?", re.ASCII)
+_VISIBLE_ASCII = bytes(range(0x21, 0x7F))
+
+
+def page_keys(given: pl.Series, text: pl.Series, *, strict: bool) -> pl.Series:
+    """The `n1url` of each row that a table takes, else null. `text` is `valid_text(given)`."""
+    keyed = normalize(given, keys=("n1url", "url_error"), profile=PROFILE)
+    # `example.com/a` has keys too, but a redirect to it would be read as a relative path.
+    is_web = _trimmed(text).str.contains(rf"\A{_WEB_SCHEME}").fill_null(False)
+    pages = pl.Series(keyed["n1url"]).set(~is_web, None)
+    if strict and (row := first_refused(given, pages)) is not None:
+        value = redact(given.cast(pl.Binary)[row])
+        if reason := keyed["url_error"][row].as_py():
+            raise InvalidURLError(value, reason)
+        raise InvalidURLError(f"no code for '{value}': it does not start with http:// or https://")
+    return pages
+
+
+def checked_base(base: str) -> str:
+    """The base with its final slash. ValueError unless a code can follow it."""
+    if not isinstance(base, str):
+        raise TypeError(f"base must be a str or None, not {type(base).__name__}")
+    if _BASE.fullmatch(base) and base.isprintable():
+        try:
+            browser.parse(base)
+        except NoKeysError:
+            pass
+        else:
+            return base.removesuffix("/") + "/"
+    raise ValueError(
+        "base must be an http(s) URL with no user, query or fragment, "
+        f"such as 'https://go.example/', not '{redact(base)}'"
+    )
+
+
+def find_codes(text: pl.Series, base: str | None, *, bare_codes: bool) -> pl.Series:
+    """The code that each value is, or that it names as a short URL under `base`, else null."""
+    shapes = [f"({CODE_PATTERN})"] if bare_codes else []
+    if base:
+        shapes.append(rf"{_base_pattern(base)}({CODE_PATTERN})/?(?:[?#].*)?")
+    trimmed = _trimmed(text)
+    found = [pl.lit(trimmed.str.extract(rf"\A{shape}\z")) for shape in shapes]
+    return pl.select(pl.coalesce(found)).to_series()
+
+
+def _base_pattern(base: str) -> str:
+    """The base as logs spell it: either scheme or none, any case of host, escaped or as typed."""
+    parsed, typed = browser.parse(base), urlsplit(base)
+    host = _either(parsed.host, typed.hostname or parsed.host)
+    port = "(?::80|:443)?" if parsed.port in ("", "80", "443") else f":{parsed.port}"
+    return rf"(?:(?:{_WEB_SCHEME})?//)?(?i:{host})\.?{port}{_either(parsed.path, typed.path)}"
+
+
+def _either(*spellings: str) -> str:
+    return f"(?:{'|'.join(map(pl.escape_regex, spellings))})"
+
+
+def _trimmed(text: pl.Series) -> pl.Series:
+    return text.str.strip_chars(chars.TRIMMED).str.replace_all(f"[{chars.REMOVED}]", "")
+
+
+def location(url: str) -> str | None:
+    """The address as a `Location` header: visible ASCII only. None unless it is an http(s) URL.
+
+    >>> location("https://例え.jp/頁?q=a b\\r\\nSet-Cookie: c")
+    'https://xn--r8jz45g.jp/%E9%A0%81?q=a%20bSet-Cookie:%20c'
+    """
+    if _PLAIN_URL.fullmatch(url):
+        return url
+    from ada_url import URL  # It is slow to import, and most addresses are plain.
+
+    try:
+        parsed = URL(browser.trim(url))
+    except ValueError:
+        return None
+    return quote(parsed.href, _VISIBLE_ASCII) if parsed.protocol in ("http:", "https:") else None

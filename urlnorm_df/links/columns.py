@@ -1,0 +1,103 @@
+"""Let a function of a Polars Series take an expression, a Series, an Arrow column or a list."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from typing import Any
+
+import polars as pl
+import pyarrow as pa
+
+from urlnorm_df.arrow import as_chunks
+from urlnorm_df.polars import as_expression, require_text
+
+Function = Callable[[pl.Series], pl.Series]
+
+MAX_ID = 2**63 - 1
+
+
+def apply(
+    function: Function, column: object, read: Callable[[object], pl.Series], dtype: pl.DataType
+) -> Any:
+    """An expression for a name or an expression, a Series for a Series, else an Arrow array."""
+    if isinstance(column, str | pl.Expr):
+        on_batch = partial(_on_batch, function=function, read=read, dtype=dtype)
+        return as_expression(column).map_batches(on_batch, dtype, is_elementwise=True)
+    result = function(read(column))
+    if isinstance(column, pl.Series):
+        return result.alias(column.name)
+    return result.rechunk().to_arrow(compat_level=pl.CompatLevel.oldest())
+
+
+def _on_batch(
+    batch: pl.Series, function: Function, read: Callable[[object], pl.Series], dtype: pl.DataType
+) -> pl.Series:
+    return function(read(batch)).cast(dtype).alias(batch.name)
+
+
+def read_ids(column: object) -> pl.Series:
+    """A Series of integers, of any width."""
+    if isinstance(column, list | tuple | range):
+        return pl.Series([_clamped(number) for number in column], dtype=pl.Int128)
+    if isinstance(column, pl.Series):
+        ids = column
+    elif hasattr(column, "__arrow_c_stream__") or hasattr(column, "__arrow_c_array__"):
+        ids = pl.Series(column)
+    else:
+        raise TypeError(f"expected a column or a list of ids, not {type(column).__name__}")
+    if ids.dtype == pl.Null:
+        return ids.cast(pl.Int64)
+    if not ids.dtype.is_integer():
+        raise TypeError(f"expected a column of integers, not one of {ids.dtype}")
+    return ids
+
+
+def _clamped(number: object) -> int | None:
+    """Python's integers have no bounds. One that fits no column stays out of range for an id."""
+    if number is None:
+        return None
+    if not isinstance(number, int) or isinstance(number, bool):
+        raise TypeError(f"expected an id as an int, or None, not {type(number).__name__}")
+    return max(-(10**38), min(number, 10**38))
+
+
+def read_strings(column: object) -> pl.Series:
+    """A String or Binary Series. Neither is sure to hold UTF-8: see `valid_text`."""
+    if isinstance(column, pl.Series):
+        require_text(column.name, column.dtype)
+        return column if column.dtype == pl.Binary else column.cast(pl.String)
+    if isinstance(column, bytes | int | float):
+        raise TypeError(f"expected a column or a list of strings, not {type(column).__name__}")
+    chunks = as_chunks(column)
+    if isinstance(column, list | tuple):
+        with suppress(pa.ArrowInvalid):
+            chunks = [chunk.cast(pa.large_string()) for chunk in chunks]
+    return pl.concat(map(_as_series, chunks)) if chunks else pl.Series(dtype=pl.String)
+
+
+def _as_series(chunk: pa.Array) -> pl.Series:
+    if pa.types.is_dictionary(chunk.type):
+        return _as_series(chunk.dictionary).gather(pl.Series(chunk.indices))
+    return read_strings(pl.Series(chunk))
+
+
+def valid_text(strings: pl.Series) -> pl.Series:
+    """The values as a String Series, with null for those that are not UTF-8."""
+    raw = strings.cast(pl.Binary)
+    try:
+        return pl.Series(raw.to_arrow().cast(pa.large_string()))
+    except pa.ArrowInvalid:
+        return pl.Series([_decoded(value) for value in raw], dtype=pl.String)
+
+
+def _decoded(value: bytes | None) -> str | None:
+    try:
+        return None if value is None else value.decode()
+    except UnicodeDecodeError:
+        return None
+
+
+def first_refused(given: pl.Series, results: pl.Series) -> int | None:
+    """The first row that had a value and got null."""
+    rows = (given.is_not_null() & results.is_null()).arg_true()
+    return rows[0] if len(rows) else None

@@ -1,0 +1,180 @@
+"""The SQLite file: its schema, connections and transactions.
+
+Users keep these files, so every later release must open version 1. A code is chosen and stored
+under SQLite's write lock, and is handed out only after its transaction is on disk.
+"""
+
+import sqlite3
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+APPLICATION_ID = int.from_bytes(b"UNlk")
+SCHEMA_VERSION = 1
+LOCK_WAIT_SECONDS = 600
+
+_SCHEMA = (
+    f"PRAGMA application_id = {APPLICATION_ID}",
+    f"PRAGMA user_version = {SCHEMA_VERSION}",
+    # One row. `issued` counts the counter's codes, so that a deleted link's is not used again.
+    """CREATE TABLE settings (
+    scheme TEXT NOT NULL,
+    start INTEGER NOT NULL,
+    per_page INTEGER NOT NULL,
+    base TEXT,
+    issued INTEGER NOT NULL
+)""",
+    """CREATE TABLE links (
+    id INTEGER PRIMARY KEY,
+    code TEXT NOT NULL UNIQUE,
+    url TEXT NOT NULL UNIQUE,
+    page TEXT
+)""",
+    "CREATE UNIQUE INDEX links_by_page ON links (page) WHERE page IS NOT NULL",
+    "CREATE TABLE clicks (code TEXT PRIMARY KEY, clicks INTEGER NOT NULL) WITHOUT ROWID",
+)
+# Every build of SQLite allows this many parameters in a statement.
+_MAX_PARAMETERS = 999
+_CACHE_KIB = 256 * 1024
+
+Field = Literal["code", "url", "page"]
+
+
+class Settings(NamedTuple):
+    scheme: str
+    start: int
+    per_page: bool
+    base: str | None
+
+
+@contextmanager
+def connect(path: Path, *, create: bool = False) -> Iterator[sqlite3.Connection]:
+    """A connection for one thread. SQLite's errors leave it as OSError or ValueError."""
+    if path.is_dir():
+        raise IsADirectoryError(f"{path} is a folder, not a link table")
+    if not path.exists() and not (create and path.parent.is_dir()):
+        missing = f"folder {path.parent} for the link table" if create else f"link table {path}"
+        raise FileNotFoundError(f"there is no {missing}")
+    uri = f"{path.as_uri()}?mode={'rwc' if create else 'rw'}"
+    try:
+        with closing(sqlite3.connect(uri, uri=True, timeout=1, isolation_level=None)) as db:
+            _when_unlocked(db, f"PRAGMA cache_size = -{_CACHE_KIB}")
+            db.execute("PRAGMA synchronous = FULL")
+            yield db
+    except sqlite3.OperationalError as error:
+        raise OSError(f"cannot use the link table {path}: {error}") from error
+    except sqlite3.DatabaseError as error:
+        raise ValueError(f"{path} is not a link table, or is damaged: {error}") from error
+
+
+def share(db: sqlite3.Connection) -> None:
+    """Switch the file to a write-ahead log, under which readers never wait for a writer."""
+    _when_unlocked(db, "PRAGMA journal_mode = WAL")
+
+
+@contextmanager
+def writing(db: sqlite3.Connection) -> Iterator[None]:
+    """One transaction, which holds the write lock from its start."""
+    share(db)
+    _when_unlocked(db, "BEGIN IMMEDIATE")
+    with db:
+        yield
+
+
+def require_writable(db: sqlite3.Connection) -> None:
+    with writing(db):
+        db.execute("UPDATE settings SET issued = issued")
+
+
+def _when_unlocked(db: sqlite3.Connection, statement: str) -> sqlite3.Cursor:
+    """Wait in short turns: SQLite's own wait ignores Ctrl-C, and does not cover every lock."""
+    deadline = time.monotonic() + LOCK_WAIT_SECONDS
+    while True:
+        try:
+            return db.execute(statement)
+        except sqlite3.OperationalError as error:
+            is_busy = error.sqlite_errorcode & 0xFF == sqlite3.SQLITE_BUSY
+            if not is_busy or time.monotonic() > deadline:
+                raise
+            time.sleep(0.005)
+
+
+def load_settings(path: Path, new: Settings | None) -> Settings:
+    """The settings of the table. With `new`, a missing or empty file becomes a table first."""
+    with connect(path, create=new is not None) as db:
+        if new and _is_empty(db):
+            with writing(db):
+                if _is_empty(db):  # Another process may have been quicker.
+                    for statement in _SCHEMA:
+                        db.execute(statement)
+                    db.execute("INSERT INTO settings VALUES (?, ?, ?, ?, 0)", new)
+
+        if _number(db, "PRAGMA application_id") != APPLICATION_ID:
+            raise ValueError(f"{path} is not a link table")
+        if (version := _number(db, "PRAGMA user_version")) != SCHEMA_VERSION:
+            raise ValueError(
+                f"{path} has schema version {version}, but this release reads only version "
+                f"{SCHEMA_VERSION}; upgrade urlnorm-df"
+            )
+        rows = _when_unlocked(db, "SELECT scheme, start, per_page, base FROM settings").fetchall()
+    if len(rows) != 1:
+        raise ValueError(f"{path} is damaged: it has {len(rows)} rows of settings, not one")
+    scheme, start, per_page, base = rows[0]
+    return Settings(scheme, start, bool(per_page), base)
+
+
+def _is_empty(db: sqlite3.Connection) -> bool:
+    return not _number(db, "SELECT count(*) FROM sqlite_master")
+
+
+def _number(db: sqlite3.Connection, query: str) -> int:
+    return int(_when_unlocked(db, query).fetchone()[0])
+
+
+def count_links(db: sqlite3.Connection) -> int:
+    return _number(db, "SELECT count(*) FROM links")
+
+
+def look_up(
+    db: sqlite3.Connection, wanted: Field, by: Field, values: Sequence[str]
+) -> dict[str, str]:
+    """Map each of `values` that is in the column `by` to its link's `wanted`."""
+    found: dict[str, str] = {}
+    for start in range(0, len(values), _MAX_PARAMETERS):
+        part = values[start : start + _MAX_PARAMETERS]
+        marks = ",".join("?" * len(part))
+        found.update(db.execute(f"SELECT {by}, {wanted} FROM links WHERE {by} IN ({marks})", part))
+    return found
+
+
+def issued(db: sqlite3.Connection) -> int:
+    return _number(db, "SELECT issued FROM settings")
+
+
+def add_counted(db: sqlite3.Connection, links: Sequence[tuple[str, str, str | None]]) -> None:
+    """Store the code, URL and page of each link, and move the counter past them."""
+    db.executemany("INSERT INTO links (code, url, page) VALUES (?, ?, ?)", links)
+    db.execute("UPDATE settings SET issued = issued + ?", [len(links)])
+
+
+def add_if_free(db: sqlite3.Connection, code: str, url: str, page: str | None) -> bool:
+    statement = "INSERT INTO links (code, url, page) VALUES (?, ?, ?) ON CONFLICT (code) DO NOTHING"
+    return db.execute(statement, (code, url, page)).rowcount == 1
+
+
+def add_clicks(db: sqlite3.Connection, counts: Mapping[str, int]) -> None:
+    with writing(db):
+        db.executemany(
+            "INSERT INTO clicks VALUES (?, ?) "
+            "ON CONFLICT (code) DO UPDATE SET clicks = clicks + excluded.clicks",
+            counts.items(),
+        )
+
+
+def read_clicks(db: sqlite3.Connection) -> sqlite3.Cursor:
+    """The code, URL and clicks of every link, oldest first."""
+    return db.execute(
+        "SELECT code, url, coalesce(clicks, 0) FROM links LEFT JOIN clicks USING (code) ORDER BY id"
+    )

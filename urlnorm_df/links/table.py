@@ -1,0 +1,186 @@
+"""LinkTable: shorten and expand whole columns against one SQLite file."""
+
+import os
+import sqlite3
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any, overload
+
+import polars as pl
+
+from urlnorm_df.errors import suggest
+from urlnorm_df.links import addresses, digest, store
+from urlnorm_df.links.base62 import encode_id
+from urlnorm_df.links.columns import MAX_ID, apply, read_strings, valid_text
+
+SCHEMES = ("counter", "digest")
+# Distinct URLs in one transaction. Other writers, such as a server's counts, wait for its end.
+BATCH_ROWS = 200_000
+
+_CLICKS_SCHEMA = pl.Schema({"code": pl.String(), "url": pl.String(), "clicks": pl.Int64()})
+
+
+class LinkTable:
+    """A file of short links. The same URL always gets the same code, and a code names one URL.
+
+    A missing file is made, unless `create` is false. These are fixed then, and ValueError is
+    raised if an existing table was made with others:
+
+    - `scheme`: "counter" (the default) encodes ids from `start` (by default 0) upward;
+      "digest" takes the first free one of `digest_codes`.
+    - `per_page`: URLs with the same `n1url` share the code of the first one.
+
+    `base`, such as "https://go.example/", is what comes before a code in a short URL. A new table
+    stores it; for an existing table it stands in for the stored one, in this object only.
+
+    The object keeps no file open. Threads may share it, and it can be pickled.
+    """
+
+    def __init__(
+        self,
+        path: str | os.PathLike[str],
+        *,
+        scheme: str | None = None,
+        start: int | None = None,
+        per_page: bool | None = None,
+        base: str | None = None,
+        create: bool = True,
+    ) -> None:
+        _check_options(scheme, start, per_page)
+        base = None if base is None else addresses.checked_base(base)
+        self.path = Path(path).absolute()
+        new = store.Settings(scheme or "counter", start or 0, per_page or False, base)
+        stored = store.load_settings(self.path, new if create else None)
+        for name, asked in {"scheme": scheme, "start": start, "per_page": per_page}.items():
+            if asked not in (None, fixed := getattr(stored, name)):
+                raise ValueError(
+                    f"{self.path} was made with {name}={fixed!r}, which cannot change to "
+                    f"{asked!r}; leave the option out, or use a new file"
+                )
+        self.scheme, self.start, self.per_page = stored.scheme, stored.start, stored.per_page
+        self.base = base or stored.base
+
+    def __repr__(self) -> str:
+        return f"LinkTable({str(self.path)!r}, scheme={self.scheme!r}, base={self.base!r})"
+
+    def count(self) -> int:
+        """How many links there are."""
+        with store.connect(self.path) as db:
+            return store.count_links(db)
+
+    @overload
+    def shorten(self, column: str | pl.Expr, *, strict: bool = False) -> pl.Expr: ...
+    @overload
+    def shorten(self, column: pl.Series, *, strict: bool = False) -> pl.Series: ...
+    @overload
+    def shorten(self, column: object, *, strict: bool = False) -> Any: ...
+    def shorten(self, column: object, *, strict: bool = False) -> Any:
+        """The code of each URL, which is stored as given if it is new.
+
+        A row that is not an http(s) URL with keys gets null, or with `strict` raises
+        InvalidURLError. It takes and gives the same kinds of column as `encode_id`.
+        """
+        return apply(partial(self._shorten, strict=strict), column, read_strings, pl.String())
+
+    @overload
+    def expand(self, column: str | pl.Expr, *, bare_codes: bool = True) -> pl.Expr: ...
+    @overload
+    def expand(self, column: pl.Series, *, bare_codes: bool = True) -> pl.Series: ...
+    @overload
+    def expand(self, column: object, *, bare_codes: bool = True) -> Any: ...
+    def expand(self, column: object, *, bare_codes: bool = True) -> Any:
+        """The target of each known code or short URL under `base`; any other value as it came.
+
+        Without `bare_codes` only short URLs count, for logs in which `0` or `null` is just junk.
+        It takes and gives the same kinds of column as `encode_id`.
+        """
+        if not bare_codes and not self.base:
+            raise ValueError(f"{self.path} has no base, so only bare codes can be expanded")
+        expand = partial(self._expand, bare_codes=bare_codes)
+        return apply(expand, column, read_strings, pl.String())
+
+    def clicks(self) -> pl.DataFrame:
+        """The `code`, `url` and `clicks` of every link: most clicked first, then oldest first."""
+        parts = [pl.DataFrame(schema=_CLICKS_SCHEMA)]
+        with store.connect(self.path) as db:
+            cursor = store.read_clicks(db)
+            while rows := cursor.fetchmany(BATCH_ROWS):
+                parts.append(pl.DataFrame(rows, _CLICKS_SCHEMA, orient="row"))
+        return pl.concat(parts).sort("clicks", descending=True, maintain_order=True)
+
+    def _shorten(self, given: pl.Series, strict: bool) -> pl.Series:
+        urls = valid_text(given)
+        pages = addresses.page_keys(given, urls, strict=strict)
+        rows = pl.DataFrame({"url": urls, "page": pages})
+        by: store.Field = "page" if self.per_page else "url"
+        distinct = rows.drop_nulls().unique(by, keep="first", maintain_order=True)
+
+        codes = pl.Series(dtype=pl.String)
+        with store.connect(self.path) as db:
+            for batch in distinct.iter_slices(BATCH_ROWS):
+                codes.append(pl.Series(self._codes_of(db, batch, by), dtype=pl.String))
+        return _mapped(rows[by], distinct[by], codes)
+
+    def _codes_of(self, db: sqlite3.Connection, batch: pl.DataFrame, by: store.Field) -> list[str]:
+        names = batch[by].to_list()
+        with store.writing(db):
+            codes = store.look_up(db, "code", by, names)
+            new = batch.filter(pl.Series([name not in codes for name in names]))
+            urls = new["url"].to_list()
+            pages = new["page"].to_list() if self.per_page else [None] * len(urls)
+            add = self._add_by_counter if self.scheme == "counter" else self._add_by_digest
+            codes.update(zip(pages if self.per_page else urls, add(db, urls, pages), strict=True))
+        return [codes[name] for name in names]
+
+    def _add_by_counter(
+        self, db: sqlite3.Connection, urls: Sequence[str], pages: Sequence[str | None]
+    ) -> list[str]:
+        if not urls:
+            return []
+        first = self.start + store.issued(db)
+        if len(urls) > (left := MAX_ID + 1 - first):
+            raise ValueError(f"{self.path} has {left:,} ids left, too few for {len(urls):,} URLs")
+        codes = encode_id(pl.int_range(len(urls), eager=True) + first).to_list()
+        store.add_counted(db, list(zip(codes, urls, pages, strict=True)))
+        return codes
+
+    def _add_by_digest(
+        self, db: sqlite3.Connection, urls: Sequence[str], pages: Sequence[str | None]
+    ) -> list[str]:
+        codes = []
+        for url, page in zip(urls, pages, strict=True):
+            for code in digest.candidates(url):
+                if store.add_if_free(db, code, url, page):
+                    codes.append(code)
+                    break
+        return codes
+
+    def _expand(self, given: pl.Series, bare_codes: bool) -> pl.Series:
+        codes = addresses.find_codes(valid_text(given), self.base, bare_codes=bare_codes)
+        with store.connect(self.path) as db:
+            found = store.look_up(db, "url", "code", codes.drop_nulls().unique().sort().to_list())
+        known, urls = (pl.Series(list(part), dtype=pl.String) for part in (found, found.values()))
+        targets = _mapped(codes, known, urls).cast(given.dtype)
+        return targets.zip_with(targets.is_not_null(), given)
+
+
+def _mapped(values: pl.Series, old: pl.Series, new: pl.Series) -> pl.Series:
+    """Each value's counterpart in `new`, or null if it is not in `old`."""
+    pairs = pl.DataFrame({"old": old, "new": new})
+    return values.to_frame("old").join(pairs, on="old", how="left", maintain_order="left")["new"]
+
+
+def _check_options(scheme: str | None, start: int | None, per_page: bool | None) -> None:
+    if scheme is not None and scheme not in SCHEMES:
+        raise ValueError(f"unknown scheme {scheme!r}; {suggest(str(scheme), SCHEMES)}")
+    if per_page is not None and not isinstance(per_page, bool):
+        raise TypeError(f"per_page must be True, False or None, not {type(per_page).__name__}")
+    if start is None:
+        return
+    if type(start) is not int:
+        raise TypeError(f"start must be a whole number or None, not {type(start).__name__}")
+    if not 0 <= start <= MAX_ID:
+        raise ValueError(f"start must be from 0 to {MAX_ID:,}, not {start:,}")
+    if scheme == "digest":
+        raise ValueError("start is for the counter scheme; digest codes come from the URL")
