@@ -1,17 +1,29 @@
 """with_keys: add key columns to any kind of frame."""
 
-from collections.abc import Iterable, Sequence
-from typing import TypeVar
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import polars as pl
 import pyarrow as pa
 
 from urlnorm_df.arrow import DEFAULT_KEYS, Options, as_chunks, key_columns
-from urlnorm_df.errors import suggest
+from urlnorm_df.errors import InvalidURLError, suggest
 from urlnorm_df.polars import key_struct, require_text
 from urlnorm_df.rules import ProfileLike
 
-Frame = TypeVar("Frame", pl.DataFrame, pl.LazyFrame, pa.Table)
+if TYPE_CHECKING:
+    import pandas as pd
+
+Frame = TypeVar(
+    "Frame",
+    pl.DataFrame,
+    pl.LazyFrame,
+    pa.Table,
+    pa.RecordBatch,
+    pa.RecordBatchReader,
+    "pd.DataFrame",
+)
 
 
 def with_keys(
@@ -26,6 +38,9 @@ def with_keys(
 ) -> Frame:
     """A frame of the same kind, with the keys of `column` added from one pass over it.
 
+    `frame` is a Polars DataFrame or LazyFrame, a pandas DataFrame, or a pyarrow Table,
+    RecordBatch or RecordBatchReader. A reader is read only as the one returned is.
+
     The new columns are named `prefix` + key. ValueError if the frame already has one of them.
 
     >>> frame = pl.DataFrame({"referrer": ["https://m.youtube.com/watch?v=1", None]})
@@ -39,31 +54,92 @@ def with_keys(
         struct = _polars_struct(frame.collect_schema(), column, options, names)
         return frame.with_columns(struct).unnest(struct.meta.output_name())
 
-    if isinstance(frame, pa.Table):
-        _check_names(frame.column_names, column, names)
-        for name, added in zip(names, key_columns(as_chunks(frame[column]), options), strict=True):
-            frame = frame.append_column(name, added)
-        return frame
+    if isinstance(frame, pa.Table | pa.RecordBatch):
+        check_names(frame.column_names, column, names)
+        return _append_keys(frame, column, options, names)
 
-    kind = f"{type(frame).__module__}.{type(frame).__name__}"
-    raise TypeError(f"expected a Polars DataFrame or LazyFrame, or a pyarrow Table, not {kind}")
+    if isinstance(frame, pa.RecordBatchReader):
+        # Keying no rows checks the column now, and gives the schema.
+        check_names(frame.schema.names, column, names)
+        no_rows = pa.Table.from_batches([], frame.schema)
+        schema = _append_keys(no_rows, column, options, names).schema
+        return pa.RecordBatchReader.from_batches(schema, _stream(frame, column, options, names))
+
+    # Whoever holds a pandas frame has imported pandas, so there is no need to.
+    if isinstance(frame, getattr(sys.modules.get("pandas"), "DataFrame", ())):
+        check_names(list(frame.columns), column, names)
+        added = pandas_keys(frame[column], options)
+        return frame.assign(**dict(zip(names, added, strict=True)))
+
+    raise TypeError(
+        "expected a Polars DataFrame or LazyFrame, a pandas DataFrame, or a pyarrow Table,"
+        f" RecordBatch or RecordBatchReader, not {type(frame).__module__}.{type(frame).__name__}"
+    )
+
+
+def pandas_keys(urls: "pd.Series", options: Options) -> list["pd.Series"]:
+    """A Series for each key, with the index of `urls` and pandas' default type for text."""
+    columns = key_columns(as_chunks(_from_pandas(urls)), options)
+    return [
+        column.to_pandas().set_axis(urls.index).rename(key)
+        for key, column in zip(options.keys, columns, strict=True)
+    ]
+
+
+def _from_pandas(urls: "pd.Series") -> Any:
+    """The values as something that `as_chunks` takes, with every kind of missing value null."""
+    if urls.dtype.name == "category":
+        (categories,) = as_chunks(_from_pandas(urls.cat.categories.to_series().astype(object)))
+        codes = urls.cat.codes.to_numpy()
+        return pa.DictionaryArray.from_arrays(pa.array(codes, mask=codes < 0), categories)
+    if urls.dtype.kind not in "OUS" and urls.isna().all():
+        return pa.nulls(len(urls))  # pandas reads an empty column as floats.
+    try:
+        return pa.array(urls, pa.large_binary() if urls.dtype == object else None)
+    except (UnicodeEncodeError, pa.ArrowException):
+        # Row by row, a lone surrogate spoils only its own row, and a non-string is named.
+        return [None if gap else url for url, gap in zip(urls, urls.isna(), strict=True)]
+
+
+def _append_keys(rows: Any, column: str, options: Options, names: tuple[str, ...]) -> Any:
+    """`rows` is a pyarrow Table or RecordBatch."""
+    for name, added in zip(names, key_columns(as_chunks(rows[column]), options), strict=True):
+        if isinstance(rows, pa.RecordBatch):
+            added = added.chunk(0) if added.num_chunks == 1 else added.combine_chunks()
+        rows = rows.append_column(name, added)
+    return rows
+
+
+def _stream(
+    reader: pa.RecordBatchReader, column: str, options: Options, names: tuple[str, ...]
+) -> Iterator[pa.RecordBatch]:
+    rows_before = 0
+    for batch in reader:
+        try:
+            keyed = _append_keys(batch, column, options, names)
+        except InvalidURLError as error:
+            row = rows_before + (error.row or 0)
+            raise InvalidURLError(error.value, error.reason, row) from None
+        yield keyed
+        rows_before += len(batch)
 
 
 def _polars_struct(
     schema: pl.Schema, column: str, options: Options, names: tuple[str, ...]
 ) -> pl.Expr:
-    _check_names(schema.names(), column, names)
+    check_names(schema.names(), column, names)
     require_text(column, schema[column])
     # By position, because Polars would read a name such as `^url$` or `*` as a pattern.
     struct = key_struct(pl.nth(schema.names().index(column)), options, names)
     return struct.alias("_" * max(map(len, [*schema, *names])) + "keys")
 
 
-def _check_names(existing: Sequence[str], column: str, added: Sequence[str]) -> None:
+def check_names(existing: Sequence[str], column: str, added: Sequence[str]) -> None:
+    """Raise unless `column` names just one of `existing`, and `added` would overwrite none."""
     if not isinstance(column, str):
         raise TypeError(f"expected the name of a column, not {type(column).__name__}")
     if column not in existing:
-        raise ValueError(f"there is no column {column!r}; {suggest(column, existing)}")
+        raise ValueError(f"there is no column {column!r}; {suggest(column, map(str, existing))}")
     if existing.count(column) > 1:
         raise ValueError(f"more than one column is named {column!r}")
     for name in added:

@@ -1,0 +1,55 @@
+"""What the adapters have in common."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import pyarrow as pa
+
+from urlnorm_df.arrow import Options, as_chunks, key_columns
+from urlnorm_df.errors import InvalidURLError
+
+STRUCT_NAME = "url_keys"
+
+
+@contextmanager
+def needs_extra(extra: str, library: str) -> Iterator[None]:
+    """Around the import of an optional library: if it is missing, say how to install it."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        if (error.name or "").partition(".")[0] != library:
+            raise
+        raise ModuleNotFoundError(
+            f'{library} is not installed; run `pip install ".[{extra}]"` in a clone of urlnorm-df',
+            name=library,
+        ) from None
+
+
+def check_prefix(prefix: str) -> None:
+    """A function's name must need no quoting in any engine's SQL."""
+    if not re.fullmatch(r"([A-Za-z_][A-Za-z0-9_]*)?", prefix):
+        raise ValueError(f"prefix must be letters, digits and _, with no digit first: {prefix!r}")
+
+
+def only(key: str, options: Options) -> Options:
+    return options._replace(keys=(key,))
+
+
+def key_array(urls: pa.Array | pa.ChunkedArray, options: Options) -> pa.Array:
+    """The one key that `options` names, for a batch that an engine hands over."""
+    return _key_batch(urls, options)[0]
+
+
+def key_struct(urls: pa.Array | pa.ChunkedArray, options: Options) -> pa.StructArray:
+    """A field for each key. The struct itself is never null, just as in Polars."""
+    return pa.StructArray.from_arrays(_key_batch(urls, options), names=options.keys)
+
+
+def _key_batch(urls: pa.Array | pa.ChunkedArray, options: Options) -> list[pa.Array]:
+    try:
+        columns = key_columns(as_chunks(urls), options)
+    except InvalidURLError as error:
+        # Only the engine knows where this batch lies in the table.
+        raise InvalidURLError(error.value, error.reason) from None
+    return [keys.chunk(0) if keys.num_chunks == 1 else keys.combine_chunks() for keys in columns]
