@@ -113,11 +113,11 @@ def test_bad_text_and_the_size_limit(profile):
 
 
 def test_a_dictionary_is_keyed_once(monkeypatch):
-    sizes, key_array = [], kernel.key_array
+    sizes, run = [], kernel.run
     monkeypatch.setattr(
         kernel,
-        "key_array",
-        lambda array, **rest: sizes.append(len(array)) or key_array(array, **rest),
+        "run",
+        lambda array, **rest: sizes.append(len(array)) or run(array, **rest),
     )
     array = pa.array(URLS * 1000).dictionary_encode()
     assert (
@@ -163,16 +163,16 @@ def test_strict_shows_no_password(value):
 
 def test_threads_share_large_columns_and_keep_the_order(monkeypatch):
     urls = pa.array(adlog.urls(5000) * 14)
-    used, key_array = set(), kernel.key_array
+    used, run = set(), kernel.run
     both_at_work = threading.Barrier(2, timeout=30)
 
     def spy(array, **options):
         used.add(threading.get_ident())
         both_at_work.wait()
-        return key_array(array, **options)
+        return run(array, **options)
 
     alone = un.normalize(urls, threads=1)
-    monkeypatch.setattr(kernel, "key_array", spy)
+    monkeypatch.setattr(kernel, "run", spy)
     assert un.normalize(urls, threads=2).equals(alone)
     assert len(used) == 2
 

@@ -19,13 +19,13 @@ KEYS = pl.DataFrame(
 
 @pytest.fixture
 def rows_read(monkeypatch):
-    sizes, key_array = [], kernel.key_array
+    sizes, run = [], kernel.run
 
     def spy(array, **options):
         sizes.append(len(array))
-        return key_array(array, **options)
+        return run(array, **options)
 
-    monkeypatch.setattr(kernel, "key_array", spy)
+    monkeypatch.setattr(kernel, "run", spy)
     return sizes
 
 

@@ -3,16 +3,23 @@
 Each is one element-wise Python function, so it streams and lets filters and projections pass.
 """
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import partial
 
 import polars as pl
+import pyarrow as pa
 
-from urlnorm_df.arrow import DEFAULT_KEYS, Options, as_chunks, key_columns
+from urlnorm_df.arrow import DEFAULT_KEYS, Options, apps, as_chunks, url_parts
+from urlnorm_df.arrow.columns import run_task
+from urlnorm_df.arrow.options import checked_threads
+from urlnorm_df.arrow.url_parts import checked_name
+from urlnorm_df.definition.parts import Parts
+from urlnorm_df.kernel.tasks import Task, keys_task
 from urlnorm_df.errors import InvalidURLError
-from urlnorm_df.rules import ProfileLike
+from urlnorm_df.rules import ProfileLike, rules_of
 
 _TEXT_TYPES = (pl.String, pl.Categorical, pl.Enum, pl.Binary, pl.Null)
+_PARTS = {name: pl.Int32 if name == "port" else pl.String for name in Parts._fields}
 
 
 def n1url(
@@ -49,6 +56,7 @@ def keys(
     profile: ProfileLike = "standard",
     strict: bool = False,
     threads: int | None = None,
+    private_domains: bool = False,
 ) -> pl.Expr:
     """Several keys from one pass, as a Struct column named `url_keys`.
 
@@ -58,8 +66,53 @@ def keys(
     >>> frame.select(keys("url")).unnest("url_keys").to_dicts()
     [{'n1url': 'http://example.com/a/', 'n2url': 'http://example.com'}]
     """
-    options = Options.check(keys, profile, strict, threads)
+    options = Options.check(keys, profile, strict, threads, private_domains)
     return key_struct(as_expression(column), options, options.keys).alias("url_keys")
+
+
+def parts(column: str | pl.Expr, *, threads: int | None = None) -> pl.Expr:
+    """A URL's parts as a browser reads them, as a Struct column named `url_parts`.
+
+    The fields are scheme, username, password, host, port (Int32), path, query and fragment. One
+    that is absent or empty is null, and all are null where the value is not a URL.
+
+    >>> pl.select(parts(pl.lit("例え.jp:8080/a?b")).struct.field("host")).item()
+    'xn--r8jz45g.jp'
+    """
+    function = partial(_struct_of_parts, threads=checked_threads(threads))
+    mapped = as_expression(column).map_batches(function, pl.Struct(_PARTS), is_elementwise=True)
+    return mapped.alias("url_parts")
+
+
+def query_param(column: str | pl.Expr, name: str, *, threads: int | None = None) -> pl.Expr:
+    """The first value of a query parameter, decoded, as a String column with its name.
+
+    >>> frame = pl.DataFrame({"url": ["a.jp/?q=%E6%97%A5+x", "a.jp/?q", "a.jp/", None]})
+    >>> frame.select(query_param("url", "q"))["q"].to_list()
+    ['日 x', '', None, None]
+    """
+    return task_column(column, partial(url_parts.param_task, checked_name(name)), threads).alias(name)
+
+
+def app_key(column: str | pl.Expr, *, os: str | pl.Expr | None = None) -> pl.Expr:
+    """The key that an app's store URL gets, from its bundle id, as a column named `app_key`.
+
+    `os` is "ios", "android", the name of a column, or an expression. Where it is not given or
+    is null, a package name gets no key: iOS bundle ids are spelled the same way.
+
+    >>> frame = pl.DataFrame({"bundle": ["com.example.app", "id123"], "os": ["Android", None]})
+    >>> frame.select(app_key("bundle", os="os"))["app_key"].to_list()
+    ['mobileapp::2-com.example.app', 'mobileapp::1-123']
+    """
+    is_literal = os is None or (isinstance(os, str) and apps.is_system(os))
+    system = pl.lit(os, pl.String) if os is None or is_literal else as_expression(os)
+    return apps.app_key_expression(as_expression(column), system).alias("app_key")
+
+
+def task_column(column: str | pl.Expr, make_task: Callable[[], Task], threads: int | None) -> pl.Expr:
+    """The one column of a task. Plans are pickled, so this takes what makes the task."""
+    function = partial(_first_series, make_task=make_task, threads=checked_threads(threads))
+    return as_expression(column).map_batches(function, pl.String, is_elementwise=True)
 
 
 def key_struct(column: pl.Expr, options: Options, names: tuple[str, ...]) -> pl.Expr:
@@ -99,17 +152,47 @@ def _struct_of_keys(urls: pl.Series, options: Options, names: tuple[str, ...]) -
 
 
 def _key_series(urls: pl.Series, options: Options) -> list[pl.Series]:
-    require_text(urls.name, urls.dtype)
-    if urls.dtype != pl.Binary:
-        # Categories are shared between columns and batches, and may far outnumber these rows.
-        urls = urls.cast(pl.String)
-    options = options._replace(threads=options.threads or pl.thread_pool_size())
+    task = keys_task(options.keys, rules_of(options.profile), options.private_domains)
     try:
-        columns = key_columns(as_chunks(urls), options, views=True)
+        return _run(urls, task, options.threads, options.strict)
     except InvalidURLError as error:
         # Its row counts from the start of a batch, which the user never sees.
         raise InvalidURLError(error.value, error.reason) from None
-    return [pl.Series(urls.name, column) for column in columns]
+
+
+def _first_series(urls: pl.Series, make_task: Callable[[], Task], threads: int | None) -> pl.Series:
+    return _run(urls, make_task(), threads)[0]
+
+
+def _struct_of_parts(urls: pl.Series, threads: int | None) -> pl.Series:
+    fields = dict(zip(_PARTS, _run(urls, url_parts.parts_task(), threads), strict=True))
+    return pl.DataFrame(fields | {"port": fields["port"].cast(pl.Int32)}).to_struct()
+
+
+def _run(urls: pl.Series, task: Task, threads: int | None, strict: bool = False) -> list[pl.Series]:
+    require_text(urls.name, urls.dtype)
+    if urls.dtype not in (pl.String, pl.Binary):
+        # Categories are shared between columns and batches, and may far outnumber these rows.
+        urls = urls.cast(pl.String)
+    threads = threads or pl.thread_pool_size()
+    columns = run_task(as_chunks(urls), task, threads, strict=strict, views=True)
+    return [_as_series(column) for column in columns]
+
+
+def _as_series(column: pa.ChunkedArray) -> pl.Series:
+    # Chunk by chunk, because Polars would copy a whole chunked array into one.
+    return pl.concat([pl.Series(_Exported(chunk)) for chunk in column.chunks], rechunk=False)
+
+
+class _Exported:
+    """Hides pyarrow from Polars, which would load pyarrow.compute to look at its arrays."""
+
+    def __init__(self, array: pa.Array) -> None:
+        self.array = array
+
+    def __arrow_c_array__(self, requested_schema: object = None) -> tuple[object, object]:
+        capsules: tuple[object, object] = self.array.__arrow_c_array__(requested_schema)
+        return capsules
 
 
 @pl.api.register_expr_namespace("urlnorm")
@@ -120,3 +203,6 @@ class Namespace:
         self.n1url = partial(n1url, column)
         self.n2url = partial(n2url, column)
         self.keys = partial(keys, column)
+        self.parts = partial(parts, column)
+        self.query_param = partial(query_param, column)
+        self.app_key = partial(app_key, column)

@@ -7,9 +7,11 @@ import pyarrow as pa
 from urlnorm_df.arrow.columns import key_columns
 from urlnorm_df.arrow.inputs import as_chunks
 from urlnorm_df.arrow.options import DEFAULT_KEYS, Options
+from urlnorm_df.arrow.apps import app_key
+from urlnorm_df.arrow.url_parts import parts, query_param
 from urlnorm_df.rules import ProfileLike
 
-__all__ = ["DEFAULT_KEYS", "Options", "as_chunks", "key_columns", "normalize"]
+__all__ = ["DEFAULT_KEYS", "Options", "app_key", "as_chunks", "key_columns", "normalize", "parts", "query_param"]
 
 
 def normalize(
@@ -19,14 +21,17 @@ def normalize(
     profile: ProfileLike = "standard",
     strict: bool = False,
     threads: int | None = None,
+    private_domains: bool = False,
 ) -> pa.Table:
     """Turn a column of URLs into a table with a `large_string` column for each key.
 
     `values` is an Arrow array of strings or binary, plain, chunked or dictionary-encoded; any
     object that exports one by the PyCapsule interface; or a list of `str` and None.
 
-    `keys` names any of `n1url`, `n2url`, `r1url`, `r2url`, `curl` and `url_error`. A bad row
-    gets null keys and its reason in `url_error`, or with `strict` raises InvalidURLError.
+    `keys` names any of `n1url`, `n2url`, `r1url`, `r2url`, `curl`, `url_host`, `url_domain`,
+    `url_via` and `url_error`. With `private_domains`, `url_domain` also follows the private part
+    of the Public Suffix List. A bad row gets nulls and its reason in `url_error`, or with `strict`
+    raises InvalidURLError.
     Large columns use `threads` threads, by default one for each core.
 
     >>> urls = ["https://m.youtube.com/watch?v=1&utm_source=x", "例え.jp/頁", "-", None]
@@ -37,5 +42,5 @@ def normalize(
     {'n1url': None, 'url_error': 'not_a_url'}
     {'n1url': None, 'url_error': None}
     """
-    options = Options.check(keys, profile, strict, threads)
+    options = Options.check(keys, profile, strict, threads, private_domains)
     return pa.Table.from_arrays(key_columns(as_chunks(values), options), names=options.keys)

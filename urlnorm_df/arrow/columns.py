@@ -10,58 +10,76 @@ import pyarrow as pa
 
 from urlnorm_df import kernel
 from urlnorm_df.arrow.options import Options
+from urlnorm_df.definition import COLUMNS
 from urlnorm_df.errors import InvalidURLError, redact
-from urlnorm_df.kernel.common import Keyed, Refusal
+from urlnorm_df.kernel.tasks import Refusal, Result, Task, keys_task
 from urlnorm_df.rules import rules_of
 
 T = TypeVar("T")
-Check = Callable[[], None]
 
 # Fewer rows than this do not repay a thread.
 MIN_PIECE_ROWS = 1 << 14
 # More rows than this leave the processor's cache before they are laid out as large strings.
 MAX_PIECE_ROWS = 1 << 16
+# Views are written once, so their pieces need only be small enough to share out.
+MAX_VIEW_ROWS = 1 << 20
+
+_URL_ERROR = COLUMNS.index("url_error")
 
 
 def key_columns(
     chunks: Sequence[pa.Array], options: Options, *, views: bool = False
 ) -> list[pa.ChunkedArray]:
     """A column for each key. With `views` they may be string views, which only Polars wants."""
-    parts: list[list[pa.Array]] = [[] for _ in options.keys]
-    rows = 0
-    for keyed in _key_chunks([chunk for chunk in chunks if len(chunk)], options, views):
-        if options.strict and (refusal := keyed.first_refusal):
-            raise InvalidURLError(redact(refusal.value), refusal.reason, rows + refusal.row)
-        for part, column in zip(parts, keyed.columns, strict=True):
-            part.append(column)
-        rows += len(keyed.columns[0])
-    return [pa.chunked_array(part, None if part else pa.large_string()) for part in parts]
+    task = keys_task(options.keys, rules_of(options.profile), options.private_domains)
+    return run_task(chunks, task, options.threads, strict=options.strict, views=views)
 
 
-def _key_chunks(chunks: list[pa.Array], options: Options, views: bool) -> Iterable[Keyed]:
-    if not chunks:
-        return []
-    if pa.types.is_null(chunks[0].type):
+def run_task(
+    chunks: Sequence[pa.Array],
+    task: Task,
+    threads: int | None,
+    *,
+    strict: bool = False,
+    views: bool = False,
+) -> list[pa.ChunkedArray]:
+    chunks = [chunk for chunk in chunks if len(chunk)]
+    results: Iterable[Result]
+    if not chunks or pa.types.is_null(chunks[0].type):
         nulls = pa.nulls(sum(map(len, chunks)), pa.large_string())
-        return [Keyed([nulls] * len(options.keys), None, 0)]
-    if pa.types.is_dictionary(chunks[0].type):
-        return _key_dictionaries(chunks, options)
+        results = [Result([nulls] * len(task.columns), None, 0)]
+    elif pa.types.is_dictionary(chunks[0].type):
+        results = _run_on_dictionaries(chunks, task, threads, strict)
+    else:
+        results = _run_on_pieces(chunks, task, threads, views)
 
+    pieces, rows = [], 0
+    for result in results:
+        if strict and (refusal := result.first_refusal):
+            raise InvalidURLError(redact(refusal.value), refusal.reason, rows + refusal.row)
+        pieces.append(result.columns)
+        rows += len(result.columns[0])
+    return [pa.chunked_array(column) for column in zip(*pieces, strict=True)]
+
+
+def _run_on_pieces(
+    chunks: list[pa.Array], task: Task, threads: int | None, views: bool
+) -> Iterable[Result]:
     rows = sum(map(len, chunks))
-    threads = min(options.threads or pa.cpu_count(), max(rows // MIN_PIECE_ROWS, 1))
+    threads = min(threads or pa.cpu_count(), max(rows // MIN_PIECE_ROWS, 1))
+    most_rows = MAX_VIEW_ROWS if views else MAX_PIECE_ROWS
     # A multiple of `threads` pieces of one size, so that no thread is left to finish alone.
-    piece_count = threads * -(-rows // (threads * MAX_PIECE_ROWS))
-    size = -(-rows // piece_count)
+    size = -(-rows // (threads * -(-rows // (threads * most_rows))))
     pieces = (
         chunk if len(chunk) <= size else chunk.slice(start, size)
         for chunk in chunks
         for start in range(0, len(chunk), size)
     )
-    key = partial(kernel.key_array, keys=options.keys, rules=rules_of(options.profile), views=views)
-    return map(key, pieces) if threads == 1 else map_in_threads(key, pieces, threads)
+    work = partial(kernel.run, task=task, views=views)
+    return map(work, pieces) if threads == 1 else _map_in_threads(work, pieces, threads)
 
 
-def map_in_threads(work: Callable[..., T], pieces: Iterable[pa.Array], threads: int) -> Iterator[T]:
+def _map_in_threads(work: Callable[..., T], pieces: Iterable[pa.Array], threads: int) -> Iterator[T]:
     """Yield `work(piece, check=...)` in order. When the caller stops, so do the threads."""
     from concurrent.futures import CancelledError, ThreadPoolExecutor
 
@@ -80,20 +98,22 @@ def map_in_threads(work: Callable[..., T], pieces: Iterable[pa.Array], threads: 
         pool.shutdown(cancel_futures=True)
 
 
-def _key_dictionaries(chunks: list[pa.Array], options: Options) -> Iterator[Keyed]:
-    """Key each dictionary once, however many chunks and rows use it."""
-    keys = tuple(dict.fromkeys([*options.keys, *["url_error"] * options.strict]))
-    lenient = options._replace(keys=keys, strict=False)
+def _run_on_dictionaries(
+    chunks: list[pa.Array], task: Task, threads: int | None, strict: bool
+) -> Iterator[Result]:
+    """Work on each dictionary once, however many chunks and rows use it."""
+    # A bad value that no row uses is no error, so strictness is judged row by row.
+    with_errors = task._replace(columns=tuple(dict.fromkeys(task.columns + (_URL_ERROR,) * strict)))
     for _, group in groupby(chunks, key=lambda chunk: _identity(chunk.dictionary)):
         sharing = list(group)
-        dictionary = sharing[0].dictionary
-        keyed = [column.combine_chunks() for column in key_columns([dictionary], lenient)]
+        results = run_task([sharing[0].dictionary], with_errors, threads)
+        values = [column.combine_chunks() for column in results]
         for chunk in sharing:
-            columns = {
-                key: column.take(chunk.indices) for key, column in zip(keys, keyed, strict=True)
-            }
-            refusal = _first_refusal(chunk, columns["url_error"]) if options.strict else None
-            yield Keyed([columns[key] for key in options.keys], refusal, 0)
+            columns = [column.take(chunk.indices) for column in values]
+            refusal = None
+            if strict:
+                refusal = _first_refusal(chunk, columns[with_errors.columns.index(_URL_ERROR)])
+            yield Result(columns[: len(task.columns)], refusal, 0)
 
 
 def _identity(array: pa.Array) -> tuple[object, ...]:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import pyarrow as pa
 
-from urlnorm_df.kernel.common import LAYOUTS, pack
+from urlnorm_df.kernel.layouts import LAYOUTS, pack
 
 
 def as_chunks(values: object) -> list[pa.Array]:
@@ -32,9 +32,7 @@ def as_chunks(values: object) -> list[pa.Array]:
 def holds_text(kind: pa.DataType) -> bool:
     if pa.types.is_dictionary(kind):
         kind = kind.value_type
-    return pa.types.is_null(kind) or (
-        not isinstance(kind, pa.BaseExtensionType) and kind in LAYOUTS
-    )
+    return kind.id in LAYOUTS or pa.types.is_null(kind)
 
 
 def as_bytes(value: object) -> bytes | None:

@@ -15,10 +15,11 @@ class Options(NamedTuple):
     profile: Profile
     strict: bool
     threads: int | None
+    private_domains: bool = False
 
     @classmethod
     def check(
-        cls, keys: str | Iterable[str], profile: ProfileLike, strict: bool, threads: int | None
+        cls, keys: str | Iterable[str], profile: ProfileLike, strict: bool, threads: int | None, private_domains: bool = False
     ) -> "Options":
         names = (keys,) if isinstance(keys, str) else tuple(keys)
         if not names:
@@ -28,8 +29,12 @@ class Options(NamedTuple):
                 raise ValueError(f"unknown key {name!r}; {suggest(str(name), COLUMNS)}")
             if names.count(name) > 1:
                 raise ValueError(f"the key {name!r} is asked for twice")
-        if threads is not None and type(threads) is not int:
-            raise TypeError(f"threads must be a whole number or None, not {type(threads).__name__}")
-        if threads is not None and threads < 1:
-            raise ValueError(f"threads must be at least 1, not {threads}")
-        return cls(names, Profile.load(profile), strict, threads)
+        return cls(names, Profile.load(profile), strict, checked_threads(threads), private_domains)
+
+
+def checked_threads(threads: int | None) -> int | None:
+    if threads is not None and type(threads) is not int:
+        raise TypeError(f"threads must be a whole number or None, not {type(threads).__name__}")
+    if threads is not None and threads < 1:
+        raise ValueError(f"threads must be at least 1, not {threads}")
+    return threads

@@ -1,12 +1,16 @@
-"""Read text as a browser would: steps 2 to 5 of `standard` (docs/keys.md)."""
+"""Read text as a browser would: steps 1 to 5 of `standard` (docs/keys.md)."""
 
 import re
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from urlnorm_df.definition.outcome import NoKeysError, Trace, no_trace
 from urlnorm_df.rules import RuleSet
 from urlnorm_df.syntax import chars, hosts
 
+if TYPE_CHECKING:
+    from ada_url import URL
+
+MAX_URL_BYTES = 65_536
 # A reversed domain name, as Android ids are, starts with one of these.
 ANDROID_FIRST_LABELS = ("com", "jp", "net", "org")
 
@@ -18,7 +22,10 @@ _LIKELY_HOST = re.compile(
     rf"(?://)?(?P<host>{chars.none_of(chars.ENDS_LIKELY_HOST)}++)(?::[0-9]++)?"
     rf"(?=\Z|{chars.one_of(chars.ENDS_AUTHORITY)})"
 )
-_AUTHORITY = re.compile(rf"[^:]*+:[/\\]*+({chars.none_of(chars.ENDS_AUTHORITY)}*+)")
+# The schemes whose hosts go through IDNA.
+_AUTHORITY = re.compile(
+    rf"(?ai:https?|wss?|ftp|file):[/\\]*+({chars.none_of(chars.ENDS_AUTHORITY)}*+)"
+)
 
 
 class Url(NamedTuple):
@@ -36,6 +43,18 @@ class Url(NamedTuple):
         query = self.query and "?" + self.query
         fragment = self.fragment and "#" + self.fragment
         return f"{self.scheme}://{self.host}{port}{self.path}{query}{fragment}"
+
+
+def checked_text(value: str | bytes) -> str:
+    """The value as text, if it is within the size limit and is Unicode."""
+    if isinstance(value, str):
+        value = value[: MAX_URL_BYTES + 1].encode(errors="surrogatepass")
+    if len(value) > MAX_URL_BYTES:
+        raise NoKeysError("too_long")
+    try:
+        return value.decode()
+    except UnicodeDecodeError:
+        raise NoKeysError("invalid_utf8") from None
 
 
 def read(text: str, rules: RuleSet, trace: Trace = no_trace) -> Url | str:
@@ -93,17 +112,21 @@ def guess_scheme(text: str, rules: RuleSet, trace: Trace = no_trace) -> str:
 
 
 def parse(text: str) -> Url:
-    """Parse text that starts with `http:` or `https:` by the URL Standard."""
-    from ada_url import URL  # Most columns never need it, and it is slow to import.
-
-    authority = _AUTHORITY.match(text)
-    if not authority or len(authority[1].rpartition("@")[2].encode()) > hosts.MAX_WRITTEN_BYTES:
-        raise NoKeysError("invalid_host")
-    try:
-        url = URL(text)
-    except ValueError:
-        raise NoKeysError("invalid_host") from None
+    """Parse text that starts with `http:` or `https:`, and refuse a host that no key may hold."""
+    url = parse_any_scheme(text)
     host = hosts.accept(url.hostname)
     if host is None:
         raise NoKeysError("invalid_host")
     return Url(url.protocol[:-1], host, url.port, url.pathname, url.search[1:], url.hash[1:])
+
+
+def parse_any_scheme(text: str) -> "URL":
+    from ada_url import URL  # Most columns never need it, and it is slow to import.
+
+    authority = _AUTHORITY.match(text)
+    if authority and len(authority[1].rpartition("@")[2].encode()) > hosts.MAX_WRITTEN_BYTES:
+        raise NoKeysError("invalid_host")
+    try:
+        return URL(text)
+    except ValueError:
+        raise NoKeysError("invalid_host") from None

@@ -91,10 +91,7 @@ def normalize_host(host: bytes) -> bytes:
     if not name:
         return host
     in_brackets = name.startswith(b"[") and name.endswith(b"]")
-    labels = escapes.text_or_replacements(name[1:-1] if in_brackets else name).split(".")
-    text = ".".join(
-        label if label.isascii() else "xn--" + punycode.encode(label) for label in labels
-    )
+    text = punycode.ascii_host(escapes.text_or_replacements(name[1:-1] if in_brackets else name))
     if not in_brackets and text != "." and not text.endswith(".."):
         text = text.removesuffix(".")
     if ":" in text:

@@ -17,11 +17,13 @@ APP_SCHEME = "mobileapp"
 def make_keys(text: str, rules: RuleSet, trace: Trace) -> Keys:
     url = _read(text, rules, trace)
     if url.scheme == APP_SCHEME:
-        return app_keys(str(url), str(url))
+        return app_keys(str(url), str(url), None)
 
     url = _with_normal_host(url, trace)
     page = _page(url, rules)
-    if changed := _unwrap(url, page, trace) or _rewrite(url, page, trace):
+    target = _unwrap(url, page, trace)
+    via = page.host if target and page.host else None
+    if changed := target or _rewrite(url, page, trace):
         url = _with_normal_host(changed, trace)
         page = _page(url, rules)
     if not keeps_fragment(url.fragment, rules):
@@ -32,7 +34,7 @@ def make_keys(text: str, rules: RuleSet, trace: Trace) -> Keys:
     for prefix, app_id, found in page.app_ids():
         app_key = prefix + escapes.text_or_replacements(app_id)
         trace("app store", str(url), app_key, found)
-        return app_keys(app_key, str(url))
+        return app_keys(app_key, str(url), via)
 
     page.report(trace)
     pairs = page.kept_pairs(trace)
@@ -50,6 +52,8 @@ def make_keys(text: str, rules: RuleSet, trace: Trace) -> Keys:
         r1url=str(as_came),
         r2url=_site_key(as_came, page.host, page, pairs, no_trace),
         curl=curl,
+        url_host=page.desktop_host or None,
+        url_via=via,
     )
 
 

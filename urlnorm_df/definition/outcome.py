@@ -13,14 +13,17 @@ class Keys(NamedTuple):
     r1url: str | None = None
     r2url: str | None = None
     curl: str | None = None
+    url_host: str | None = None
+    url_domain: str | None = None
+    url_via: str | None = None
     url_error: str | None = None
 
 
 COLUMNS = Keys._fields
 
 
-def app_keys(app_key: str, curl: str) -> Keys:
-    return Keys(app_key, app_key, app_key, app_key, curl)
+def app_keys(app_key: str, curl: str, via: str | None) -> Keys:
+    return Keys(app_key, app_key, app_key, app_key, curl, url_via=via)
 
 
 class NoKeysError(Exception):

@@ -14,19 +14,19 @@ DEFAULT_PORTS = ("80", "443")
 
 
 def make_keys(text: str, rules: RuleSet, trace: Trace) -> Keys:
-    url = browser.read(text, rules, trace)
+    url, via = browser.read(text, rules, trace), None
     for _ in range(MAX_UNWRAPPINGS + 1):
         if isinstance(url, str):
-            return app_keys(url, url)
+            return app_keys(url, url, via)
         page = _page(url, rules)
         target = _unwrap(url, page, trace)
         if target is None:
-            return _page_keys(url, page, trace)
-        url = target
+            return _page_keys(url, page, via, trace)
+        url, via = target, via or page.host
     raise NoKeysError("too_deep")
 
 
-def _page_keys(url: Url, page: Page, trace: Trace) -> Keys:
+def _page_keys(url: Url, page: Page, via: str | None, trace: Trace) -> Keys:
     if rewritten := _rewrite(url, page, trace):
         url, page = rewritten, _page(rewritten, page.rules)
     if not keeps_fragment(url.fragment, page.rules):
@@ -34,7 +34,7 @@ def _page_keys(url: Url, page: Page, trace: Trace) -> Keys:
         url = url._replace(fragment="")
     curl = str(url)
     if app_key := _app_key(url, page, trace):
-        return app_keys(app_key, curl)
+        return app_keys(app_key, curl, via)
 
     port = url.port if page.has_port else ""
     trace("scheme", url.scheme, "http")
@@ -51,6 +51,8 @@ def _page_keys(url: Url, page: Page, trace: Trace) -> Keys:
         r1url=str(as_came),
         r2url=_site_key(as_came, page, pairs, no_trace),
         curl=curl,
+        url_host=page.desktop_host,
+        url_via=via,
     )
 
 

@@ -3,7 +3,8 @@ from typing import final
 
 import pyarrow as pa
 
-from urlnorm_df.definition import Keys
+from urlnorm_df.definition.index import Index
+from urlnorm_df.kernel.tasks import Task
 from urlnorm_df.rules import RuleSet
 
 @final
@@ -12,25 +13,26 @@ class Batch:
     def deferred(self) -> int:
         """How many rows the definition had to key."""
     def first_refusal(self) -> tuple[int, bytes, str] | None: ...
-    def validity(self, column: int) -> tuple[pa.Buffer, int]: ...
-    def view_layout(self, column: int) -> list[pa.Buffer]: ...
-    def large_layout(self, column: int) -> list[pa.Buffer]: ...
+    def validity(self, position: int) -> tuple[pa.Buffer, int]: ...
+    def view_layout(self, position: int) -> list[pa.Buffer]: ...
+    def large_layout(self, position: int) -> list[pa.Buffer]: ...
+
+@final
+class CompiledIndex:
+    def __init__(self, source: Index) -> None: ...
 
 @final
 class Kernel:
     def __init__(self, rules: RuleSet, parse_host: Callable[[str], str | None]) -> None: ...
-    def key_array(
+    def run(
         self,
+        task: Task,
+        index: CompiledIndex | None,
         layout: int,
-        buffers: list[pa.Buffer | None],
-        offset: int,
-        length: int,
-        columns: tuple[int, ...],
+        array: pa.Array,
         allocate: Callable[[int], pa.Buffer],
-        define: Callable[[bytes], Keys],
         check: Callable[[], None],
-    ) -> Batch:
-        """Key one array. `define` keys a deferred value, and `check` may raise to stop."""
+    ) -> Batch: ...
     def key_one(self, value: bytes, column: int) -> tuple[str | None, str | None]:
         """A key and None, or None and a reason; both are None if the value is deferred."""
 

@@ -11,19 +11,22 @@ from libc.string cimport memcpy, memset
 
 from urlnorm_df.kernel cimport text as classes
 from urlnorm_df.kernel.arrow cimport (
-    INLINE_BYTES, VIEWS, Strings, View, find_value, is_null, set_bit, set_view,
+    INLINE_BYTES, VIEWS, Strings, View, clear_bit, find_value, is_null, set_view,
 )
 from urlnorm_df.kernel.host cimport HOST_CACHE_BYTES, HOST_CACHE_SLOTS, empty_cache
-from urlnorm_df.kernel.keys cimport Output, finish, has_room, key_row
+from urlnorm_df.kernel.keys cimport key_row
+from urlnorm_df.kernel.match cimport match_row
 from urlnorm_df.kernel.model cimport (
     APP_STORES, COLUMN_COUNT, CURL, DEFER, DROPPED, FULL, INVALID_HOST, KEPT, KIND_COUNT, LITERAL,
-    MAX_NAME_BYTES, MAX_UNWRAPPINGS, MAX_URL_BYTES, MAX_WRITTEN_BYTES, N1URL, N2URL, OK, PATH_HOLDS,
-    R1URL, R2URL, REWRITES, TOO_DEEP, TOO_LONG, TRACKERS, UNREAD, URL_ERROR, WRAPPERS,
-    Condition, Context, HostRules, Pair, Part, Parts, Rule, RuleList, Rules, SortKey, Space,
-    Status, Take, Unless, Wrapper,
+    MAKE_KEYS, MATCH_SITES, MAX_NAME_BYTES, MAX_UNWRAPPINGS, MAX_URL_BYTES, MAX_WRITTEN_BYTES,
+    N1URL, N2URL, OK, PATH_HOLDS, R1URL, R2URL, READ_PARTS, REWRITES, TOO_DEEP, TOO_LONG, TRACKERS,
+    UNREAD, URL_DOMAIN, URL_ERROR, URL_HOST, WRAPPERS, Condition, Context, HostRules, Index, Output,
+    Pair, Part, Parts, Rule, RuleList, Rules, SortKey, Space, Status, Take, Unless, Wrapper,
 )
+from urlnorm_df.kernel.output cimport clear, finish, has_room, null, want
+from urlnorm_df.kernel.parts cimport write_param, write_parts
 from urlnorm_df.kernel.table cimport Entry, Table, bit, insert
-from urlnorm_df.kernel.text cimport PADDING, Span, copy_padded, define_class, put, span
+from urlnorm_df.kernel.text cimport MARK_BYTES, PADDING, Span, copy_padded, define_class, put, span
 
 from urlnorm_df import definition, errors
 from urlnorm_df.definition.browser import ANDROID_FIRST_LABELS
@@ -40,6 +43,21 @@ cdef Span reason_texts[<int>TOO_DEEP + 1]
 include "compile.pxi"
 include "workspace.pxi"
 include "batch.pxi"
+
+
+@cython.final
+cdef class CompiledIndex:
+    cdef Arena arena
+    cdef Index index
+
+    def __cinit__(self, source):
+        self.arena = Arena()
+        self.arena.table(&self.index.nodes, source.nodes, HOST_SLOTS_AT_LEAST)
+        cdef Span* texts = <Span*>self.arena.take(len(source.texts) * sizeof(Span))
+        cdef Py_ssize_t i
+        for i, text in enumerate(source.texts):
+            texts[i] = self.arena.text(text)
+        self.index.texts = texts
 
 
 @cython.final
@@ -64,19 +82,19 @@ cdef class Kernel:
         workspace.prepare(self.rules, self.parse_host)
         return workspace
 
-    def key_array(
-        self, int layout, list buffers, Py_ssize_t offset, Py_ssize_t length, tuple columns,
-        allocate, define, check,
-    ):
+    def run(self, task, CompiledIndex index, int layout, array, allocate, check):
         cdef Batch batch = Batch()
-        batch.read_from(layout, buffers, offset, length)
-        batch.prepare_output(columns, allocate)
+        batch.read_from(layout, array.buffers(), array.offset, len(array))
+        batch.prepare_output(task, allocate)
         cdef Workspace workspace = self.borrow_workspace()
+        workspace.ctx.index = NULL
+        if index is not None:
+            workspace.ctx.index = &index.index
         try:
             batch.run(workspace, check)
         finally:
             self.idle_workspaces.append(workspace)
-        batch.resolve_deferred(define, check)
+        batch.resolve_deferred(task.define, check)
         return batch
 
     def key_one(self, bytes value, int column):
@@ -84,7 +102,7 @@ cdef class Kernel:
         cdef Status status = TOO_LONG
         cdef Workspace workspace = self.borrow_workspace()
         memset(&output, 0, sizeof(Output))
-        output.wanted[column] = output.wanted_count = 1
+        want(&output, column)
         output.next = workspace.one_key
         output.end = output.next + ONE_KEY_BYTES
         try:
@@ -93,7 +111,7 @@ cdef class Kernel:
                 status = key_row(&workspace.ctx, span(workspace.ctx.input, len(value)), &output)
                 workspace.raise_failure()
             if status == OK:
-                return output.keys[column].start[:output.keys[column].size].decode(), None
+                return output.values[column].start[:output.values[column].size].decode(), None
             return None, None if status >= DEFER else REASON_CODES[<int>status - 1]
         finally:
             self.idle_workspaces.append(workspace)
@@ -135,7 +153,7 @@ for status, code in enumerate(REASON_CODES, 1):
 
 # C needs these as constants. A build that is older than the Python around it must not run.
 if (MAX_URL_BYTES, MAX_NAME_BYTES, MAX_WRITTEN_BYTES, MAX_UNWRAPPINGS, COLUMN_COUNT, TOO_DEEP) != (
-    definition.MAX_URL_BYTES, hosts.MAX_NAME_BYTES, hosts.MAX_WRITTEN_BYTES,
+    definition.browser.MAX_URL_BYTES, hosts.MAX_NAME_BYTES, hosts.MAX_WRITTEN_BYTES,
     definition.standard.MAX_UNWRAPPINGS, len(definition.COLUMNS), len(REASON_CODES),
 ):
     raise ImportError("the kernel's limits are not the definition's; build it again")

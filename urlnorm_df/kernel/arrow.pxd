@@ -6,7 +6,7 @@ from libc.string cimport memcpy
 from urlnorm_df.kernel.text cimport Span, span, word_at
 
 
-# In the order of kernel.LAYOUTS.
+# In the order of kernel.layouts.LAYOUTS.
 cdef enum:
     OFFSETS_32, OFFSETS_64, VIEWS
 
@@ -36,8 +36,8 @@ cdef inline bint is_set(const uint8_t* bitmap, Py_ssize_t i) noexcept nogil:
     return bitmap[i >> 3] >> (i & 7) & 1
 
 
-cdef inline void set_bit(uint8_t* bitmap, Py_ssize_t i) noexcept nogil:
-    bitmap[i >> 3] |= 1 << (i & 7)
+cdef inline void clear_bit(uint8_t* bitmap, Py_ssize_t i) noexcept nogil:
+    bitmap[i >> 3] &= ~(1 << (i & 7))
 
 
 cdef inline bint is_null(const Strings* strings, Py_ssize_t row) noexcept nogil:

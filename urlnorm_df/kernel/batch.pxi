@@ -1,4 +1,4 @@
-# One Arrow array in, its key columns out.
+# One Arrow array in, its new columns out.
 #
 # Rows are keyed without the GIL, as string views into buffers that all the columns share. That
 # lets deferred rows be filled in afterwards, and is the layout that Polars takes without a copy.
@@ -7,7 +7,8 @@ cdef enum:
     MAX_BUFFER_BYTES = 1 << 28
     # The GIL is taken back after this much input, to hear of Ctrl-C.
     BYTES_BETWEEN_CHECKS = 1 << 23
-    SIZE_SAMPLES = 256
+    ROW_BYTES = 16  # What a row counts for beyond its text.
+    SIZE_SAMPLES = 64
 
 cdef enum Pause:
     DONE, NEEDS_BUFFER, NEEDS_CHECK, OUT_OF_BOUNDS
@@ -17,6 +18,13 @@ cdef inline uint8_t* address_of(object buffer) except? NULL:
     return <uint8_t*><size_t>buffer.address
 
 
+cdef struct Column:
+    int number
+    View* views
+    uint8_t* validity
+    Py_ssize_t null_count
+
+
 @cython.final
 cdef class Batch:
     cdef Arena arena
@@ -24,22 +32,17 @@ cdef class Batch:
     cdef list input_buffers
     cdef Strings strings
     cdef Py_ssize_t length, row
+    cdef int mode
+    cdef Span param
     cdef Output output
-    cdef int columns[COLUMN_COUNT]
+    cdef Column columns[COLUMN_COUNT]
     cdef Py_ssize_t column_count
-    cdef View* views[COLUMN_COUNT]
-    cdef bint wants_errors
     cdef uint8_t* statuses
-    cdef uint8_t* has_keys
-    cdef uint8_t* has_error
     cdef uint8_t* base
     cdef int32_t buffer_index
-    cdef Py_ssize_t keyed, refused
-    cdef dict view_buffers
-    # Rows that have keys but are null in one column, as an empty `curl` of `momentum` is.
-    cdef dict lone_nulls
-    cdef list data_buffers, data_sizes
-    cdef object status_buffer, keys_validity, error_validity
+    cdef list view_buffers, validity_buffers, data_buffers, data_sizes
+    cdef object status_buffer
+    cdef Py_ssize_t refused
     cdef readonly Py_ssize_t deferred
 
     cdef int read_from(
@@ -61,31 +64,27 @@ cdef class Batch:
             self.strings.validity = address_of(validity)
         return 0
 
-    cdef int prepare_output(self, tuple columns, object allocate) except -1:
-        cdef int column
-        self.allocate = allocate
-        self.view_buffers, self.lone_nulls, self.data_buffers, self.data_sizes = {}, {}, [], []
-        for column in columns:
-            self.view_buffers[column] = allocate(self.length * sizeof(View))
-            self.views[column] = <View*>address_of(self.view_buffers[column])
-            if column == URL_ERROR:
-                self.wants_errors = True
-            else:
-                self.columns[self.column_count] = column
-                self.column_count += 1
-                self.output.wanted[column] = True
-        self.output.wanted_count = max(self.column_count, 1)
-        self.status_buffer = self.zeros(self.length)
-        self.keys_validity = self.zeros((self.length + 7) // 8)
-        self.error_validity = self.zeros((self.length + 7) // 8)
+    cdef int prepare_output(self, object task, object allocate) except -1:
+        self.allocate, self.mode, self.param = allocate, task.mode, self.arena.text(task.param)
+        self.view_buffers, self.validity_buffers = [], []
+        self.data_buffers, self.data_sizes = [], []
+        for number in task.columns:
+            views = allocate(self.length * sizeof(View))
+            validity = self.filled((self.length + 7) // 8, 0xFF)
+            self.view_buffers.append(views)
+            self.validity_buffers.append(validity)
+            self.columns[self.column_count] = Column(
+                number, <View*>address_of(views), address_of(validity), 0
+            )
+            self.column_count += 1
+            want(&self.output, number)
+        self.status_buffer = self.filled(self.length, OK)
         self.statuses = address_of(self.status_buffer)
-        self.has_keys = address_of(self.keys_validity)
-        self.has_error = address_of(self.error_validity)
         return self.add_buffer(0)
 
-    cdef object zeros(self, Py_ssize_t size):
+    cdef object filled(self, Py_ssize_t size, uint8_t byte):
         buffer = self.allocate(size)
-        memset(address_of(buffer), 0, size)
+        memset(address_of(buffer), byte, size)
         return buffer
 
     cdef Py_ssize_t expected_bytes(self) noexcept:
@@ -98,14 +97,17 @@ cdef class Batch:
             if not is_null(&self.strings, row) and find_value(&self.strings, row, &text) >= 0:
                 text_bytes += step * text.size if text.size <= MAX_URL_BYTES else 0
             row += step
-        cdef Py_ssize_t pages = wanted[N1URL] + wanted[R1URL] + wanted[CURL]
-        cdef Py_ssize_t sites = (wanted[N2URL] > wanted[N1URL]) + (wanted[R2URL] > wanted[R1URL])
-        return pages * (text_bytes + text_bytes // 8) + rows * (4 + 28 * sites) + 4096
+        cdef Py_ssize_t whole = self.mode == READ_PARTS, short = self.mode != READ_PARTS
+        if self.mode == MAKE_KEYS:
+            whole = wanted[N1URL] + wanted[R1URL] + wanted[CURL]
+            short = (wanted[N2URL] > wanted[N1URL]) + (wanted[R2URL] > wanted[R1URL])
+            short += wanted[URL_HOST] | wanted[URL_DOMAIN]
+        return whole * (text_bytes + text_bytes // 8) + rows * (4 + 24 * short) + 4096
 
     cdef int add_buffer(self, Py_ssize_t needed) except -1:
         if self.data_buffers:
             self.data_sizes.append(self.output.next - self.base)
-        cdef Py_ssize_t size = min(self.expected_bytes(), MAX_BUFFER_BYTES) + 2 * needed
+        cdef Py_ssize_t size = min(self.expected_bytes(), MAX_BUFFER_BYTES) + needed + PADDING
         buffer = self.allocate(size)
         self.buffer_index = len(self.data_buffers)
         self.data_buffers.append(buffer)
@@ -128,64 +130,71 @@ cdef class Batch:
         return 0
 
     cdef Pause key_rows(self, Context* ctx) noexcept nogil:
-        cdef Py_ssize_t following, budget = BYTES_BETWEEN_CHECKS
+        cdef Py_ssize_t row, following, budget = BYTES_BETWEEN_CHECKS
         cdef Span text
         cdef Status status
-        while self.row < self.length:
+        for row in range(self.row, self.length):
+            self.row = row
             if budget < 0:
                 return NEEDS_CHECK
-            if is_null(&self.strings, self.row):
-                self.clear_views(self.row)
-                self.row += 1
+            if is_null(&self.strings, row):
+                clear(&self.output)
+                self.store_values(row)
                 continue
-            following = find_value(&self.strings, self.row, &text)
+            following = find_value(&self.strings, row, &text)
             if following < 0:
                 return OUT_OF_BOUNDS
             if text.size > MAX_URL_BYTES:
                 status = TOO_LONG
             else:
-                budget -= text.size
+                budget -= text.size + ROW_BYTES
                 if following < PADDING:
                     text.start = <const uint8_t*>memcpy(ctx.input, text.start, text.size)
-                status = key_row(ctx, text, &self.output)
-            if status == FULL or not self.store(self.row, status):
+                status = self.process(ctx, text)
+            if status == OK:
+                self.store_values(row)
+            elif status == DEFER:
+                self.statuses[row] = DEFER
+                self.deferred += 1
+            elif status == FULL or not self.store_refusal(row, status):
                 return NEEDS_BUFFER
-            self.deferred += status == DEFER
-            self.row += 1
         return DONE
 
-    cdef inline void clear_views(self, Py_ssize_t row) noexcept nogil:
-        cdef Py_ssize_t i
-        for i in range(self.column_count):
-            memset(&self.views[self.columns[i]][row], 0, sizeof(View))
-        if self.wants_errors:
-            memset(&self.views[URL_ERROR][row], 0, sizeof(View))
+    cdef inline Status process(self, Context* ctx, Span text) noexcept nogil:
+        if self.mode == MAKE_KEYS:
+            return key_row(ctx, text, &self.output)
+        if self.mode == MATCH_SITES:
+            return match_row(ctx, text, &self.output)
+        if self.mode == READ_PARTS:
+            return write_parts(ctx, text, &self.output)
+        return write_param(ctx, text, self.param, &self.output)
 
-    cdef inline bint store(self, Py_ssize_t row, Status status) noexcept nogil:
-        """Record a row's outcome. False if its reason needs a new buffer first."""
+    cdef inline void store_values(self, Py_ssize_t row) noexcept nogil:
         cdef Py_ssize_t i
-        cdef int column
-        cdef Span reason
+        cdef Column* column
+        cdef Span* value
+        for i in range(self.column_count):
+            column = &self.columns[i]
+            value = &self.output.values[column.number]
+            if value.start:
+                set_view(&column.views[row], value[0], self.buffer_index, self.base)
+            else:
+                memset(&column.views[row], 0, sizeof(View))
+                clear_bit(column.validity, row)
+                column.null_count += 1
+
+    cdef bint store_refusal(self, Py_ssize_t row, Status status) noexcept nogil:
+        """False if the reason needs a new buffer first."""
+        cdef Output* output = &self.output
+        clear(output)
+        if output.wanted[URL_ERROR]:
+            if not has_room(output, reason_texts[<int>status].size):
+                return False
+            output.values[URL_ERROR] = finish(output, put(output.next, reason_texts[<int>status]))
+        self.store_values(row)
+        output.values[URL_ERROR] = null()
         self.statuses[row] = status
-        if status == OK:
-            for i in range(self.column_count):
-                column = self.columns[i]
-                set_view(
-                    &self.views[column][row], self.output.keys[column], self.buffer_index, self.base
-                )
-            if self.wants_errors:
-                memset(&self.views[URL_ERROR][row], 0, sizeof(View))
-            set_bit(self.has_keys, row)
-            self.keyed += 1
-        elif status != DEFER:
-            self.clear_views(row)
-            if self.wants_errors:
-                if not has_room(&self.output, reason_texts[<int>status].size):
-                    return False
-                reason = finish(&self.output, put(self.output.next, reason_texts[<int>status]))
-                set_view(&self.views[URL_ERROR][row], reason, self.buffer_index, self.base)
-            set_bit(self.has_error, row)
-            self.refused += 1
+        self.refused += 1
         return True
 
     cdef bytes value_at(self, Py_ssize_t row):
@@ -203,32 +212,34 @@ cdef class Batch:
             if self.statuses[row] == DEFER:
                 left -= 1
                 value = self.value_at(row)
-                keys = known.get(value)
-                if keys is None:
+                results = known.get(value)
+                if results is None:
                     check()
-                    keys = known[value] = define(value)
-                self.store_defined(row, keys)
+                    results = known[value] = define(value)
+                self.store_defined(row, results)
         return 0
 
-    cdef int store_defined(self, Py_ssize_t row, object keys) except -1:
-        cdef Py_ssize_t i
-        cdef bytes key
-        cdef Status status = OK
-        if keys[URL_ERROR] is not None:
-            status = <Status><int>(1 + REASON_CODES.index(keys[URL_ERROR]))
-            while not self.store(row, status):
-                self.add_buffer(self.output.needed)
+    cdef int store_defined(self, Py_ssize_t row, object results) except -1:
+        cdef Output* output = &self.output
+        cdef bytes data
+        cdef int number
+        if self.mode == MAKE_KEYS and results[URL_ERROR] is not None:
+            number = 1 + REASON_CODES.index(results[URL_ERROR])
+            while not self.store_refusal(row, <Status>number):
+                self.add_buffer(output.needed)
             return 0
-        texts = [(keys[self.columns[i]] or "").encode() for i in range(self.column_count)]
-        if not has_room(&self.output, max(map(len, texts), default=0)):
-            self.add_buffer(self.output.needed)
-        for i, key in enumerate(texts):
-            memcpy(self.output.next, <const char*>key, len(key))
-            self.output.keys[self.columns[i]] = finish(&self.output, self.output.next + len(key))
-        self.store(row, OK)
-        for i in range(self.column_count):
-            if keys[self.columns[i]] is None:
-                self.lone_nulls.setdefault(self.columns[i], []).append(row)
+        cdef dict texts = {}
+        for number, text in enumerate(results):
+            if output.wanted[number] and text is not None:
+                texts[number] = text.encode()
+        if not has_room(output, max(map(len, texts.values()), default=0)):
+            self.add_buffer(output.needed)
+        clear(output)
+        for number, data in texts.items():
+            memcpy(output.next, <const char*>data, len(data))
+            output.values[number] = finish(output, output.next + len(data))
+        self.store_values(row)
+        self.statuses[row] = OK
         return 0
 
     def first_refusal(self):
@@ -239,29 +250,19 @@ cdef class Batch:
                 return row, self.value_at(row), REASON_CODES[self.statuses[row] - 1]
         return None
 
-    def validity(self, int column):
+    def validity(self, int position):
         """A column's validity bitmap and its null count."""
-        if column == URL_ERROR:
-            return self.error_validity, self.length - self.refused
-        rows = self.lone_nulls.get(column)
-        if not rows:
-            return self.keys_validity, self.length - self.keyed
-        bitmap = self.allocate(self.keys_validity.size)
-        cdef uint8_t* bits = <uint8_t*>memcpy(address_of(bitmap), self.has_keys, bitmap.size)
-        cdef Py_ssize_t row
-        for row in rows:
-            bits[row >> 3] ^= 1 << (row & 7)
-        return bitmap, self.length - self.keyed + len(rows)
+        return self.validity_buffers[position], self.columns[position].null_count
 
-    def view_layout(self, int column):
+    def view_layout(self, int position):
         """The buffers of a column as string views, after its validity."""
         sizes = [*self.data_sizes, self.output.next - self.base]
         data = [buffer.slice(0, size) for buffer, size in zip(self.data_buffers, sizes)]
-        return [self.view_buffers[column], *data]
+        return [self.view_buffers[position], *data]
 
-    def large_layout(self, int column):
+    def large_layout(self, int position):
         """The buffers of a column as large strings, after its validity."""
-        cdef const View* views = self.views[column]
+        cdef const View* views = self.columns[position].views
         cdef Py_ssize_t i, row
         cdef int64_t total = 0
         offset_buffer = self.allocate((self.length + 1) * sizeof(int64_t))

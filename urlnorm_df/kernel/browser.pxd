@@ -82,7 +82,7 @@ cdef inline bint ends_path(Span text, Py_ssize_t i) noexcept nogil:
 cdef inline bint read_plain_authority(Span* rest, Url* url) noexcept nogil:
     """Take a host that needs no work and has no port or credentials, as nearly all are."""
     cdef Py_ssize_t size = run(rest[0], HOST_NAME)
-    url.host = before(rest[0], size)
+    url.written_host = url.host = before(rest[0], size)
     url.port = before(rest[0], 0)
     if not (has_at(rest[0], size, c'/') or ends_path(rest[0], size)):
         return False
@@ -138,7 +138,8 @@ cdef inline Status read_authority(Context* ctx, Span* rest, Page* page) noexcept
     if number > 65535:
         return INVALID_HOST
     page.url.port = before(port, 0) if number == (443 if page.url.https else 80) else port
-    return read_host(ctx, before(host, colon), page.space.host, &page.url.host)
+    page.url.written_host = before(host, colon)
+    return read_host(ctx, page.url.written_host, page.space.host, &page.url.host)
 
 
 cdef inline Status read_after_scheme(Context* ctx, Span rest, Page* page) noexcept nogil:

@@ -1,61 +1,64 @@
 """The Python side of the compiled kernel."""
 
-from collections.abc import Callable, Sequence
-from functools import lru_cache, partial
+from collections.abc import Callable
+from weakref import WeakKeyDictionary
 
 import pyarrow as pa
 
 from urlnorm_df.definition import COLUMNS, go_url, make_keys
-from urlnorm_df.kernel._kernel import Kernel
-from urlnorm_df.kernel.common import LAYOUTS, Keyed, Refusal
+from urlnorm_df.definition.index import Index
+from urlnorm_df.kernel._kernel import CompiledIndex, Kernel
+from urlnorm_df.kernel.layouts import LAYOUTS
+from urlnorm_df.kernel.tasks import Refusal, Result, Task
 from urlnorm_df.rules import RuleSet
 from urlnorm_df.syntax import hosts
 
+# What is compiled lives as long as its source does.
+_kernels: WeakKeyDictionary[RuleSet, Kernel] = WeakKeyDictionary()
+_indexes: WeakKeyDictionary[Index, CompiledIndex] = WeakKeyDictionary()
 
-@lru_cache(16)
-def _compile(rules: RuleSet) -> Kernel:
-    return Kernel(rules, go_url.parse_plain_host if rules.parser == "go" else hosts.parse)
+_VIEWS, _LARGE = pa.string_view(), pa.large_string()
 
 
-def key_array(
-    array: pa.Array,
-    keys: Sequence[str],
-    rules: RuleSet,
-    *,
-    views: bool = False,
-    check: Callable[[], None] = lambda: None,
-) -> Keyed:
-    """Key an array of one of the LAYOUTS, which must not be empty.
+def _kernel_for(rules: RuleSet) -> Kernel:
+    kernel = _kernels.get(rules)
+    if kernel is None:
+        parse_host = go_url.parse_plain_host if rules.parser == "go" else hosts.parse
+        kernel = _kernels[rules] = Kernel(rules, parse_host)
+    return kernel
+
+
+def _compiled(index: Index | None) -> CompiledIndex | None:
+    if index is not None and index not in _indexes:
+        _indexes[index] = CompiledIndex(index)
+    return index and _indexes[index]
+
+
+def run(
+    array: pa.Array, task: Task, *, views: bool = False, check: Callable[[], None] = lambda: None
+) -> Result:
+    """Do a task on an array of one of the LAYOUTS, which must not be empty.
 
     The columns are large strings or, with `views`, string views where that is cheaper.
     `check` is called now and then, and may raise to stop the work.
     """
-    numbers = tuple(map(COLUMNS.index, keys))
-    batch = _compile(rules).key_array(
-        LAYOUTS[array.type],
-        array.buffers(),
-        array.offset,
-        len(array),
-        numbers,
-        pa.allocate_buffer,
-        partial(make_keys, rules=rules),
-        check,
+    batch = _kernel_for(task.rules).run(
+        task, _compiled(task.lookup), LAYOUTS[array.type.id], array, pa.allocate_buffer, check
     )
-    kind = pa.string_view() if views else pa.large_string()
+    kind, layout = (_VIEWS, batch.view_layout) if views else (_LARGE, batch.large_layout)
     columns = []
-    for number in numbers:
-        validity, null_count = batch.validity(number)
-        buffers = batch.view_layout(number) if views else batch.large_layout(number)
-        buffers.insert(0, validity if null_count else None)
+    for position in range(len(task.columns)):
+        validity, null_count = batch.validity(position)
+        buffers = [validity if null_count else None, *layout(position)]
         columns.append(pa.Array.from_buffers(kind, len(array), buffers, null_count))
     refusal = batch.first_refusal()
-    return Keyed(columns, refusal and Refusal(*refusal), batch.deferred)
+    return Result(columns, refusal and Refusal(*refusal), batch.deferred)
 
 
 def key_one(value: bytes, key: str, rules: RuleSet) -> tuple[str | None, str | None]:
-    """One key of one value, and the reason if it has none."""
-    text, reason = _compile(rules).key_one(value, COLUMNS.index(key))
+    """`n1url` or `n2url` of one value, and the reason if it has none."""
+    text, reason = _kernel_for(rules).key_one(value, COLUMNS.index(key))
     if text is None and reason is None:
-        keys = make_keys(value, rules)
+        keys = make_keys(value, rules, private_domains=None)
         return getattr(keys, key), keys.url_error
     return text, reason

@@ -7,7 +7,8 @@ from functools import cache
 import pyarrow as pa
 
 from urlnorm_df.definition import Keys, make_keys
-from urlnorm_df.kernel.common import Keyed, Refusal, pack
+from urlnorm_df.kernel.layouts import pack
+from urlnorm_df.kernel.tasks import Refusal, Result, Task
 from urlnorm_df.rules import RuleSet
 
 _AS_BYTES = {
@@ -27,35 +28,30 @@ def _warn_once() -> None:
     )
 
 
-def key_array(
-    array: pa.Array,
-    keys: Sequence[str],
-    rules: RuleSet,
-    *,
-    views: bool = False,
-    check: Callable[[], None] = lambda: None,
-) -> Keyed:
+def run(
+    array: pa.Array, task: Task, *, views: bool = False, check: Callable[[], None] = lambda: None
+) -> Result:
     _warn_once()
     kind = _AS_BYTES.get(array.type, array.type)
     as_bytes = pa.Array.from_buffers(kind, len(array), array.buffers(), offset=array.offset)
     values: list[bytes | None] = as_bytes.to_pylist()
-    known: dict[bytes | None, Keys] = {None: Keys()}
+    known: dict[bytes | None, Sequence[str | None]] = {None: Keys()}
     refusal = None
     for row, value in enumerate(values):
         if value is not None and value not in known:
             check()
-            known[value] = make_keys(value, rules)
-            if refusal is None and (reason := known[value].url_error):
-                refusal = Refusal(row, value, reason)
+            results = known[value] = task.define(value)
+            if refusal is None and isinstance(results, Keys) and results.url_error:
+                refusal = Refusal(row, value, results.url_error)
 
-    def column(key: str) -> pa.Array:
-        texts = (getattr(known[value], key) for value in values)
+    def column(number: int) -> pa.Array:
+        texts = (known[value][number] for value in values)
         return pack([None if text is None else text.encode() for text in texts], pa.large_string())
 
-    return Keyed([column(key) for key in keys], refusal, len(array) - array.null_count)
+    return Result(list(map(column, task.columns)), refusal, len(array) - array.null_count)
 
 
 def key_one(value: bytes, key: str, rules: RuleSet) -> tuple[str | None, str | None]:
     _warn_once()
-    keys = make_keys(value, rules)
+    keys = make_keys(value, rules, private_domains=None)
     return getattr(keys, key), keys.url_error

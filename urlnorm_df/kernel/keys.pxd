@@ -1,118 +1,75 @@
-# One row from top to bottom: the twin of definition/standard.py and definition/momentum.py.
+# One row's keys: the twin of definition/standard.py and definition/momentum.py.
 
 from libc.stdint cimport uint8_t
 
+from urlnorm_df.kernel.domain cimport registrable_domain
 from urlnorm_df.kernel.host cimport rules_without_number
 from urlnorm_df.kernel.model cimport (
-    APP_STORES, CURL, DEFER, DROP_FRAGMENTS, FULL, INVALID_UTF8, KEEP_ROUTES, MAX_NAME_BYTES,
-    MAX_UNWRAPPINGS, N1URL, N2URL, NO_MATCH, OK, R1URL, R2URL, REWRITES, SITES, TOO_DEEP, URL_ERROR,
-    WRAPPERS, Context, HostRules, Page, Rule, Site, Status,
+    APP_STORES, CURL, DEFER, FULL, MAX_NAME_BYTES, N1URL, N2URL, NO_MATCH, OK, R1URL, R2URL, SITES,
+    URL_DOMAIN, URL_HOST, URL_VIA, Context, HostRules, Output, Page, Rule, Site, Status,
 )
+from urlnorm_df.kernel.output cimport finish, has_room, null
 from urlnorm_df.kernel.page cimport (
-    find_app_key, put_fragment, put_origin, read_page, rewrite, unwrap,
+    find_app_key, find_real_page, put_fragment, put_origin, read_row,
 )
 from urlnorm_df.kernel.path cimport after_segments, put_written_path
 from urlnorm_df.kernel.pattern cimport Matches, begin, may_match, next_match
 from urlnorm_df.kernel.query cimport put_pairs, put_written_query, sort_kept_pairs
 from urlnorm_df.kernel.text cimport (
-    PADDING, VISIBLE, Span, after, before, between, ends_with, find, has_at, holds_only, is_utf8,
-    is_word, lower, put, put_byte, put_word, span,
+    Span, after, before, between, ends_with, find, has_at, is_word, lower, put, put_byte, put_word,
 )
-
-
-# Where a row's keys go. Keys may share bytes: a site key is often the start of a page key.
-cdef struct Output:
-    bint wanted[URL_ERROR]
-    Py_ssize_t wanted_count
-    Span keys[URL_ERROR]
-    uint8_t* next
-    uint8_t* end
-    Py_ssize_t needed  # After FULL: the room that the row needs.
-
-
-cdef inline bint has_room(Output* output, Py_ssize_t key_size) noexcept nogil:
-    output.needed = output.wanted_count * key_size + PADDING
-    return output.end - output.next >= output.needed
-
-
-cdef inline Span finish(Output* output, uint8_t* end) noexcept nogil:
-    cdef Span key = between(output.next, end)
-    output.next = end
-    return key
 
 
 cdef inline Status key_row(Context* ctx, Span text, Output* output) noexcept nogil:
     """The text must be within MAX_URL_BYTES. Nothing is written unless the result is OK."""
     cdef Page* page = &ctx.pages[0]
-    cdef bint is_visible = holds_only(text, VISIBLE)
-    if not is_visible and not is_utf8(text):
-        return INVALID_UTF8
-    cdef Status status = read_page(ctx, text, is_visible, page)
-    cdef int unwrappings = 0
-    if status == OK and not page.url.is_app_key:
-        if may_match(ctx, WRAPPERS, page) or may_match(ctx, REWRITES, page):
-            status = find_real_page(ctx, &page, &unwrappings)
+    cdef Status status = read_row(ctx, text, page)
+    if status == OK:
+        status = find_real_page(ctx, &page)
     if status != OK:
         return status
-    if page.url.is_app_key:
-        return write_app(ctx, page, unwrappings > 0, output)
-    return write_page(ctx, page, output)
+    return write_app(ctx, page, output) if page.url.is_app_key else write_page(ctx, page, output)
 
 
-cdef inline Page* other_page(Context* ctx, const Page* page) noexcept nogil:
-    return &ctx.pages[page == &ctx.pages[0]]
-
-
-cdef inline Status find_real_page(Context* ctx, Page** page, int* unwrappings) noexcept nogil:
-    cdef Status status = unwrap(ctx, page[0], other_page(ctx, page[0]))
-    while status == OK:
-        page[0] = other_page(ctx, page[0])
-        unwrappings[0] += 1
-        if unwrappings[0] > MAX_UNWRAPPINGS:
-            return TOO_DEEP
-        # Go unwraps once, and does not rewrite what it has unwrapped.
-        if page[0].url.is_app_key or ctx.rules.go:
-            return OK
-        status = unwrap(ctx, page[0], other_page(ctx, page[0]))
-    if status == NO_MATCH:
-        status = rewrite(ctx, page[0], other_page(ctx, page[0]))
-    if status == OK:
-        page[0] = other_page(ctx, page[0])
-    return DEFER if status == DEFER else OK
-
-
-cdef inline Status write_app(
-    Context* ctx, const Page* page, bint was_wrapped, Output* output
-) noexcept nogil:
+cdef inline Status write_app(Context* ctx, const Page* page, Output* output) noexcept nogil:
     # To Go, a wrapped app is a URL with an empty host and the path `/`, which rules still see.
-    cdef bint lacks_site = ctx.rules.go and was_wrapped
+    cdef bint lacks_site = ctx.rules.go and ctx.via.size
     cdef Span root = between(ctx.value, put_byte(ctx.value, c'/'))
     if lacks_site and (
         ctx.rules.everywhere.lists[APP_STORES]
         or find_site(ctx, &ctx.rules.nothing, &ctx.rules.nothing, root)
     ):
         return DEFER
-    if not has_room(output, 2 * page.url.text.size):
+    if not has_room(output, 2 * page.url.text.size + MAX_NAME_BYTES):
         return FULL
-    output.keys[CURL] = finish(output, put(output.next, page.url.text))
-    share_app_key(output, output.keys[CURL])
+    output.values[CURL] = finish(output, put(output.next, page.url.text))
+    share_app_key(ctx, output, output.values[CURL])
     if lacks_site:
-        output.keys[N2URL] = finish(output, put_word(output.next, b"mobileapp://"))
-        output.keys[R2URL] = output.keys[N2URL]
+        output.values[N2URL] = finish(output, put_word(output.next, b"mobileapp://"))
+        output.values[R2URL] = output.values[N2URL]
     return OK
 
 
-cdef inline void share_app_key(Output* output, Span key) noexcept nogil:
-    output.keys[N1URL] = output.keys[N2URL] = output.keys[R1URL] = output.keys[R2URL] = key
+cdef inline void share_app_key(Context* ctx, Output* output, Span key) noexcept nogil:
+    output.values[N1URL] = output.values[N2URL] = output.values[R1URL] = output.values[R2URL] = key
+    write_hosts(ctx, null(), output)
+
+
+cdef inline void write_hosts(Context* ctx, Span host, Output* output) noexcept nogil:
+    output.values[URL_HOST] = output.values[URL_DOMAIN] = output.values[URL_VIA] = null()
+    if host.size and (output.wanted[URL_HOST] or output.wanted[URL_DOMAIN]):
+        output.values[URL_HOST] = finish(output, put(output.next, host))
+        if output.wanted[URL_DOMAIN]:
+            output.values[URL_DOMAIN] = registrable_domain(ctx.index, output.values[URL_HOST])
+    if ctx.via.size and output.wanted[URL_VIA]:
+        output.values[URL_VIA] = finish(output, put(output.next, ctx.via))
 
 
 cdef inline Status write_page(Context* ctx, Page* page, Output* output) noexcept nogil:
-    cdef Span app_key = span(NULL, 0)
-    cdef Status app = NO_MATCH
-    if may_match(ctx, APP_STORES, page):
-        app = find_app_key(ctx, page, other_page(ctx, page).space.text, &app_key)
-        if app == DEFER:
-            return DEFER
+    cdef Span app_key = null()
+    cdef Status app = find_app_key(ctx, page, &app_key)
+    if app == DEFER:
+        return DEFER
     # A byte of the URL gives at most three and an `=`; an alias may give a longer host.
     if not has_room(output, 4 * page.url.text.size + MAX_NAME_BYTES + 16 + app_key.size):
         return FULL
@@ -120,24 +77,20 @@ cdef inline Status write_page(Context* ctx, Page* page, Output* output) noexcept
     if app != OK and page.url.query.size and sort_kept_pairs(ctx, page) == DEFER:
         return DEFER
 
-    if page.url.fragment.size and not keeps_fragment(page.url.fragment, ctx.rules.fragments):
-        page.url.fragment.size = 0
     if output.wanted[CURL]:
-        output.keys[CURL] = finish(output, put_curl(output.next, page, ctx.rules.go))
+        output.values[CURL] = finish(output, put_curl(output.next, page, ctx.rules.go))
     if app == OK:
-        share_app_key(output, finish(output, put(output.next, app_key)))
+        share_app_key(ctx, output, finish(output, put(output.next, app_key)))
         return OK
 
-    write_keys(ctx, page, page.desktop_host, page.desktop_rules, N1URL, N2URL, output)
+    if output.wanted[N1URL] or output.wanted[N2URL]:
+        write_keys(ctx, page, page.desktop_host, page.desktop_rules, N1URL, N2URL, output)
+    if output.only_default_keys:
+        return OK
+    write_hosts(ctx, page.desktop_host, output)
     if output.wanted[R1URL] or output.wanted[R2URL]:
         write_keys(ctx, page, page.host, page.host_rules, R1URL, R2URL, output)
     return OK
-
-
-cdef inline bint keeps_fragment(Span fragment, int policy) noexcept nogil:
-    if policy == KEEP_ROUTES:
-        return fragment.size > 1 and (fragment.start[0] == c'/' or fragment.start[0] == c'!')
-    return policy != DROP_FRAGMENTS
 
 
 cdef inline uint8_t* put_curl(uint8_t* out, const Page* page, bint go) noexcept nogil:
@@ -163,7 +116,7 @@ cdef inline void write_keys(
     if output.wanted[page_column]:
         out = put_written_path(out, &page.url, go) if as_came else put(out, path)
         out = put_key_query(ctx, out, page, NULL)
-        output.keys[page_column] = finish(output, put_fragment(out, page.url.fragment))
+        output.values[page_column] = finish(output, put_fragment(out, page.url.fragment))
     if not output.wanted[site_column]:
         return
 
@@ -177,9 +130,9 @@ cdef inline void write_keys(
         out = put_origin(output.next, False, host, port)
         out = put_site_path(out, path, &rule.action.site, go)
         out = put_key_query(ctx, out, page, &rule.action.site.param)
-        output.keys[site_column] = finish(output, out)
+        output.values[site_column] = finish(output, out)
     else:
-        output.keys[site_column] = origin if output.wanted[page_column] else finish(output, out)
+        output.values[site_column] = origin if output.wanted[page_column] else finish(output, out)
 
 
 cdef inline uint8_t* put_key_query(

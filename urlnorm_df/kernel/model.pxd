@@ -16,9 +16,16 @@ cdef enum Status:
     FULL  # The output needs a new buffer.
 
 
-# In the order of definition.COLUMNS.
+# What a batch makes of its rows, in the order of kernel.tasks.Mode.
 cdef enum:
-    N1URL, N2URL, R1URL, R2URL, CURL, URL_ERROR, COLUMN_COUNT
+    MAKE_KEYS, MATCH_SITES, READ_PARTS, READ_PARAM
+
+
+# In the order of definition.COLUMNS, and of definition.parts.Parts.
+cdef enum:
+    N1URL, N2URL, R1URL, R2URL, CURL, URL_HOST, URL_DOMAIN, URL_VIA, URL_ERROR, COLUMN_COUNT
+cdef enum:
+    SCHEME_PART, USERNAME, PASSWORD, HOST_PART, PORT, PATH_PART, QUERY, FRAGMENT
 
 
 # The limits of the specification; the module checks them against the definition's as it loads.
@@ -166,6 +173,7 @@ cdef struct Url:
     Span text
     bint is_app_key  # Then `text` is the key, and no other part is set.
     bint https
+    Span written_host
     Span host
     Span port
     Span path
@@ -220,10 +228,32 @@ cdef struct HostCache:
     Status (*parse)(void* owner, Span written, uint8_t* out, Py_ssize_t* size) noexcept nogil
 
 
+# As definition/index.py has it.
+cdef struct Index:
+    Table nodes
+    const Span* texts
+
+
+# Where a row's results go. They may share bytes: a site key is often the start of a page key.
+cdef struct Output:
+    bint wanted[COLUMN_COUNT]
+    Py_ssize_t wanted_count
+    bint only_default_keys
+    Span values[COLUMN_COUNT]  # A null starts at NULL.
+    uint8_t* next
+    uint8_t* end
+    Py_ssize_t needed  # After FULL: the room that the row needs.
+
+
 # All that one thread needs to key a row. workspace.pxi gives each buffer its size.
 cdef struct Context:
     const Rules* rules
+    const Index* index  # The public suffixes, or a site list.
     Page pages[2]
+    Span via
+    uint8_t* via_text
+    uint8_t* node
+    uint8_t* query_marks
     HostCache host_cache
     uint8_t* input
     uint8_t* word  # A name or a label, for the length of one look-up.

@@ -10,18 +10,21 @@ from urlnorm_df.kernel.browser cimport read_as_browser
 from urlnorm_df.kernel.go cimport read_as_go, read_go_target
 from urlnorm_df.kernel.host cimport resolve_host, stands_as_written
 from urlnorm_df.kernel.model cimport (
-    APP_STORES, DEFER, LITERAL, MAX_URL_BYTES, NO_MATCH, OK, REST, REWRITES, WRAPPERS, Context,
+    APP_STORES, DEFER, DROP_FRAGMENTS, INVALID_UTF8, KEEP_ROUTES, LITERAL, MAX_UNWRAPPINGS,
+    MAX_URL_BYTES, NO_MATCH, OK, REST, REWRITES, TOO_DEEP, WRAPPERS, Context,
     Page, Parts, Rewrite, Rule, Status, Take, Url, Wrapper,
 )
 from urlnorm_df.kernel.path cimport after_segments, put_written_path, resolve_path
-from urlnorm_df.kernel.pattern cimport Matches, begin, filled_size, next_match, put_filled
+from urlnorm_df.kernel.pattern cimport (
+    Matches, begin, filled_size, may_match, next_match, put_filled,
+)
 from urlnorm_df.kernel.query cimport (
     first_value, put_form_byte, put_query_without, put_written_query,
 )
 from urlnorm_df.kernel.text cimport (
     APP_ID, BROWSER_FRAGMENT, HOST_NAME, VISIBLE, Span, after, between, decode_next, ends_with,
-    equal, holds_only, is_utf8, put, put_byte, put_decoded, put_encoded, put_escape, put_lower,
-    put_word,
+    equal, holds_only, is_utf8, put, put_byte, put_decoded, put_encoded, put_high_escaped,
+    put_lower, put_word,
 )
 
 
@@ -40,6 +43,13 @@ cdef inline Status read_page(Context* ctx, Span text, bint is_visible, Page* pag
     else:
         status = read_as_browser(ctx, text, is_visible, page)
     return resolve(ctx, page) if status == OK else status
+
+
+cdef inline Status read_row(Context* ctx, Span text, Page* page) noexcept nogil:
+    cdef bint is_visible = holds_only(text, VISIBLE)
+    if not is_visible and not is_utf8(text):
+        return INVALID_UTF8
+    return read_page(ctx, text, is_visible, page)
 
 
 cdef inline uint8_t* put_origin(uint8_t* out, bint https, Span host, Span port) noexcept nogil:
@@ -76,15 +86,6 @@ cdef inline Status take_text(
     return OK
 
 
-cdef inline Span escape_high_bytes(Context* ctx, Span text, uint8_t* out) noexcept nogil:
-    cdef uint8_t* end = out
-    cdef Py_ssize_t i
-    put(ctx.value, text)
-    for i in range(text.size):
-        end = put_byte(end, ctx.value[i]) if ctx.value[i] < 0x80 else put_escape(end, ctx.value[i])
-    return between(out, end)
-
-
 cdef inline Status read_target(
     Context* ctx, uint8_t* end, const Take* take, Page* target
 ) noexcept nogil:
@@ -94,7 +95,8 @@ cdef inline Status read_target(
         return DEFER
     cdef bint is_visible = holds_only(text, VISIBLE)
     if not is_visible and not is_utf8(text):
-        text = escape_high_bytes(ctx, text, target.space.text)
+        text = between(ctx.value, put(ctx.value, text))
+        text = between(target.space.text, put_high_escaped(target.space.text, text))
         if ctx.rules.go or text.size > MAX_URL_BYTES:
             return DEFER
     if ctx.rules.go:
@@ -216,9 +218,57 @@ cdef inline Status rewrite(Context* ctx, const Page* page, Page* target) noexcep
     return OK
 
 
-cdef inline Status find_app_key(
-    Context* ctx, const Page* page, uint8_t* out, Span* app_key
-) noexcept nogil:
+cdef inline Page* other_page(Context* ctx, const Page* page) noexcept nogil:
+    return &ctx.pages[page == &ctx.pages[0]]
+
+
+cdef inline bint keeps_fragment(Span fragment, int policy) noexcept nogil:
+    if policy == KEEP_ROUTES:
+        return fragment.size > 1 and (fragment.start[0] == c'/' or fragment.start[0] == c'!')
+    return policy != DROP_FRAGMENTS
+
+
+cdef inline Status find_real_page(Context* ctx, Page** page) noexcept nogil:
+    """Move on to the page that keys are made of, and note in `ctx.via` the first wrapper."""
+    cdef Status status = OK
+    ctx.via.size = 0
+    if page[0].url.is_app_key:
+        return OK
+    if may_match(ctx, WRAPPERS, page[0]) or may_match(ctx, REWRITES, page[0]):
+        status = unwrap_and_rewrite(ctx, page)
+    cdef Url* url = &page[0].url
+    if not url.is_app_key and url.fragment.size:
+        url.fragment.size *= keeps_fragment(url.fragment, ctx.rules.fragments)
+    return status
+
+
+cdef inline Status unwrap_and_rewrite(Context* ctx, Page** page) noexcept nogil:
+    cdef int unwrappings = 0
+    cdef Status status = unwrap(ctx, page[0], other_page(ctx, page[0]))
+    if status == OK:
+        ctx.via = between(ctx.via_text, put(ctx.via_text, page[0].host))
+    while status == OK:
+        page[0] = other_page(ctx, page[0])
+        unwrappings += 1
+        if unwrappings > MAX_UNWRAPPINGS:
+            return TOO_DEEP
+        # Go unwraps once, and does not rewrite what it has unwrapped.
+        if page[0].url.is_app_key or ctx.rules.go:
+            return OK
+        status = unwrap(ctx, page[0], other_page(ctx, page[0]))
+    if status == NO_MATCH:
+        status = rewrite(ctx, page[0], other_page(ctx, page[0]))
+    if status == OK:
+        page[0] = other_page(ctx, page[0])
+    return DEFER if status == DEFER else OK
+
+
+cdef inline Status find_app_key(Context* ctx, const Page* page, Span* app_key) noexcept nogil:
+    return search_app_stores(ctx, page, app_key) if may_match(ctx, APP_STORES, page) else NO_MATCH
+
+
+cdef inline Status search_app_stores(Context* ctx, const Page* page, Span* app_key) noexcept nogil:
+    cdef uint8_t* out = other_page(ctx, page).space.text
     cdef Matches matches
     cdef uint8_t* end
     cdef Span app_id

@@ -9,9 +9,9 @@ from urlnorm_df.kernel.model cimport (
 from urlnorm_df.kernel.pattern cimport Matches, begin, next_match
 from urlnorm_df.kernel.table cimport Table, holds_prefix_of, look_up
 from urlnorm_df.kernel.text cimport (
-    BROWSER_QUERY, UNRESERVED, Span, after, before, between, decode_next, equal, find,
-    form_run_of, has_at, has_bad_escape, put, put_byte, put_decoded, put_encoded, put_lower,
-    put_or_escape, run, sort_prefix, span, starts_with,
+    BROWSER_QUERY, MARK_BYTES, UNRESERVED, Span, after, before, between, decode_next, equal, find,
+    has_at, has_bad_escape, mark_query, next_mark, put, put_byte, put_decoded, put_encoded,
+    put_lower, put_or_escape, sort_prefix, span, starts_with,
 )
 
 
@@ -21,49 +21,80 @@ cdef enum:
     INSERTION_SORT_SIZE = 32
 
 
+# A query with its marks (see scan.h), and how far it has been read. Only one is open at a time.
+cdef struct Query:
+    Span text
+    const uint8_t* odd
+    const uint8_t* stops
+    Py_ssize_t next
+    bint go
+
+
+# Indexes into the query.
 cdef struct Piece:
-    Span whole  # As it came, `amp;` included.
-    Span raw_name
+    Py_ssize_t start  # As it came, `amp;` included.
+    Py_ssize_t name_start
+    Py_ssize_t name_end
+    Py_ssize_t end
+    bint is_canonical  # It is already `name=value` as keys spell them.
     Span name  # Decoded.
-    Span raw_value
-    Py_ssize_t canonical_size  # So many bytes of `name=value` are already as keys spell them.
 
 
-cdef inline bint next_piece(Span* query, Piece* piece, uint8_t* names, bint go) noexcept nogil:
+cdef inline Query open_query(Context* ctx, Span text) noexcept nogil:
+    mark_query(UNRESERVED, text.start, text.size, ctx.query_marks)
+    return Query(text, ctx.query_marks, ctx.query_marks + MARK_BYTES, 0, ctx.rules.go)
+
+
+cdef inline bint next_piece(Query* query, Piece* piece, uint8_t* names) noexcept nogil:
     """Take the next piece that holds a pair. A name that needs decoding is put in `names`."""
-    cdef Span text, odd
-    cdef Py_ssize_t name_size, plain, size
-    while query.size > 0:
-        text = query[0]
-        while not go and starts_with(text, b"amp;"):
-            text = after(text, 4)
-        name_size = plain = run(text, UNRESERVED)
-        if has_at(text, plain, c'='):
-            plain += 1 + form_run_of(UNRESERVED, text.start + plain + 1, text.size - plain - 1)
-        size = plain if has_at(text, plain, c'&') else plain + find(after(text, plain), c'&')
-        piece.whole = between(query.start, text.start + size)
-        query[0] = after(text, size + (size < text.size))
-
-        odd = span(text.start + plain, size - plain)
-        if size == 0 or (go and odd.size and (find(odd, c';') < odd.size or has_bad_escape(odd))):
-            continue
-        text.size = size
-        if plain == name_size and odd.size:
-            piece.raw_name = before(text, find(text, c'='))
-            piece.name = between(names, put_decoded(names, piece.raw_name, True))
-        else:
-            piece.raw_name = piece.name = before(text, name_size)
-        piece.raw_value = after(text, piece.raw_name.size + (piece.raw_name.size < size))
-        piece.canonical_size = plain if plain > name_size else 0
-        return True
+    cdef Span text = query.text
+    cdef Py_ssize_t start, name_end, end
+    while query.next < text.size:
+        start = query.next
+        name_end = next_mark(query.odd, start, text.size)
+        end = next_mark(query.stops, name_end + 1, text.size)
+        piece.start = piece.name_start = start
+        piece.is_canonical = has_at(text, name_end, c'=') and (
+            end == text.size or text.start[end] == c'&'
+        )
+        if piece.is_canonical:
+            piece.name_end, piece.end, query.next = name_end, end, end + 1
+            piece.name = span(text.start + start, name_end - start)
+            return True
+        if read_odd_piece(query, piece, names):
+            return True
     return False
 
 
-cdef inline bint first_value(Context* ctx, Span query, Span name, Span* raw_value) noexcept nogil:
+cdef inline bint read_odd_piece(Query* query, Piece* piece, uint8_t* names) noexcept nogil:
+    cdef Span text = after(query.text, piece.start)
+    text.size = find(text, c'&')
+    piece.end = piece.start + text.size
+    query.next = piece.end + 1
+    while not query.go and starts_with(text, b"amp;"):
+        text = after(text, 4)
+    if text.size == 0 or (query.go and (find(text, c';') < text.size or has_bad_escape(text))):
+        return False
+    piece.name_start = piece.end - text.size
+    piece.name_end = next_mark(query.odd, piece.name_start, piece.end)
+    piece.name = before(text, piece.name_end - piece.name_start)
+    if piece.name_end < piece.end and query.text.start[piece.name_end] != c'=':
+        text.size = find(text, c'=')
+        piece.name_end = piece.name_start + text.size
+        piece.name = between(names, put_decoded(names, text, True))
+    return True
+
+
+cdef inline Span slice_of(const Query* query, Py_ssize_t start, Py_ssize_t end) noexcept nogil:
+    return span(query.text.start + start, end - start)
+
+
+cdef inline bint first_value(Context* ctx, Span text, Span name, Span* raw_value) noexcept nogil:
+    cdef Query query = open_query(ctx, text)
     cdef Piece piece
-    while next_piece(&query, &piece, ctx.word, ctx.rules.go):
+    while next_piece(&query, &piece, ctx.word):
         if equal(piece.name, name):
-            raw_value[0] = piece.raw_value
+            raw_value[0] = slice_of(&query, min(piece.name_end + 1, piece.end), piece.end)
             return True
     return False
 
@@ -74,13 +105,15 @@ cdef inline uint8_t* put_written_query(uint8_t* out, Span query, bint go) noexce
 
 
 cdef inline uint8_t* put_query_without(
-    Context* ctx, uint8_t* out, Span query, const Table* names
+    Context* ctx, uint8_t* out, Span text, const Table* names
 ) noexcept nogil:
+    cdef Query query = open_query(ctx, text)
     cdef Piece piece
     cdef uint8_t delimiter = c'?'
-    while next_piece(&query, &piece, ctx.word, ctx.rules.go):
+    while next_piece(&query, &piece, ctx.word):
         if not look_up(names, piece.name):
-            out = put_written_query(put_byte(out, delimiter), piece.whole, ctx.rules.go)
+            text = slice_of(&query, piece.start, piece.end)
+            out = put_written_query(put_byte(out, delimiter), text, query.go)
             delimiter = c'&'
     return out
 
@@ -89,33 +122,25 @@ cdef inline uint8_t* put_form_byte(uint8_t* out, uint8_t byte) noexcept nogil:
     return put_byte(out, c'+') if byte == c' ' else put_or_escape(out, byte, UNRESERVED)
 
 
-cdef inline uint8_t* put_canonical_form(uint8_t* out, Span text) noexcept nogil:
+cdef inline uint8_t* put_canonical_form(
+    uint8_t* out, const Query* query, Py_ssize_t i, Py_ssize_t end
+) noexcept nogil:
     """Spell a name or a value as keys do, copying whole the runs that need no change."""
-    cdef Py_ssize_t i = 0, plain
-    while i < text.size:
-        out = put_form_byte(out, decode_next(text, &i, True))
-        plain = form_run_of(UNRESERVED, text.start + i, text.size - i)
-        out = put(out, span(text.start + i, plain))
-        i += plain
+    cdef Py_ssize_t stop
+    while i < end:
+        stop = next_mark(query.stops, i, end)
+        out = put(out, slice_of(query, i, stop))
+        i = stop
+        if i < end:
+            out = put_form_byte(out, decode_next(before(query.text, end), &i, True))
     return out
 
 
-cdef inline uint8_t* spell_pair(uint8_t* out, const Piece* piece, Pair* pair) noexcept nogil:
-    """Point the pair at the piece itself if that is canonical, or else at a copy in `out`."""
-    cdef Span text = between(piece.raw_name.start, piece.raw_value.start + piece.raw_value.size)
-    cdef uint8_t* end
-    pair.name = piece.name
-    if piece.canonical_size == text.size:
-        pair.text = text
-        return out
-    if piece.canonical_size:
-        end = put(out, before(text, piece.canonical_size))
-        end = put_canonical_form(end, after(text, piece.canonical_size))
-    else:
-        end = put_byte(put_canonical_form(out, piece.raw_name), c'=')
-        end = put_canonical_form(end, piece.raw_value)
-    pair.text = between(out, end)
-    return end
+cdef inline uint8_t* put_canonical_pair(
+    uint8_t* out, const Query* query, const Piece* piece
+) noexcept nogil:
+    out = put_byte(put_canonical_form(out, query, piece.name_start, piece.name_end), c'=')
+    return put_canonical_form(out, query, piece.name_end + 1, piece.end)
 
 
 cdef inline bint is_tracker(
@@ -150,16 +175,20 @@ cdef inline Status sort_kept_pairs(Context* ctx, const Page* page) noexcept nogi
         rule_count += 1
         rule = next_match(ctx, &matches)
 
-    cdef Span query = page.url.query
+    cdef Query query = open_query(ctx, page.url.query)
     cdef uint8_t* names = ctx.pair_names
     cdef uint8_t* text = ctx.pair_text
     cdef Piece piece
-    while next_piece(&query, &piece, names, ctx.rules.go):
+    while next_piece(&query, &piece, names):
         if is_tracker(ctx, rules, rule_count, piece.name):
             continue
-        if piece.name.start == names:
+        ctx.pairs[count].name = piece.name
+        if piece.is_canonical:
+            ctx.pairs[count].text = slice_of(&query, piece.start, piece.end)
+        else:
+            ctx.pairs[count].text = between(text, put_canonical_pair(text, &query, &piece))
+            text += ctx.pairs[count].text.size
             names += piece.name.size
-        text = spell_pair(text, &piece, &ctx.pairs[count])
         ctx.sorted[count].prefix = sort_prefix(piece.name.start, piece.name.size)
         ctx.sorted[count].pair = &ctx.pairs[count]
         count += 1

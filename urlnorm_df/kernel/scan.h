@@ -57,15 +57,25 @@ static ptrdiff_t run_portable(const CharClass *chars, const uint8_t *text, ptrdi
     return i;
 }
 
-static ptrdiff_t form_run_portable(const CharClass *chars, const uint8_t *text, ptrdiff_t size) {
-    ptrdiff_t i = 0;
-    for (; i < size; i++) {
-        if (chars->members[text[i]] || text[i] == '+') continue;
-        if (text[i] != '%') break;
+/* A query's marks are two bitmaps, MARK_BYTES apart, with a bit for each byte. The first marks
+ * every byte outside the class. The second marks those that a key's query would spell otherwise,
+ * or that delimit: all of the first but `+`, and a `%` that starts an escape that keys write. */
+#define MARK_BYTES (65536 / 8 + 32)
+
+static inline void set_mark(uint8_t *marks, ptrdiff_t i) { marks[i >> 3] |= 1 << (i & 7); }
+
+static void mark_portable(const CharClass *chars, const uint8_t *text, ptrdiff_t size,
+                          uint8_t *marks) {
+    memset(marks, 0, size / 8 + 1);
+    memset(marks + MARK_BYTES, 0, size / 8 + 1);
+    for (ptrdiff_t i = 0; i < size; i++) {
+        if (chars->members[text[i]]) continue;
+        set_mark(marks, i);
         int high = upper_hex_value(text[i + 1]), low = upper_hex_value(text[i + 2]);
-        if (high < 0 || low < 0 || chars->members[high * 16 + low] || high * 16 + low == ' ') break;
+        int needed = text[i] == '%' && high >= 0 && low >= 0 && !chars->members[high * 16 + low] &&
+                     high * 16 + low != ' ';
+        if (!needed && text[i] != '+') set_mark(marks + MARK_BYTES, i);
     }
-    return i;
 }
 
 /* Each instruction set supplies these few operations; the scans below are written once. */
@@ -73,7 +83,6 @@ static ptrdiff_t form_run_portable(const CharClass *chars, const uint8_t *text, 
 #define VECTOR_NAME "avx2"
 #define VECTOR_CODE __attribute__((target("avx2")))
 #define VECTOR_BYTES 32
-#define BITS_PER_BYTE 1
 typedef __m256i Vector;
 #define v_load(p) _mm256_loadu_si256((const __m256i *)(p))
 #define v_table(p) _mm256_broadcastsi128_si256(_mm_loadu_si128((const __m128i *)(p)))
@@ -91,7 +100,6 @@ typedef __m256i Vector;
 #define VECTOR_NAME "neon"
 #define VECTOR_CODE
 #define VECTOR_BYTES 16
-#define BITS_PER_BYTE 4
 typedef uint8x16_t Vector;
 #define v_load vld1q_u8
 #define v_table vld1q_u8
@@ -103,7 +111,10 @@ typedef uint8x16_t Vector;
 #define v_sub vsubq_u8
 #define v_min vminq_u8
 #define v_high_nibbles(v) vshrq_n_u8(v, 4)
-#define v_bits(v) vget_lane_u64(vreinterpret_u64_u8(vshrn_n_u16(vreinterpretq_u16_u8(v), 4)), 0)
+static inline uint64_t v_bits(Vector v) {
+    Vector bits = vandq_u8(v, vreinterpretq_u8_u64(vdupq_n_u64(0x8040201008040201u)));
+    return vaddv_u8(vget_low_u8(bits)) | (uint64_t)vaddv_u8(vget_high_u8(bits)) << 8;
+}
 #define vectors_available() 1
 #endif
 
@@ -124,20 +135,20 @@ VECTOR_CODE static inline Vector bytes_outside(const CharClass *chars, Vector by
 VECTOR_CODE static ptrdiff_t run_vector(const CharClass *chars, const uint8_t *text,
                                         ptrdiff_t size) {
     uint64_t carry = 0;
-    for (ptrdiff_t i = 0; i < size; i += 64 / BITS_PER_BYTE) {
+    for (ptrdiff_t i = 0; i < size; i += 64) {
         uint64_t stops = 0, dots = 0, leads = 0;
-        for (int part = 0; part < 64 / BITS_PER_BYTE; part += VECTOR_BYTES) {
+        for (int part = 0; part < 64; part += VECTOR_BYTES) {
             Vector bytes = v_load(text + i + part);
             stops |= v_bits(bytes_outside(chars, bytes)) << part;
             dots |= v_bits(v_equal(bytes, v_all('.'))) << part;
             leads |= v_bits(v_equal(bytes, v_all(chars->no_dot_after))) << part;
         }
-        stops |= dots & (leads << BITS_PER_BYTE | carry);
+        stops |= dots & (leads << 1 | carry);
         if (stops) {
-            i += __builtin_ctzll(stops) / BITS_PER_BYTE;
+            i += __builtin_ctzll(stops);
             return i < size ? i : size;
         }
-        carry = leads >> (64 - BITS_PER_BYTE);
+        carry = leads >> 63;
     }
     return size;
 }
@@ -150,28 +161,30 @@ VECTOR_CODE static inline Vector hex_values(Vector bytes, Vector *valid) {
     return v_sub(digit, v_and(is_letter, v_all('A' - '0' - 10)));
 }
 
-VECTOR_CODE static ptrdiff_t form_run_vector(const CharClass *chars, const uint8_t *text,
-                                             ptrdiff_t size) {
-    for (ptrdiff_t i = 0; i < size; i += VECTOR_BYTES) {
-        Vector bytes = v_load(text + i), escapes = v_equal(bytes, v_all('%'));
-        Vector high = hex_values(v_load(text + i + 1), &escapes);
-        Vector low = hex_values(v_load(text + i + 2), &escapes);
-        Vector spaces = v_and(v_equal(high, v_all(2)), v_equal(low, v_all(0)));
-        uint64_t needed = v_bits(v_and(escapes, outside(chars, high, low))) & ~v_bits(spaces);
-        uint64_t stops =
-            v_bits(bytes_outside(chars, bytes)) & ~v_bits(v_equal(bytes, v_all('+'))) & ~needed;
-        if (stops) {
-            i += __builtin_ctzll(stops) / BITS_PER_BYTE;
-            return i < size ? i : size;
+VECTOR_CODE static void mark_vector(const CharClass *chars, const uint8_t *text, ptrdiff_t size,
+                                    uint8_t *marks) {
+    for (ptrdiff_t i = 0; i < size; i += 64) {
+        uint64_t odd = 0, fine = 0;
+        for (int part = 0; part < 64; part += VECTOR_BYTES) {
+            const uint8_t *at = text + i + part;
+            Vector bytes = v_load(at), escapes = v_equal(bytes, v_all('%'));
+            Vector high = hex_values(v_load(at + 1), &escapes);
+            Vector low = hex_values(v_load(at + 2), &escapes);
+            Vector spaces = v_and(v_equal(high, v_all(2)), v_equal(low, v_all(0)));
+            escapes = v_and(v_and(escapes, outside(chars, high, low)), v_equal(spaces, v_all(0)));
+            odd |= v_bits(bytes_outside(chars, bytes)) << part;
+            fine |= v_bits(v_or(escapes, v_equal(bytes, v_all('+')))) << part;
         }
+        uint64_t stops = odd & ~fine;
+        memcpy(marks + i / 8, &odd, 8);
+        memcpy(marks + MARK_BYTES + i / 8, &stops, 8);
     }
-    return size;
 }
 #else
 #define VECTOR_NAME "portable"
 #define vectors_available() 0
 #define run_vector run_portable
-#define form_run_vector form_run_portable
+#define mark_vector mark_portable
 #endif
 
 /* Turn the vector code on, where the processor has it, or off. Gives the name of what runs. */
@@ -186,16 +199,32 @@ static inline ptrdiff_t run_of(int index, const uint8_t *text, ptrdiff_t size) {
     return vectors_in_use ? run_vector(chars, text, size) : run_portable(chars, text, size);
 }
 
-/* How many bytes are already as a key's query spells them: members of the class, `+`, and
- * upper-case escapes of any other byte but a space. */
-static inline ptrdiff_t form_run_of(int index, const uint8_t *text, ptrdiff_t size) {
-    const CharClass *chars = &char_classes[index];
-    ptrdiff_t run =
-        vectors_in_use ? form_run_vector(chars, text, size) : form_run_portable(chars, text, size);
-    if (run < size) return run;
+static inline void mark_query(int index, const uint8_t *text, ptrdiff_t size, uint8_t *marks) {
+    if (vectors_in_use)
+        mark_vector(&char_classes[index], text, size, marks);
+    else
+        mark_portable(&char_classes[index], text, size, marks);
     /* An escape that the end of the text cuts short was judged by bytes of the padding. */
-    if (size >= 2 && text[size - 2] == '%') return size - 2;
-    return size >= 1 && text[size - 1] == '%' ? size - 1 : size;
+    for (ptrdiff_t i = size < 2 ? 0 : size - 2; i < size; i++)
+        if (text[i] == '%') set_mark(marks + MARK_BYTES, i);
+}
+
+/* The first marked byte from `i` on, or the size. */
+static inline ptrdiff_t next_mark(const uint8_t *marks, ptrdiff_t i, ptrdiff_t size) {
+#ifdef VECTOR_BYTES
+    for (; i < size; i += 56) {
+        uint64_t word;
+        memcpy(&word, marks + (i >> 3), 8);
+        word >>= i & 7;
+        if (word) {
+            i += __builtin_ctzll(word);
+            break;
+        }
+    }
+#else
+    while (i < size && !(marks[i >> 3] >> (i & 7) & 1)) i++;
+#endif
+    return i < size ? i : size;
 }
 
 /* The two ranges must not overlap, padding included. */

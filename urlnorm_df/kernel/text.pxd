@@ -8,12 +8,13 @@ from libc.string cimport memchr, memcmp, memcpy, strlen
 
 
 cdef extern from "scan.h" nogil:
-    enum: PADDING
+    enum: PADDING, MARK_BYTES
     void define_class(int index, const uint8_t* members, size_t count, uint8_t no_dot_after)
     const char* use_vectors(bint wanted)
     bint is_in(int chars, uint8_t byte)
     Py_ssize_t run_of(int chars, const uint8_t* text, Py_ssize_t size)
-    Py_ssize_t form_run_of(int chars, const uint8_t* text, Py_ssize_t size)
+    void mark_query(int chars, const uint8_t* text, Py_ssize_t size, uint8_t* marks)
+    Py_ssize_t next_mark(const uint8_t* marks, Py_ssize_t i, Py_ssize_t size)
     uint8_t* copy_padded(uint8_t* out, const uint8_t* text, Py_ssize_t size)
     uint64_t word_at(const uint8_t* text, Py_ssize_t size, int offset)
     uint64_t sort_prefix(const uint8_t* text, Py_ssize_t size)
@@ -152,6 +153,15 @@ cdef inline uint8_t* put_encoded(uint8_t* out, Span text, int kept) noexcept nog
     out = put(out, before(text, plain))
     for i in range(plain, text.size):
         out = put_or_escape(out, text.start[i], kept)
+    return out
+
+
+cdef inline uint8_t* put_high_escaped(uint8_t* out, Span text) noexcept nogil:
+    cdef Py_ssize_t i
+    cdef uint8_t byte
+    for i in range(text.size):
+        byte = text.start[i]
+        out = put_byte(out, byte) if byte < 0x80 else put_escape(out, byte)
     return out
 
 

@@ -11,6 +11,11 @@ _BASE, _T_MIN, _T_MAX, _SKEW, _DAMP = 36, 1, 26, 38, 700
 _INITIAL_BIAS, _INITIAL_CODE = 72, 128
 
 
+def ascii_host(host: str) -> str:
+    """Encode each label that is not ASCII, with no mapping or case folding first."""
+    return ".".join(part if part.isascii() else "xn--" + encode(part) for part in host.split("."))
+
+
 def encode(label: str) -> str:
     placed = [position for position, char in enumerate(label) if char.isascii()]
     output = [label[position] for position in placed] + ["-"] * bool(placed)

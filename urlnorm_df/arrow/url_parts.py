@@ -1,0 +1,41 @@
+"""A URL's parts and query parameters, for Arrow columns."""
+
+import pyarrow as pa
+
+from urlnorm_df.arrow.columns import run_task
+from urlnorm_df.arrow.inputs import as_chunks
+from urlnorm_df.arrow.options import checked_threads
+from urlnorm_df.definition.parts import Parts
+from urlnorm_df.kernel import tasks
+from urlnorm_df.rules import Profile, RuleSet, rules_of
+
+
+def parts(values: object, *, threads: int | None = None) -> pa.Table:
+    """`urlnorm_df.parts` for what `normalize` takes: a table with a column for each part."""
+    columns = run_task(as_chunks(values), parts_task(), checked_threads(threads))
+    named = dict(zip(Parts._fields, columns, strict=True))
+    return pa.table(named | {"port": named["port"].cast(pa.int32())})
+
+
+def query_param(values: object, name: str, *, threads: int | None = None) -> pa.ChunkedArray:
+    """`urlnorm_df.query_param` for what `normalize` takes."""
+    return run_task(as_chunks(values), param_task(checked_name(name)), checked_threads(threads))[0]
+
+
+def checked_name(name: str) -> bytes:
+    if not isinstance(name, str):
+        raise TypeError(f"expected the name of a parameter, not {type(name).__name__}")
+    return name.encode()
+
+
+def parts_task() -> tasks.Task:
+    return tasks.parts_task(_guessing_rules())
+
+
+def param_task(name: bytes) -> tasks.Task:
+    return tasks.param_task(name, _guessing_rules())
+
+
+def _guessing_rules() -> RuleSet:
+    """Text without a scheme is a URL exactly where `standard` takes it for one."""
+    return rules_of(Profile.load("standard"))

@@ -1,0 +1,15 @@
+"""A tree of names kept as one flat table: the form of suffix lists and site lists alike."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True, eq=False)
+class Index:
+    """Each node is spelled in full, and its ancestors are nodes too, so a walk stops early.
+
+    A node's number is never 0. What its bits mean is up to the module that builds the index.
+    """
+
+    nodes: Mapping[str, int]
+    texts: Sequence[str] = ()
