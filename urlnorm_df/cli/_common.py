@@ -1,0 +1,129 @@
+"""What the commands share: options for files and profiles, and how a run ends.
+
+@click.command()
+@read_options       # Passes `read`, a ReadOptions.
+@write_options      # Passes `write`, a WriteOptions.
+@profile_option     # Passes `profile`, a name or a path.
+@friendly_errors    # Last, next to the function.
+def name(read: ReadOptions, write: WriteOptions, profile: str) -> None: ...
+"""
+
+import os
+import sys
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from enum import IntEnum
+from functools import wraps
+from typing import Any, NoReturn
+
+import click
+import pyarrow as pa
+
+from urlnorm_df.errors import RuleError, printable
+from urlnorm_df.formats import READ_FORMATS, WRITE_FORMATS, OptionError, ReadOptions, WriteOptions
+
+Command = Callable[..., Any]
+
+_DELIMITER_NAMES = {"tab": "\t", r"\t": "\t", "comma": ",", "semicolon": ";", "pipe": "|"}
+_LONGEST_MESSAGE = 1000
+
+
+class Exit(IntEnum):
+    FAILED = 1
+    USAGE = 2
+    TOO_MANY_INVALID = 3
+    INTERRUPTED = 130
+    CLOSED_PIPE = 141
+
+
+profile_option = click.option(
+    "--profile", default="standard", show_default=True, help="A built-in name or a rule file."
+)
+
+
+def read_options(command: Command) -> Command:
+    @click.option(
+        "--format", "format_", type=click.Choice(READ_FORMATS), help="The input's format."
+    )
+    @click.option("--encoding", metavar="NAME", help="Such as utf-8, utf-16, cp932 or cp1252.")
+    @click.option("--delimiter", metavar="CHAR", help="What splits cells: a character, or 'tab'.")
+    @click.option("--header/--no-header", default=None, help="Whether a row names the columns.")
+    @click.option(
+        "--skip-lines", type=click.IntRange(0), metavar="N", help="Lines above the table."
+    )
+    @click.option("--no-quotes", is_flag=True, help="Read quotes as plain text.")
+    @click.option("--sheet", metavar="NAME", help="The sheet of a workbook.")
+    @wraps(command)
+    def with_options(*arguments: Any, **given: Any) -> Any:
+        delimiter = given.pop("delimiter")
+        read = friendly_errors(ReadOptions)(
+            format=given.pop("format_"),
+            delimiter=_DELIMITER_NAMES.get(delimiter, delimiter),
+            quotes=not given.pop("no_quotes"),
+            **{name: given.pop(name) for name in ("encoding", "header", "skip_lines", "sheet")},
+        )
+        return command(*arguments, read=read, **given)
+
+    return with_options
+
+
+def write_options(command: Command) -> Command:
+    @click.option("--to", type=click.Choice(WRITE_FORMATS), help="The output's format.")
+    @click.option("--excel", is_flag=True, help="Write CSV for Excel, with formulas made text.")
+    @click.option("--overwrite", is_flag=True, help="Replace an output that exists.")
+    @wraps(command)
+    def with_options(*arguments: Any, to: str, excel: bool, overwrite: bool, **given: Any) -> Any:
+        write = WriteOptions(format=to, excel=excel, overwrite=overwrite)
+        return command(*arguments, write=write, **given)
+
+    return with_options
+
+
+def friendly_errors(command: Command) -> Command:
+    """End a user's mistake with one line and its exit code, and a closed pipe with no word."""
+
+    @wraps(command, updated=["__dict__"] * (not isinstance(command, type)))
+    def guarded(*arguments: Any, **given: Any) -> Any:
+        try:
+            result = command(*arguments, **given)
+            sys.stdout.flush()
+        except BrokenPipeError:
+            # Python flushes stdout again as it exits, and would complain.
+            with suppress(OSError, ValueError):
+                os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            sys.exit(Exit.CLOSED_PIPE)
+        except KeyboardInterrupt:
+            fail("interrupted", Exit.INTERRUPTED)
+        except (OSError, ValueError, pa.ArrowException) as error:
+            fail(describe(error), exit_code(error))
+        return result
+
+    return guarded
+
+
+def exit_code(error: BaseException) -> Exit:
+    is_usage = isinstance(error, OptionError | RuleError)
+    return Exit.USAGE if is_usage else Exit.FAILED
+
+
+def describe(error: BaseException) -> str:
+    text = str(error)
+    if isinstance(error, OSError) and error.strerror:
+        text = f"{error.filename}: {error.strerror}" if error.filename else error.strerror
+    return text.strip()[:_LONGEST_MESSAGE]
+
+
+def say(message: str) -> None:
+    """One line on stderr, whatever the message holds."""
+    click.echo(printable(message), err=True)
+
+
+def say_notes(name: str, notes: Iterable[str]) -> None:
+    """Tell what was detected in a source."""
+    if told := "; ".join(notes):
+        say(f"{name}: {told}")
+
+
+def fail(message: str, code: Exit = Exit.FAILED) -> NoReturn:
+    say(f"Error: {message}")
+    sys.exit(code)

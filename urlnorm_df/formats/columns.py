@@ -1,0 +1,98 @@
+"""Find the column of URLs in a table, by its name or by what it holds."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Iterator
+
+import pyarrow as pa
+
+from urlnorm_df.arrow.inputs import holds_text
+from urlnorm_df.errors import suggest
+from urlnorm_df.formats.model import OptionError, Source
+
+_SAMPLE_ROWS = 1000
+_WITH_SCHEME = re.compile(r"\s*(?:https?://|www\.|mobileapp::)", re.IGNORECASE)
+_BARE_HOST = re.compile(r"\s*(?://)?(?:[\w-]++\.)+[^\W\d_]{2,}(?::\d+)?(?:[/?#]\S*)?\s*")
+
+
+def looks_like_url(text: str) -> bool:
+    return bool(_WITH_SCHEME.match(text) or _BARE_HOST.fullmatch(text))
+
+
+def loosely(name: str) -> str:
+    """A name without the differences of case, width and spacing that people overlook."""
+    return unicodedata.normalize("NFKC", name).strip().casefold()
+
+
+def choose_url_column(source: Source, name: str | None = None) -> str:
+    """The exact name of the column that `name` means, for `column_of`.
+
+    With no name it is the column called `url`, or else the only one that holds URLs.
+    """
+    fields = list(_fields(source.schema))
+    wanted = "url" if name is None else name
+    matches = [field for field in fields if field[0] == wanted] or [
+        field for field in fields if loosely(field[0]) == loosely(wanted)
+    ]
+    if len(matches) > 1:
+        raise OptionError(f"{source.name} has {len(matches)} columns named {wanted!r}")
+    if not matches and name is None:
+        texts = [path for path, kind in fields if holds_text(kind)]
+        return _choose_by_content(source, texts)
+    if not matches:
+        hint = suggest(wanted, [path for path, _ in fields])
+        raise OptionError(f"{source.name} has no column {wanted!r}; {hint}")
+    path, kind = matches[0]
+    if not holds_text(kind):
+        raise OptionError(f"{source.name}: the column {path!r} holds {kind}, not text")
+    return path
+
+
+def column_of(batch: pa.RecordBatch | pa.StructArray, name: str) -> pa.Array:
+    """A column, or by `page.url` a struct's field, which is null wherever the struct is."""
+    if isinstance(batch, pa.StructArray):
+        names, columns = [field.name for field in batch.type], batch.flatten()
+    else:
+        names, columns = batch.schema.names, batch.columns
+    if name in names:
+        return columns[names.index(name)]
+    for outer, column in zip(names, columns, strict=True):
+        inner = name.removeprefix(f"{outer}.")
+        is_inside = inner != name and pa.types.is_struct(column.type)
+        if is_inside and inner in dict(_fields(column.type)):
+            return column_of(column, inner)
+    raise KeyError(name)
+
+
+def _fields(fields: Iterable[pa.Field], prefix: str = "") -> Iterator[tuple[str, pa.DataType]]:
+    for field in fields:
+        yield prefix + field.name, field.type
+        if pa.types.is_struct(field.type):
+            yield from _fields(field.type, f"{prefix}{field.name}.")
+
+
+def _choose_by_content(source: Source, texts: list[str]) -> str:
+    sample = source.peek().slice(0, _SAMPLE_ROWS)
+    cells = {name: _filled_cells(column_of(sample, name)) for name in texts if name[:1] != "\0"}
+    # A column of bare hosts is a candidate only where none has whole URLs.
+    for is_url in (_WITH_SCHEME.match, looks_like_url):
+        candidates = [
+            name
+            for name, values in cells.items()
+            if values and 2 * sum(bool(is_url(value)) for value in values) >= len(values)
+        ]
+        if len(candidates) == 1:
+            if texts.count(candidates[0]) > 1:
+                raise OptionError(f"{source.name} has several columns named {candidates[0]!r}")
+            source.notes.append(f"URLs in the column {candidates[0]!r}")
+            return candidates[0]
+        if candidates:
+            break
+    problem = "several columns hold URLs" if candidates else "no column plainly holds URLs"
+    listed = ", ".join(map(repr, (candidates or list(cells) or source.schema.names)[:20]))
+    raise OptionError(f"{source.name}: {problem}; choose with --column from {listed}")
+
+
+def _filled_cells(column: pa.Array) -> list[str]:
+    values = column.cast(pa.large_binary()).to_pylist()
+    return [value.decode(errors="replace") for value in values if value and value.strip(b" -")]

@@ -1,0 +1,235 @@
+"""Read CSV, TSV and plain lists. Every cell stays the text that it was.
+
+Python's strict reader decides what a file means, since pyarrow's swallows the rows after an
+unclosed quote. pyarrow reads only the blocks that are first proved to be regular.
+"""
+
+import csv
+import io
+import re
+from collections import deque
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
+from typing import BinaryIO
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+
+from urlnorm_df.formats.decoding import LONGEST_ROW, count_lines, text_blocks
+from urlnorm_df.formats.layout import DELIMITERS, find_delimiter, find_layout, split_rows
+from urlnorm_df.formats.model import FormatError, ReadOptions, Source, counted
+from urlnorm_df.kernel.common import pack
+
+_SAMPLE_LINES = 2000
+_SEP_LINE = re.compile(r'"?sep=([^"\r\n])"?[,;\t]*\s*', re.IGNORECASE)
+_QUOTED_LINE = re.compile(r'"((?:[^"]|"")*+)"')
+_USUAL_DELIMITERS = {"csv": ",", "tsv": "\t"}
+# No line holds this, so under it a line is one cell.
+_NO_DELIMITER = "\0"
+
+
+class _Lines:
+    """Text by the line or by the block. `number` counts the lines handed out."""
+
+    def __init__(self, blocks: Iterator[str]) -> None:
+        self.blocks, self.waiting, self.number = blocks, deque[str](), 0
+
+    def __iter__(self) -> "_Lines":
+        return self
+
+    def __next__(self) -> str:
+        if not self.waiting:
+            self.split(next(self.blocks))
+        self.number += 1
+        return self.waiting.popleft()
+
+    def split(self, block: str) -> None:
+        self.waiting.extend(io.StringIO(block, newline=""))
+
+    def sample(self) -> list[str]:
+        while len(self.waiting) < _SAMPLE_LINES and (block := next(self.blocks, None)):
+            self.split(block)
+        return list(self.waiting)[:_SAMPLE_LINES]
+
+    def skip(self, count: int) -> None:
+        for _ in zip(range(count), self, strict=False):
+            pass
+
+    def rest(self) -> str:
+        """What is left of the block in hand."""
+        text = "".join(self.waiting)
+        self.waiting.clear()
+        return text
+
+
+def read_text(
+    name: str, stream: BinaryIO, kind: str | None, options: ReadOptions, wanted: Sequence[str]
+) -> Source:
+    """`kind` is what the name or the options call the file: `csv`, `tsv`, `list` or nothing."""
+    csv.field_size_limit(max(csv.field_size_limit(), LONGEST_ROW))
+    notes: list[str] = []
+    lines = _Lines(text_blocks(stream, options.encoding, notes))
+    lines.skip(options.skip_lines or 0)
+    delimiter, sample = options.delimiter, lines.sample()
+    if sample and options.format != "list" and (declared := _SEP_LINE.fullmatch(sample[0])):
+        notes.append("a sep= line")
+        delimiter, sample = delimiter or declared[1], sample[1:]
+        lines.skip(1)
+    usual = _USUAL_DELIMITERS.get(kind or "")
+    if delimiter is None and options.format != "list":
+        delimiter = find_delimiter(sample, usual, wanted, options.quotes)
+        if delimiter != usual:
+            notes.append(
+                f"cells split by {DELIMITERS[delimiter]}" if delimiter else "one URL a line"
+            )
+
+    # In a plain list a quote is part of the URL.
+    quotes = options.quotes and bool(delimiter or usual)
+    rows = split_rows(sample, delimiter or _NO_DELIMITER, quotes and bool(delimiter))
+    if quotes and not delimiter:
+        rows = [(line, [_unquoted(cell) for cell in row]) for line, row in rows]
+    fixed = options.skip_lines is not None
+    layout = find_layout([row for _, row in rows], wanted, options.header, fixed)
+    notes += layout.notes()
+    lines.skip(rows[layout.start][0] if rows else 0)
+
+    body = [row for _, row in rows[layout.start + 1 :] if any(row)]
+    width = len(layout.names)
+    trailing = bool(body) and all(len(row) == width + 1 and not row[-1] for row in body)
+    table = _Table(lines, delimiter, quotes, layout.names, trailing)
+    if layout.has_header:
+        next(table.rows())
+    found = "list" if not (delimiter or usual) else "tsv" if delimiter == "\t" else "csv"
+    return Source(name, found, table.schema, table.batches(notes), notes)
+
+
+def text_batch(rows: Iterable[Sequence[str]], schema: pa.Schema) -> pa.RecordBatch:
+    columns = [
+        pack(list(map(str.encode, cells)), pa.large_string()) for cells in zip(*rows, strict=True)
+    ]
+    return pa.RecordBatch.from_arrays(columns, schema=schema)
+
+
+def text_schema(names: Iterable[str]) -> pa.Schema:
+    return pa.schema([(name, pa.large_string()) for name in names])
+
+
+def _unquoted(line: str) -> str:
+    return quoted[1].replace('""', '"') if (quoted := _QUOTED_LINE.fullmatch(line)) else line
+
+
+class _Table:
+    def __init__(
+        self, lines: _Lines, delimiter: str | None, quotes: bool, names: list[str], trailing: bool
+    ) -> None:
+        self.lines, self.delimiter, self.quotes = lines, delimiter, quotes
+        self.schema, self.width = text_schema(names), len(names)
+        self.trailing = trailing  # Whether each row ends in a delimiter that the header lacks.
+        self.row_line = self.blank_rows = self.short_rows = self.first_short_line = 0
+
+    def batches(self, notes: list[str]) -> Iterator[pa.RecordBatch]:
+        for block in filter(None, chain([self.lines.rest()], self.lines.blocks)):
+            if (regular := self._read_regular(block)) is not None:
+                self.lines.number += count_lines(block)
+                yield from regular.to_batches()
+                continue
+            self.lines.split(block)
+            while self.lines.waiting:
+                if rows := list(self._read_carefully(len(self.lines.waiting))):
+                    yield text_batch(rows, self.schema)
+        if self.blank_rows:
+            notes.append(f"skipped {counted(self.blank_rows, 'blank row')}")
+        if self.short_rows:
+            short = counted(self.short_rows, "short row")
+            notes.append(f"added empty cells to {short}, the first on line {self.first_short_line}")
+
+    def rows(self) -> Iterator[list[str]]:
+        self.row_line = self.lines.number + 1
+        try:
+            for row in self._split(self.lines):
+                yield row
+                self.row_line = self.lines.number + 1
+        except csv.Error as error:
+            cause = "a quote is never closed"
+            if "expected after" in str(error):
+                cause = f"a quote is not closed, or text follows it on line {self.lines.number:,}"
+            raise self._broken(f"{cause}; if quotes are plain text, give --no-quotes") from None
+
+    def _split(self, lines: _Lines) -> Iterator[list[str]]:
+        if self.delimiter:
+            quoting = csv.QUOTE_MINIMAL if self.quotes else csv.QUOTE_NONE
+            yield from csv.reader(lines, delimiter=self.delimiter, quoting=quoting, strict=True)
+            return
+        for line in lines:
+            if self.quotes and line.startswith('"'):
+                yield next(csv.reader(chain([line], lines), delimiter=_NO_DELIMITER, strict=True))
+            else:
+                yield [line.rstrip("\r\n")] if line.strip() else []
+
+    def _read_carefully(self, line_count: int) -> Iterator[list[str]]:
+        """The rows that start in the next lines. The last may run on into another block."""
+        end = self.lines.number + line_count
+        for row in self.rows():
+            if not row or (self.width > 1 and not "".join(row).strip()):
+                self.blank_rows += 1
+            else:
+                yield row if len(row) == self.width else self._fit(row)
+            if self.lines.number >= end:
+                return
+
+    def _fit(self, row: list[str]) -> list[str]:
+        if len(row) < self.width:
+            self.short_rows += 1
+            self.first_short_line = self.first_short_line or self.row_line
+            return row + [""] * (self.width - len(row))
+        if self.trailing and row[self.width :] == [""]:
+            return row[:-1]
+        raise self._broken(
+            f"{len(row)} cells, where the table has {counted(self.width, 'column')}; "
+            f"a cell that holds {self.delimiter!r} must be in quotes"
+        )
+
+    def _broken(self, cause: str) -> FormatError:
+        return FormatError(f"line {self.row_line:,}: {cause}")
+
+    def _read_regular(self, block: str) -> pa.Table | None:
+        """The block by pyarrow, if it has only whole rows, of the right width and none blank."""
+        if block.startswith("\ufeff") or (not self.delimiter and self.quotes and '"' in block):
+            return None
+        data, split = block.encode(), self.delimiter or "\x01"
+        mark = rf"\x{ord(split):02x}"
+        cell = rf'(?:"(?:[^"]|"")*"|[^"{mark}\r\n][^{mark}\r\n]*|)'
+        whole = pack([data], pa.large_binary())
+        if self.quotes and '"' in block:
+            quoted_well = rf"\A{cell}(?:[{mark}\r\n]{cell})*\z"
+            if not pc.match_substring_regex(whole, quoted_well)[0].as_py():
+                return None
+        numbered = text_schema(map(str, range(self.width)))
+        try:
+            table = pa.csv.read_csv(
+                pa.BufferReader(data),
+                pa.csv.ReadOptions(
+                    use_threads=False, block_size=len(data) + 1, column_names=numbered.names
+                ),
+                pa.csv.ParseOptions(
+                    delimiter=split,
+                    quote_char=self.quotes and '"',
+                    newlines_in_values=True,
+                    ignore_empty_lines=False,
+                ),
+                pa.csv.ConvertOptions(column_types=numbered, check_utf8=False),
+            )
+        except pa.ArrowInvalid:
+            return None
+        return None if _has_blank_row(table) else table.rename_columns(self.schema.names)
+
+
+def _has_blank_row(table: pa.Table) -> bool:
+    for column in range(table.num_columns):
+        table = table.filter(
+            pc.match_substring_regex(table[column], r"\A[\s\pZ\v\x1c-\x1f\x85]*\z")
+        )
+        if not len(table):
+            return False
+    return True

@@ -1,0 +1,105 @@
+"""Make a file appear whole or not at all: write it under a hidden name, then rename it."""
+
+import os
+import posixpath
+import re
+import shutil
+import sys
+import zlib
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import BinaryIO
+
+from pyarrow.fs import FileSelector
+
+from urlnorm_df.formats.model import OptionError
+from urlnorm_df.formats.places import Place
+
+_PARTIAL = re.compile(r"(\.urlnorm-[0-9a-f]{8})-[0-9a-f]{12}\.partial")
+# S3 renames by copying, and refuses to copy more than this in one request.
+_LARGEST_MOVE = 5 << 30
+
+
+def refuse_existing(place: Place, overwrite: bool) -> None:
+    if place.is_folder():
+        raise OptionError(f"the output {place.name} is a folder")
+    if not overwrite and place.exists() and not place.is_device:
+        raise FileExistsError(f"{place.name} already exists; --overwrite replaces it")
+
+
+@contextmanager
+def publish(place: Place, *, overwrite: bool) -> Iterator[BinaryIO]:
+    """A file to write, which takes the place only if the block ends without an error."""
+    if place.is_stream:
+        yield sys.stdout.buffer
+        sys.stdout.buffer.flush()
+        return
+    refuse_existing(place, overwrite)
+    if place.is_device:
+        with Path(place.path).open("wb") as device:
+            yield device
+        return
+    partial = place.parent().child(f"{_partial_prefix(place)}-{os.urandom(6).hex()}.partial")
+    try:
+        with _create(partial) as file:
+            yield file
+        refuse_existing(place, overwrite)
+        _move(partial, place)
+    except BaseException:
+        with suppress(OSError):
+            partial.filesystem.delete_file(partial.path)
+        raise
+
+
+def clear_partials(outputs: Iterable[Place], *, of_any_output: bool = False) -> None:
+    """Delete what killed runs left beside these outputs."""
+    folders: dict[str, tuple[Place, set[str]]] = {}
+    for output in outputs:
+        folder = output.parent()
+        folders.setdefault(folder.path, (folder, set()))[1].add(_partial_prefix(output))
+    for folder, prefixes in folders.values():
+        selector = FileSelector(folder.path, allow_not_found=True)
+        for info in folder.filesystem.get_file_info(selector):
+            found = _PARTIAL.fullmatch(info.base_name)
+            if found and (of_any_output or found[1] in prefixes):
+                folder.filesystem.delete_file(info.path)
+
+
+def _partial_prefix(place: Place) -> str:
+    # A checksum, since the name itself may leave no room for more.
+    return f".urlnorm-{zlib.crc32(os.fsencode(posixpath.basename(place.path))):08x}"
+
+
+@contextmanager
+def _create(place: Place) -> Iterator[BinaryIO]:
+    if not place.is_local:
+        if place.filesystem.type_name not in ("s3", "gcs"):  # These have no real folders.
+            place.filesystem.create_dir(place.parent().path)
+        with place.filesystem.open_output_stream(place.path, compression=None) as stream:
+            yield stream
+        return
+    path = Path(place.path)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open("xb", buffering=1 << 20) as file:
+        yield file
+        file.flush()
+        os.fsync(file.fileno())  # Or a power cut could leave the name without the data.
+
+
+def _move(partial: Place, place: Place) -> None:
+    store = place.filesystem
+    if place.is_local:
+        with suppress(FileNotFoundError):
+            shutil.copymode(place.path, partial.path)
+        Path(partial.path).replace(place.path)
+    elif store.type_name != "s3" or partial.info().size < _LARGEST_MOVE:
+        store.move(partial.path, place.path)
+    else:
+        try:
+            with store.open_input_file(partial.path) as whole, _create(place) as copy:
+                shutil.copyfileobj(whole, copy, 1 << 24)
+        except BaseException:
+            store.delete_file(place.path)  # pyarrow commits an upload even when it is cut short.
+            raise
+        store.delete_file(partial.path)

@@ -1,0 +1,167 @@
+"""Write a stream of batches to any destination, in any format, whole or not at all."""
+
+import io
+import os
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any, BinaryIO
+
+import pyarrow as pa
+
+from urlnorm_df.errors import printable
+from urlnorm_df.formats.model import (
+    WRITE_FORMATS,
+    OptionError,
+    Source,
+    WriteOptions,
+    parse_name,
+)
+from urlnorm_df.formats.parquet import write_parquet
+from urlnorm_df.formats.places import Place, PlaceLike, locate
+from urlnorm_df.formats.publishing import publish
+from urlnorm_df.formats.text_output import delimited_chunks, jsonl_chunks
+
+TEXT_FORMATS = ("csv", "tsv", "jsonl")
+_WITHOUT_VIEWS = {pa.string_view(): pa.large_string(), pa.binary_view(): pa.large_binary()}
+
+
+def write_batches(
+    destination: PlaceLike,
+    schema: pa.Schema,
+    batches: Iterable[pa.RecordBatch],
+    options: WriteOptions | None = None,
+    *,
+    like: Source | None = None,
+    footer: Callable[[], Mapping[str, str]] = dict,
+) -> None:
+    """Publish the batches. If they raise, nothing is published, though stdout cannot be unsaid.
+
+    `like` is the source that the rows came from: Parquet keeps its codec and footer, and stdout
+    its text format. `footer` is called after the last batch, for more keys of a Parquet footer.
+    """
+    place, options = locate(destination), options or WriteOptions()
+    kind = output_format(place, options, like and like.format)
+    if kind not in ("csv", "tsv"):
+        schema, batches = _storable(schema, batches, kind, like and like.format)
+    with (
+        _naming(place),
+        publish(place, overwrite=options.overwrite) as file,
+        _compressed(file, parse_name(place.path).codec) as sink,
+    ):
+        on_terminal = place.is_stream and file.isatty()
+        if kind in TEXT_FORMATS:
+            delimiter = "\t" if kind == "tsv" else ","
+            for chunk in (
+                jsonl_chunks(schema, batches)
+                if kind == "jsonl"
+                else delimited_chunks(schema, batches, delimiter, options.excel)
+            ):
+                sink.write(_for_terminal(chunk) if on_terminal else chunk)
+        elif on_terminal:
+            raise OptionError(f"{kind} is not for a terminal; give -o FILE")
+        elif kind == "parquet":
+            write_parquet(sink, schema, batches, like, footer)
+        else:
+            with (pa.ipc.new_file if kind == "arrow" else pa.ipc.new_stream)(sink, schema) as ipc:
+                for batch in batches:
+                    ipc.write_batch(batch)
+
+
+def output_format(place: Place, options: WriteOptions, source_format: str | None) -> str:
+    """The format that the options ask for, or else the name, or else that of the source."""
+    named = parse_name(place.path).format
+    kind = options.format or ("tsv" if named == "list" else named)
+    if kind is None and (place.is_stream or place.is_device):
+        keeps_format = source_format in TEXT_FORMATS and not options.excel
+        kind = source_format if keeps_format else "csv"
+    if kind == "xlsx":
+        raise OptionError(f"cannot write {place.name}: for a spreadsheet, use .csv and --excel")
+    if kind is None:
+        known = ", ".join(f".{name}" for name in WRITE_FORMATS)
+        raise OptionError(f"cannot tell the format of {place.name}: give --to, or one of {known}")
+    if options.excel and kind != "csv":
+        raise OptionError(f"--excel writes CSV, not {kind}")
+    return kind
+
+
+def _storable(
+    schema: pa.Schema, batches: Iterable[pa.RecordBatch], kind: str, source_format: str | None
+) -> tuple[pa.Schema, Iterable[pa.RecordBatch]]:
+    """Change only what the format cannot hold: twin names, views, or dictionaries that change."""
+
+    def storable(old: pa.DataType, nested: bool = False) -> pa.DataType:
+        if pa.types.is_dictionary(old):
+            values = storable(old.value_type, True)
+            if kind == "arrow" != source_format:
+                return values
+            return pa.dictionary(old.index_type, values, old.ordered)
+        if pa.types.is_struct(old):
+            return pa.struct([inner.with_type(storable(inner.type, True)) for inner in old])
+        if pa.types.is_list(old) or pa.types.is_large_list(old):
+            item = old.value_field.with_type(storable(old.value_type, True))
+            return pa.list_(item) if pa.types.is_list(old) else pa.large_list(item)
+        if kind == "parquet" and (nested or source_format != kind):
+            return next((new for view, new in _WITHOUT_VIEWS.items() if old == view), old)
+        return old
+
+    names = schema.names if kind == source_format else _distinct(schema.names)
+    fields = [
+        f.with_name(n).with_type(storable(f.type)) for f, n in zip(schema, names, strict=True)
+    ]
+    stored = pa.schema(fields, schema.metadata)
+    if stored == schema:
+        return schema, batches
+    return stored, (batch.rename_columns(names).cast(stored) for batch in batches)
+
+
+def _distinct(names: list[str]) -> list[str]:
+    distinct: dict[str, None] = {}
+    for position, name in enumerate(names, 1):
+        while name in distinct:
+            name = f"{name}_{position}"
+        distinct[name] = None
+    return list(distinct)
+
+
+class _KeptOpen(io.RawIOBase):
+    """pyarrow's compressor closes its file, which must stay open until it is published."""
+
+    def __init__(self, file: BinaryIO) -> None:
+        self._file = file
+
+    def writable(self) -> bool:
+        return True
+
+    def write(self, data: Any) -> int:
+        return self._file.write(data)
+
+
+@contextmanager
+def _compressed(file: BinaryIO, codec: str | None) -> Iterator[BinaryIO]:
+    if codec is None:
+        yield file
+    elif codec == "gzip":
+        import gzip  # pyarrow's gzip is fixed at its slowest level.
+
+        with gzip.GzipFile("", "wb", 4, file, mtime=0) as zipped:
+            yield zipped  # type: ignore[misc]
+    else:
+        with pa.CompressedOutputStream(pa.PythonFile(_KeptOpen(file), "w"), codec) as stream:
+            yield stream
+
+
+@contextmanager
+def _naming(place: Place) -> Iterator[None]:
+    """The system's errors name the hidden file, or none: name the output."""
+    try:
+        yield
+    except OSError as error:
+        if not error.errno or isinstance(error, BrokenPipeError):
+            raise
+        cause = os.strerror(error.errno)
+        raise OSError(error.errno, f"cannot write {place.name}: {cause}") from error
+
+
+def _for_terminal(chunk: bytes) -> bytes:
+    lines = chunk.decode().removeprefix("\ufeff").replace("\r\n", "\n").split("\n")
+    return "\n".join("\t".join(map(printable, line.split("\t"))) for line in lines).encode()
