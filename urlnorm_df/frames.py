@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Iterable, Iterator, Sequence
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeGuard, TypeVar
 
 import polars as pl
 import pyarrow as pa
@@ -35,6 +35,7 @@ def with_keys(
     profile: ProfileLike = "standard",
     strict: bool = False,
     threads: int | None = None,
+    private_domains: bool = False,
 ) -> Frame:
     """A frame of the same kind, with the keys of `column` added from one pass over it.
 
@@ -47,7 +48,7 @@ def with_keys(
     >>> with_keys(frame, "referrer", keys="n2url", prefix="ref_")["ref_n2url"].to_list()
     ['http://www.youtube.com', None]
     """
-    options = Options.check(keys, profile, strict, threads)
+    options = Options.check(keys, profile, strict, threads, private_domains)
     names = tuple(prefix + key for key in options.keys)
 
     if isinstance(frame, pl.DataFrame | pl.LazyFrame):
@@ -65,8 +66,7 @@ def with_keys(
         schema = _append_keys(no_rows, column, options, names).schema
         return pa.RecordBatchReader.from_batches(schema, _stream(frame, column, options, names))
 
-    # Whoever holds a pandas frame has imported pandas, so there is no need to.
-    if isinstance(frame, getattr(sys.modules.get("pandas"), "DataFrame", ())):
+    if _is_pandas(frame):
         check_names(list(frame.columns), column, names)
         added = pandas_keys(frame[column], options)
         return frame.assign(**dict(zip(names, added, strict=True)))
@@ -75,6 +75,11 @@ def with_keys(
         "expected a Polars DataFrame or LazyFrame, a pandas DataFrame, or a pyarrow Table,"
         f" RecordBatch or RecordBatchReader, not {type(frame).__module__}.{type(frame).__name__}"
     )
+
+
+def _is_pandas(frame: object) -> TypeGuard["pd.DataFrame"]:
+    # Whoever holds a pandas frame has imported pandas, so there is no need to.
+    return isinstance(frame, getattr(sys.modules.get("pandas"), "DataFrame", ()))
 
 
 def pandas_keys(urls: "pd.Series", options: Options) -> list["pd.Series"]:

@@ -21,6 +21,9 @@ def main() -> None:
     parser.add_argument("--prefix", default="", help="put this before each new column's name")
     parser.add_argument("--profile", default="standard", help="a name, or a file on the driver")
     parser.add_argument("--strict", action="store_true", help="fail on a value that has no keys")
+    parser.add_argument(
+        "--private-domains", action="store_true", help="count suffixes like github.io in url_domain"
+    )
     parser.add_argument("--partition-by", type=names, default=[], help="columns, as in day,hour")
     options = vars(parser.parse_args())
     source, target, partitions = map(options.pop, ["source", "target", "partition_by"])

@@ -28,6 +28,7 @@ def register(
     prefix: str = "",
     profile: ProfileLike = "standard",
     strict: bool = False,
+    private_domains: bool = False,
 ) -> None:
     """Add `n1url(x)`, `n2url(x)` and `url_keys(x)`, a struct of `keys` made in one pass.
 
@@ -41,7 +42,7 @@ def register(
     if not isinstance(connection, duckdb.DuckDBPyConnection):
         raise TypeError(f"expected a DuckDB connection, not {type(connection).__name__}")
     _shared.check_prefix(prefix)
-    options = Options.check(keys, profile, strict, 1)
+    options = Options.check(keys, profile, strict, 1, private_domains)
     for key in DEFAULT_KEYS:
         _define(connection, prefix + key, _shared.key_array, _shared.only(key, options), VARCHAR)
     struct = duckdb.struct_type(dict.fromkeys(options.keys, VARCHAR))

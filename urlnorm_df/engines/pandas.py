@@ -43,9 +43,10 @@ class Accessor:
         profile: ProfileLike = "standard",
         strict: bool = False,
         threads: int | None = None,
+        private_domains: bool = False,
     ) -> pd.DataFrame:
         """Several keys from one pass, as a DataFrame with a column for each."""
-        options = Options.check(keys, profile, strict, threads)
+        options = Options.check(keys, profile, strict, threads, private_domains)
         return pd.concat(pandas_keys(self._urls, options), axis="columns")
 
 

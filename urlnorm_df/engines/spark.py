@@ -4,7 +4,6 @@ A profile is read on the driver and travels with the function, so workers need n
 """
 
 from collections.abc import Callable, Iterable
-from typing import Any
 
 import pyarrow as pa
 
@@ -49,9 +48,10 @@ def keys(
     keys: str | Iterable[str] = DEFAULT_KEYS,
     profile: ProfileLike = "standard",
     strict: bool = False,
+    private_domains: bool = False,
 ) -> Column:
     """Several keys from one pass, as a struct column named `url_keys`."""
-    options = Options.check(keys, profile, strict, _THREADS)
+    options = Options.check(keys, profile, strict, _THREADS, private_domains)
     return _struct_udf(options)(column).alias(_shared.STRUCT_NAME)
 
 
@@ -63,6 +63,7 @@ def with_keys(
     prefix: str = "",
     profile: ProfileLike = "standard",
     strict: bool = False,
+    private_domains: bool = False,
 ) -> DataFrame:
     """The frame with the keys of `column` added from one pass over it.
 
@@ -70,7 +71,7 @@ def with_keys(
     """
     if not isinstance(frame, DataFrame):
         raise TypeError(f"expected a Spark DataFrame, not {type(frame).__name__}")
-    options = Options.check(keys, profile, strict, _THREADS)
+    options = Options.check(keys, profile, strict, _THREADS, private_domains)
     names = [prefix + key for key in options.keys]
     # To Spark, names that differ only in case are the same name.
     folded = {name.lower() for name in names}
@@ -92,13 +93,14 @@ def register(
     prefix: str = "",
     profile: ProfileLike = "standard",
     strict: bool = False,
+    private_domains: bool = False,
 ) -> None:
     """Add `n1url(x)`, `n2url(x)` and `url_keys(x)`, a struct of `keys`, to a session's SQL.
 
     A second call replaces them, unless `prefix` gives its functions other names.
     """
     _shared.check_prefix(prefix)
-    options = Options.check(keys, profile, strict, _THREADS)
+    options = Options.check(keys, profile, strict, _THREADS, private_domains)
     for key in DEFAULT_KEYS:
         spark.udf.register(prefix + key, _key_udf(_shared.only(key, options)))
     spark.udf.register(prefix + _shared.STRUCT_NAME, _struct_udf(options))
@@ -114,12 +116,15 @@ def _struct_udf(options: Options) -> Callable[[str | Column], Column]:
 
 
 def _udf(
-    name: str, make: Callable[[pa.Array, Options], pa.Array], options: Options, result: Any
+    name: str,
+    make: Callable[[pa.Array, Options], pa.Array],
+    options: Options,
+    result: types.DataType,
 ) -> Callable[[str | Column], Column]:
     # Spark tells the kind of UDF from these type hints.
     def call(urls: pa.Array) -> pa.Array:
         return make(urls, options)
 
     call.__name__ = name  # As plans and errors show it.
-    udf: Callable[[str | Column], Column] = functions.arrow_udf(call, result)
+    udf: Callable[[str | Column], Column] = functions.arrow_udf(call, result)  # type: ignore[attr-defined]
     return udf
