@@ -1,0 +1,104 @@
+"""Results as text, HTML and JSON. A URL stays text in each, and shows no password."""
+
+import html
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import polars as pl
+
+from urlnorm_df.analysis._passwords import hide_passwords
+from urlnorm_df.errors import printable
+
+# A wider table is printed as one record after another, so that no URL wraps into a column.
+MAX_TABLE_WIDTH = 120
+MAX_CELL_CHARACTERS = 300
+
+
+class Section(NamedTuple):
+    title: str
+    body: pl.DataFrame | str
+
+
+class Result(ABC):
+    """Frames that print as one document, in a terminal or a notebook."""
+
+    @abstractmethod
+    def _sections(self) -> list[Section]: ...
+
+    def _filled_sections(self) -> Iterator[Section]:
+        return (Section(printable(title), body) for title, body in self._sections() if len(body))
+
+    def __repr__(self) -> str:
+        return "\n\n".join(
+            f"{title}\n{body.rstrip() if isinstance(body, str) else _text_table(body)}"
+            for title, body in self._filled_sections()
+        )
+
+    def _repr_html_(self) -> str:
+        return "".join(
+            f"<h4>{html.escape(title)}</h4>"
+            + (f"<pre>{html.escape(body)}</pre>" if isinstance(body, str) else _html_table(body))
+            for title, body in self._filled_sections()
+        )
+
+
+def records(frame: pl.DataFrame) -> list[dict[str, Any]]:
+    """The rows as plain values, ready for JSON."""
+
+    def plain(value: object) -> object:
+        if isinstance(value, list):
+            return list(map(plain, value))
+        return hide_passwords(value) if isinstance(value, str) else value
+
+    return [{name: plain(value) for name, value in row.items()} for row in frame.to_dicts()]
+
+
+def as_text(url: bytes) -> str:
+    return url.decode(errors="backslashreplace")
+
+
+def _lines(value: object) -> list[str]:
+    if isinstance(value, list):
+        return [line for item in value for line in _lines(item)] or [""]
+    if isinstance(value, int):
+        return [f"{value:,}"]
+    text = "null" if value is None else hide_passwords(str(value))
+    return [printable(text[:MAX_CELL_CHARACTERS]) + "…" * (len(text) > MAX_CELL_CHARACTERS)]
+
+
+def _text_table(frame: pl.DataFrame) -> str:
+    rows = [[_lines(value) for value in row] for row in frame.rows()]
+    grid = [frame.columns, *([", ".join(cell) for cell in row] for row in rows)]
+    widths = [max(map(len, column)) for column in zip(*grid, strict=True)]
+    if sum(width + 2 for width in widths) <= MAX_TABLE_WIDTH or _only_last_is_text(frame):
+        sides = [">" if dtype.is_numeric() else "<" for dtype in frame.dtypes]
+        line = "".join(f"  {{:{side}{width}}}" for side, width in zip(sides, widths, strict=True))
+        return "\n".join(line.format(*row).rstrip() for row in grid)
+
+    width = max(map(len, frame.columns))
+    return "\n\n".join(
+        "\n".join(
+            f"  {'' if index else name:{width}}  {text}".rstrip()
+            for name, cell in zip(frame.columns, row, strict=True)
+            for index, text in enumerate(cell)
+        )
+        for row in rows
+    )
+
+
+def _only_last_is_text(frame: pl.DataFrame) -> bool:
+    return all(dtype.is_numeric() for dtype in frame.dtypes[:-1])
+
+
+def _html_table(frame: pl.DataFrame) -> str:
+    def cell(value: object) -> str:
+        if isinstance(value, int):
+            return f"<td>{value:,}</td>"
+        # In <code>, a notebook does not typeset what stands between two dollar signs.
+        text = "<br>".join(f"<code>{html.escape(line)}</code>" for line in _lines(value))
+        return f'<td style="text-align: left; overflow-wrap: anywhere">{text}</td>'
+
+    head = "".join(f"<th>{name}</th>" for name in frame.columns)
+    body = "".join(f"<tr>{''.join(map(cell, row))}</tr>" for row in frame.rows())
+    return f"<table><tr>{head}</tr>{body}</table>"

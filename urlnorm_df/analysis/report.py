@@ -1,0 +1,184 @@
+"""What a column of URLs holds, and which rules it may lack."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import polars as pl
+
+from urlnorm_df.analysis.display import Result, Section, records
+from urlnorm_df.analysis.source import Source, UrlColumn, check_top
+from urlnorm_df.analysis.tally import Leaders, Tally, count
+from urlnorm_df.analysis.trackers import TrackerSearch
+from urlnorm_df.errors import printable, redact
+from urlnorm_df.formats import ReadOptions
+from urlnorm_df.frames import with_keys
+from urlnorm_df.rules import Profile, ProfileLike, rules_of
+
+# A `#` before `/` or `!`, also as a wrapper escapes them.
+_MAY_HOLD_ROUTE = r"(?i)(?:#|%(?:25)*23)[\t\r\n]*[/!%]"
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Report(Result):
+    """The frames of `report`; docs/analysis.md lists their columns. Print it to read them all."""
+
+    profile: Profile
+    summary: pl.DataFrame
+    without_keys: pl.DataFrame
+    top_sites: pl.DataFrame
+    top_pages: pl.DataFrame
+    hash_routes: pl.DataFrame
+    trackers: pl.DataFrame
+    notes: tuple[str, ...]
+
+    @property
+    def toml(self) -> str:
+        """The rules for `trackers`, to paste at the end of a rule file. Empty if there are none."""
+        return "\n".join(self.trackers["toml"])
+
+    def to_dict(self) -> dict[str, Any]:
+        """Plain values, ready for JSON."""
+        tables = ("without_keys", "top_sites", "top_pages", "hash_routes", "trackers")
+        return {
+            "profile": self.profile.name,
+            "fingerprint": self.profile.fingerprint,
+            "summary": self.summary.row(0, named=True),
+            **{name: records(getattr(self, name)) for name in tables},
+            "toml": self.toml,
+        }
+
+    def _sections(self) -> list[Section]:
+        name = printable(self.profile.name)
+        shown, found = self.trackers.height, self.summary["trackers"].item()
+        more = f" (the top {shown:,} of {found:,})" * (found > shown)
+        paste = f"# Check each one, then add it to a rule file that extends {name}.\n"
+        return [
+            Section(f"Under {name}", self.summary),
+            Section("Rows without keys", self.without_keys),
+            Section("Top sites", self.top_sites.select("rows", "urls", "pages", "n2url")),
+            Section("Top pages", self.top_pages.select("rows", "urls", "n1url")),
+            Section('Merged hash routes (fragments = "routes" keeps them)', self.hash_routes),
+            Section(f"Parameters that look like trackers{more}", self.trackers.drop("toml")),
+            Section("Rules to paste", self.toml and paste + self.toml),
+        ]
+
+
+def report(
+    source: Source,
+    column: str | None = None,
+    *,
+    profile: ProfileLike = "standard",
+    top: int = 10,
+    read: ReadOptions | None = None,
+) -> Report:
+    """Count the URLs, pages and sites of a column, and look for trackers that no rule drops.
+
+    `source` is a Polars DataFrame or LazyFrame, a pyarrow Table, or a file, glob or folder.
+    It is read once. `column` is by default `url`, or a file's only column of URLs.
+    Each ranking holds `top` rows at most; the summary counts everything.
+
+    >>> urls = ["https://example.com/a?utm_source=x", "example.com/a", "example.com/b", "-"]
+    >>> found = report(pl.DataFrame({"url": urls}))
+    >>> found.summary.select("rows", "rows_without_keys", "pages", "sites").row(0)
+    (4, 1, 2, 1)
+    """
+    check_top(top)
+    survey = _Survey(Profile.load(profile), top)
+    urls = UrlColumn(source, column, read)
+    for part in _distinct(urls):
+        survey.add(part)
+    return survey.finish(urls.notes)
+
+
+def _distinct(urls: UrlColumn) -> Tally:
+    distinct = Tally("url")
+    for batch in urls:
+        distinct.add(batch)
+    return distinct
+
+
+class _Survey:
+    """Takes each distinct URL once, with its number of rows."""
+
+    def __init__(self, profile: Profile, top: int) -> None:
+        self.profile, self.top = profile, top
+        self.rows = self.urls = 0
+        self.pages = Tally("n1url", "n2url")
+        self.routes = Tally("n1url", "route")
+        self.reasons = Tally("reason")
+        self.refused: dict[str, Leaders] = {}
+        self.with_routes = profile
+        if rules_of(profile).fragments == "drop":
+            self.with_routes = Profile({"extends": profile, "fragments": "routes"})
+
+    def add(self, urls: pl.DataFrame) -> None:
+        self.rows += int(urls["rows"].sum())
+        self.urls += urls["url"].count()
+        keyed = with_keys(urls, "url", keys=["n1url", "n2url", "url_error"], profile=self.profile)
+        has_keys = pl.col("n1url").is_not_null()
+        self.pages.add(keyed.filter(has_keys).select("n1url", "n2url", "rows", urls=count(1)))
+        self._add_routes(keyed.filter(has_keys))
+        self._add_refused(keyed.filter(~has_keys))
+
+    def _add_refused(self, keyed: pl.DataFrame) -> None:
+        refused = keyed.select("url", "rows", reason=pl.col("url_error").fill_null("null"))
+        self.reasons.add(refused.select("reason", "rows"))
+        for (reason,), rows in refused.partition_by("reason", as_dict=True).items():
+            self.refused.setdefault(reason, Leaders(1, ["rows"], ["url"])).add(rows)
+
+    def _add_routes(self, keyed: pl.DataFrame) -> None:
+        # A URL that has keys is UTF-8.
+        likely = keyed.filter(pl.col("url").cast(pl.String).str.contains(_MAY_HOLD_ROUTE))
+        likely = with_keys(likely, "url", keys="n1url", prefix="routed_", profile=self.with_routes)
+        lost = likely.filter(pl.col("routed_n1url") != pl.col("n1url"))
+        self.routes.add(lost.select("n1url", "rows", route="routed_n1url"))
+
+    def finish(self, notes: tuple[str, ...]) -> Report:
+        top_pages = Leaders(self.top, ["rows"], ["n1url"])
+        sites, search = Tally("n2url"), TrackerSearch()
+        for pages in self.pages:
+            top_pages.add(pages.drop("n2url"))
+            sites.add(pages.select("n2url", "rows", "urls", pages=count(1)))
+            search.add(pages)
+        top_sites = Leaders(self.top, ["rows"], ["n2url"])
+        for part in sites:
+            top_sites.add(part)
+
+        without_keys = self._without_keys()
+        hash_routes, route_count = self._hash_routes()
+        trackers, tracker_count = search.candidates(rules_of(self.profile), self.top)
+        summary = {
+            "rows": self.rows,
+            "rows_without_keys": without_keys["rows"].sum(),
+            "urls": self.urls,
+            "pages": top_pages.seen,
+            "sites": top_sites.seen,
+            "hash_routes": route_count,
+            "trackers": tracker_count,
+        }
+        return Report(
+            self.profile,
+            pl.DataFrame([summary]),
+            without_keys,
+            top_sites.frame,
+            top_pages.frame,
+            hash_routes,
+            trackers,
+            notes,
+        )
+
+    def _without_keys(self) -> pl.DataFrame:
+        reasons = pl.concat(self.reasons).sort("rows", "reason", descending=[True, False])
+        commonest = (self.refused[reason].frame["url"][0] for reason in reasons["reason"])
+        examples = [None if url is None else redact(url) for url in commonest]
+        return reasons.with_columns(example=pl.Series(examples, dtype=pl.String))
+
+    def _hash_routes(self) -> tuple[pl.DataFrame, int]:
+        pages, total = Tally("n1url", least=["example"]), 0
+        for routes in self.routes:
+            total += routes.height
+            pages.add(routes.select("n1url", count(1).alias("routes"), "rows", example="route"))
+        leaders = Leaders(self.top, ["routes", "rows"], ["n1url"])
+        for part in pages:
+            leaders.add(part)
+        return leaders.frame, total

@@ -1,0 +1,106 @@
+"""The one column that an analysis reads, from any kind of frame or file."""
+
+import os
+import tempfile
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import cast
+
+import polars as pl
+import pyarrow as pa
+
+from urlnorm_df.arrow import as_chunks
+from urlnorm_df.formats import PlaceLike, ReadOptions, choose_url_column, column_of, open_source
+from urlnorm_df.frames import check_names
+from urlnorm_df.polars import require_text
+
+Source = pl.DataFrame | pl.LazyFrame | pa.Table | str | os.PathLike[str]
+
+BATCH_ROWS = 1 << 17
+
+
+@dataclass
+class UrlColumn:
+    """Yields one frame or more of `url` and `rows`, which is 1.
+
+    `url` is Binary, since a value may not be UTF-8. Once a file has been read, `notes` says
+    what was detected in it.
+    """
+
+    source: Source
+    name: str | None
+    read: ReadOptions | None
+    notes: tuple[str, ...] = ()
+
+    def __iter__(self) -> Iterator[pl.DataFrame]:
+        yield _batch(pl.Series(dtype=pl.Binary))
+        is_file = isinstance(self.source, str | os.PathLike)
+        for urls in _from_arrow(self._from_files()) if is_file else self._from_frame():
+            for start in range(0, len(urls), BATCH_ROWS):
+                yield _batch(urls.slice(start, BATCH_ROWS))
+
+    def _from_files(self) -> Iterator[pa.Array]:
+        wanted = [] if self.name is None else [self.name]
+        with open_source(cast(PlaceLike, self.source), self.read, wanted=wanted) as files:
+            name = choose_url_column(files, self.name)
+            for batch in files.batches:
+                yield column_of(batch, name)
+            self.notes = tuple(files.notes)
+
+    def _from_frame(self) -> Iterable[pl.Series]:
+        frame, name = self.source, "url" if self.name is None else self.name
+        if self.read is not None:
+            raise TypeError("read options are for files, not for a frame")
+        if isinstance(frame, pl.DataFrame):
+            return [frame.select(_as_binary(frame.schema, name)).to_series()]
+        if isinstance(frame, pl.LazyFrame):
+            return _from_plan(frame.select(_as_binary(frame.collect_schema(), name)))
+        if isinstance(frame, pa.Table):
+            check_names(frame.column_names, name, ())
+            return _from_arrow([frame[name]])
+        kind = f"{type(frame).__module__}.{type(frame).__name__}".removeprefix("builtins.")
+        raise TypeError(
+            f"expected a Polars DataFrame or LazyFrame, a pyarrow Table or a path, not {kind}"
+        )
+
+
+def check_top(top: int) -> None:
+    if type(top) is not int:
+        raise TypeError(f"top must be a whole number, not {type(top).__name__}")
+    if top < 1:
+        raise ValueError(f"top must be at least 1, not {top}")
+
+
+def _batch(urls: pl.Series) -> pl.DataFrame:
+    ones = pl.repeat(1, len(urls), dtype=pl.Int64, eager=True)
+    return pl.DataFrame({"url": urls, "rows": ones})
+
+
+def _as_binary(schema: pl.Schema, column: str) -> pl.Expr:
+    check_names(schema.names(), column, ())
+    require_text(column, schema[column])
+    urls = pl.nth(schema.names().index(column))
+    return (urls if schema[column] == pl.Binary else urls.cast(pl.String)).cast(pl.Binary)
+
+
+def _from_plan(plan: pl.LazyFrame) -> Iterator[pl.Series]:
+    """Runs the plan once, into a file: not every Polars can hand over its batches."""
+    import pyarrow.parquet as pq
+
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder) / "urls.parquet"
+        plan.sink_parquet(path, compression="lz4", statistics=False, engine="streaming")
+        with pq.ParquetFile(path, pre_buffer=False) as file:
+            yield from _from_arrow(batch[0] for batch in file.iter_batches(BATCH_ROWS))
+
+
+def _from_arrow(columns: Iterable[pa.Array | pa.ChunkedArray]) -> Iterator[pl.Series]:
+    for column in columns:
+        for chunk in as_chunks(column):
+            if pa.types.is_dictionary(chunk.type):
+                values = chunk.dictionary.cast(pa.large_binary())
+                for start in range(0, len(chunk), BATCH_ROWS):
+                    yield pl.Series(values.take(chunk.indices.slice(start, BATCH_ROWS)))
+            else:
+                yield pl.Series(chunk.cast(pa.large_binary()))
