@@ -35,7 +35,7 @@ def _on_batch(
     return function(read(batch)).cast(dtype).alias(batch.name)
 
 
-def read_ids(column: object) -> pl.Series:
+def read_ids(column: Any) -> pl.Series:
     """A Series of integers, of any width."""
     if isinstance(column, list | tuple | range):
         return pl.Series([_clamped(number) for number in column], dtype=pl.Int128)

@@ -41,9 +41,20 @@ def candidates(url: str) -> Iterator[str]:
         yield from _four_codes(f"{attempt}:{url}".encode())
 
 
+def first_candidate(url: str) -> str:
+    return _code(_words(url.encode())[0])
+
+
 def _four_codes(data: bytes) -> Iterator[str]:
-    for word in _FOUR_WORDS.unpack(hashlib.md5(data, usedforsecurity=False).digest()):
-        yield _PAIRS[word & 1023] + _PAIRS[word >> 10 & 1023] + _PAIRS[word >> 20 & 1023]
+    return map(_code, _words(data))
+
+
+def _words(data: bytes) -> tuple[int, ...]:
+    return _FOUR_WORDS.unpack(hashlib.md5(data, usedforsecurity=False).digest())
+
+
+def _code(word: int) -> str:
+    return _PAIRS[word & 1023] + _PAIRS[word >> 10 & 1023] + _PAIRS[word >> 20 & 1023]
 
 
 def _digest_codes(urls: pl.Series) -> pl.Series:

@@ -52,7 +52,7 @@ class HotLinks:
         location = self._cache.get(code)
         if location is None:
             # One indexed read that waits for no writer costs less than a hop to another thread.
-            url = store.look_up(self._db, "url", "code", [code]).get(code)
+            url = store.url_of(self._db, code)
             location = addresses.location(url) if url else None
         if location is not None:
             self._cache[code] = location  # Storing it again restarts its hour.

@@ -8,8 +8,11 @@ import sqlite3
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
+from itertools import chain
 from pathlib import Path
 from typing import Literal, NamedTuple
+
+import polars as pl
 
 APPLICATION_ID = int.from_bytes(b"UNlk")
 SCHEMA_VERSION = 1
@@ -27,7 +30,6 @@ _SCHEMA = (
     issued INTEGER NOT NULL
 )""",
     """CREATE TABLE links (
-    id INTEGER PRIMARY KEY,
     code TEXT NOT NULL UNIQUE,
     url TEXT NOT NULL UNIQUE,
     page TEXT
@@ -35,9 +37,10 @@ _SCHEMA = (
     "CREATE UNIQUE INDEX links_by_page ON links (page) WHERE page IS NOT NULL",
     "CREATE TABLE clicks (code TEXT PRIMARY KEY, clicks INTEGER NOT NULL) WITHOUT ROWID",
 )
-# Every build of SQLite allows this many parameters in a statement.
+# Every build of SQLite allows this many parameters in a statement: 333 whole links.
 _MAX_PARAMETERS = 999
 _CACHE_KIB = 256 * 1024
+_PAGE_BYTES = 16_384
 
 Field = Literal["code", "url", "page"]
 
@@ -103,8 +106,11 @@ def _when_unlocked(db: sqlite3.Connection, statement: str) -> sqlite3.Cursor:
 
 def load_settings(path: Path, new: Settings | None) -> Settings:
     """The settings of the table. With `new`, a missing or empty file becomes a table first."""
+    if path.is_file() and path.stat().st_size == 1:  # SQLite would take it for empty.
+        raise ValueError(f"{path} is not a link table")
     with connect(path, create=new is not None) as db:
         if new and _is_empty(db):
+            db.execute(f"PRAGMA page_size = {_PAGE_BYTES}")
             with writing(db):
                 if _is_empty(db):  # Another process may have been quicker.
                     for statement in _SCHEMA:
@@ -137,31 +143,42 @@ def count_links(db: sqlite3.Connection) -> int:
     return _number(db, "SELECT count(*) FROM links")
 
 
-def look_up(
-    db: sqlite3.Connection, wanted: Field, by: Field, values: Sequence[str]
-) -> dict[str, str]:
-    """Map each of `values` that is in the column `by` to its link's `wanted`."""
+def url_of(db: sqlite3.Connection, code: str) -> str | None:
+    rows = db.execute("SELECT url FROM links WHERE code = ?", [code]).fetchall()
+    return rows[0][0] if rows else None
+
+
+def find_links(db: sqlite3.Connection, wanted: Field, by: Field, values: pl.Series) -> pl.DataFrame:
+    """The columns `by` and `wanted` of the links whose `by` is one of `values`."""
     found: dict[str, str] = {}
-    for start in range(0, len(values), _MAX_PARAMETERS):
-        part = values[start : start + _MAX_PARAMETERS]
+    for part in _in_statements(values.sort().to_list()):
         marks = ",".join("?" * len(part))
         found.update(db.execute(f"SELECT {by}, {wanted} FROM links WHERE {by} IN ({marks})", part))
-    return found
+    return pl.DataFrame(
+        [list(found), list(found.values())], {by: pl.String, wanted: pl.String}, orient="col"
+    )
 
 
 def issued(db: sqlite3.Connection) -> int:
     return _number(db, "SELECT issued FROM settings")
 
 
-def add_counted(db: sqlite3.Connection, links: Sequence[tuple[str, str, str | None]]) -> None:
-    """Store the code, URL and page of each link, and move the counter past them."""
-    db.executemany("INSERT INTO links (code, url, page) VALUES (?, ?, ?)", links)
-    db.execute("UPDATE settings SET issued = issued + ?", [len(links)])
+def advance_counter(db: sqlite3.Connection, ids: int) -> None:
+    db.execute("UPDATE settings SET issued = issued + ?", [ids])
 
 
-def add_if_free(db: sqlite3.Connection, code: str, url: str, page: str | None) -> bool:
-    statement = "INSERT INTO links (code, url, page) VALUES (?, ?, ?) ON CONFLICT (code) DO NOTHING"
-    return db.execute(statement, (code, url, page)).rowcount == 1
+def add_links(db: sqlite3.Connection, links: pl.DataFrame) -> None:
+    """Store each row's `code`, `url` and `page`. Index order and long statements halve the time."""
+    columns = (column.to_list() for column in links.sort("url").select("code", "url", "page"))
+    for part in _in_statements(list(chain.from_iterable(zip(*columns, strict=True)))):
+        rows = ",".join(["(?,?,?)"] * (len(part) // 3))
+        # FAIL spares SQLite a journal for each statement; the transaction still rolls back whole.
+        db.execute(f"INSERT OR FAIL INTO links (code, url, page) VALUES {rows}", part)
+
+
+def _in_statements(values: Sequence[object]) -> Iterator[Sequence[object]]:
+    for start in range(0, len(values), _MAX_PARAMETERS):
+        yield values[start : start + _MAX_PARAMETERS]
 
 
 def add_clicks(db: sqlite3.Connection, counts: Mapping[str, int]) -> None:
@@ -174,7 +191,7 @@ def add_clicks(db: sqlite3.Connection, counts: Mapping[str, int]) -> None:
 
 
 def read_clicks(db: sqlite3.Connection) -> sqlite3.Cursor:
-    """The code, URL and clicks of every link, oldest first."""
+    """The code, URL and clicks of every link."""
     return db.execute(
-        "SELECT code, url, coalesce(clicks, 0) FROM links LEFT JOIN clicks USING (code) ORDER BY id"
+        "SELECT code, url, coalesce(clicks, 0) FROM links LEFT JOIN clicks USING (code)"
     )

@@ -2,7 +2,6 @@
 
 import os
 import sqlite3
-from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any, overload
@@ -16,7 +15,7 @@ from urlnorm_df.links.columns import MAX_ID, apply, read_strings, valid_text
 
 SCHEMES = ("counter", "digest")
 # Distinct URLs in one transaction. Other writers, such as a server's counts, wait for its end.
-BATCH_ROWS = 200_000
+BATCH_ROWS = 250_000
 
 _CLICKS_SCHEMA = pl.Schema({"code": pl.String(), "url": pl.String(), "clicks": pl.Int64()})
 
@@ -101,13 +100,13 @@ class LinkTable:
         return apply(expand, column, read_strings, pl.String())
 
     def clicks(self) -> pl.DataFrame:
-        """The `code`, `url` and `clicks` of every link: most clicked first, then oldest first."""
+        """The `code`, `url` and `clicks` of every link: most clicked first, then by URL."""
         parts = [pl.DataFrame(schema=_CLICKS_SCHEMA)]
         with store.connect(self.path) as db:
             cursor = store.read_clicks(db)
             while rows := cursor.fetchmany(BATCH_ROWS):
                 parts.append(pl.DataFrame(rows, _CLICKS_SCHEMA, orient="row"))
-        return pl.concat(parts).sort("clicks", descending=True, maintain_order=True)
+        return pl.concat(parts).sort("clicks", "url", descending=[True, False])
 
     def _shorten(self, given: pl.Series, strict: bool) -> pl.Series:
         urls = valid_text(given)
@@ -116,59 +115,59 @@ class LinkTable:
         by: store.Field = "page" if self.per_page else "url"
         distinct = rows.drop_nulls().unique(by, keep="first", maintain_order=True)
 
-        codes = pl.Series(dtype=pl.String)
+        links = pl.DataFrame(schema={by: pl.String, "code": pl.String})
         with store.connect(self.path) as db:
             for batch in distinct.iter_slices(BATCH_ROWS):
-                codes.append(pl.Series(self._codes_of(db, batch, by), dtype=pl.String))
-        return _mapped(rows[by], distinct[by], codes)
+                with store.writing(db):
+                    links = links.vstack(self._find_or_add(db, batch, by))
+        return _mapped(rows[by], links, "code")
 
-    def _codes_of(self, db: sqlite3.Connection, batch: pl.DataFrame, by: store.Field) -> list[str]:
-        names = batch[by].to_list()
-        with store.writing(db):
-            codes = store.look_up(db, "code", by, names)
-            new = batch.filter(pl.Series([name not in codes for name in names]))
-            urls = new["url"].to_list()
-            pages = new["page"].to_list() if self.per_page else [None] * len(urls)
-            add = self._add_by_counter if self.scheme == "counter" else self._add_by_digest
-            codes.update(zip(pages if self.per_page else urls, add(db, urls, pages), strict=True))
-        return [codes[name] for name in names]
+    def _find_or_add(
+        self, db: sqlite3.Connection, batch: pl.DataFrame, by: store.Field
+    ) -> pl.DataFrame:
+        """The `by` and the code of each row, in any order."""
+        known = store.find_links(db, "code", by, batch[by])
+        new = batch.join(known, on=by, how="anti", maintain_order="left")
+        if new.is_empty():
+            return known
+        choose = self._count_codes if self.scheme == "counter" else _choose_digest_codes
+        new = new.with_columns(code=choose(db, new["url"]))
+        store.add_links(db, new if self.per_page else new.with_columns(page=None))
+        return known.vstack(new.select(by, "code"))
 
-    def _add_by_counter(
-        self, db: sqlite3.Connection, urls: Sequence[str], pages: Sequence[str | None]
-    ) -> list[str]:
-        if not urls:
-            return []
+    def _count_codes(self, db: sqlite3.Connection, urls: pl.Series) -> pl.Series:
         first = self.start + store.issued(db)
         if len(urls) > (left := MAX_ID + 1 - first):
             raise ValueError(f"{self.path} has {left:,} ids left, too few for {len(urls):,} URLs")
-        codes = encode_id(pl.int_range(len(urls), eager=True) + first).to_list()
-        store.add_counted(db, list(zip(codes, urls, pages, strict=True)))
-        return codes
-
-    def _add_by_digest(
-        self, db: sqlite3.Connection, urls: Sequence[str], pages: Sequence[str | None]
-    ) -> list[str]:
-        codes = []
-        for url, page in zip(urls, pages, strict=True):
-            for code in digest.candidates(url):
-                if store.add_if_free(db, code, url, page):
-                    codes.append(code)
-                    break
-        return codes
+        store.advance_counter(db, len(urls))
+        return encode_id(pl.int_range(len(urls), eager=True) + first)
 
     def _expand(self, given: pl.Series, bare_codes: bool) -> pl.Series:
         codes = addresses.find_codes(valid_text(given), self.base, bare_codes=bare_codes)
         with store.connect(self.path) as db:
-            found = store.look_up(db, "url", "code", codes.drop_nulls().unique().sort().to_list())
-        known, urls = (pl.Series(list(part), dtype=pl.String) for part in (found, found.values()))
-        targets = _mapped(codes, known, urls).cast(given.dtype)
+            links = store.find_links(db, "url", "code", codes.drop_nulls().unique())
+        targets = _mapped(codes.alias("code"), links, "url").cast(given.dtype)
         return targets.zip_with(targets.is_not_null(), given)
 
 
-def _mapped(values: pl.Series, old: pl.Series, new: pl.Series) -> pl.Series:
-    """Each value's counterpart in `new`, or null if it is not in `old`."""
-    pairs = pl.DataFrame({"old": old, "new": new})
-    return values.to_frame("old").join(pairs, on="old", how="left", maintain_order="left")["new"]
+def _choose_digest_codes(db: sqlite3.Connection, urls: pl.Series) -> pl.Series:
+    """For each URL in turn, its first candidate that is neither stored nor just chosen."""
+    codes = [digest.first_candidate(url) for url in urls]
+    taken = set(store.find_links(db, "url", "code", pl.Series(codes))["code"])
+    for row, code in enumerate(codes):
+        if code in taken:
+            codes[row] = next(
+                other
+                for other in digest.candidates(urls[row])
+                if other not in taken and not store.url_of(db, other)
+            )
+        taken.add(codes[row])
+    return pl.Series(codes)
+
+
+def _mapped(values: pl.Series, links: pl.DataFrame, wanted: store.Field) -> pl.Series:
+    """`wanted` of the link that has each value in the column of the same name, else null."""
+    return values.to_frame().join(links, on=values.name, how="left", maintain_order="left")[wanted]
 
 
 def _check_options(scheme: str | None, start: int | None, per_page: bool | None) -> None:

@@ -1,0 +1,180 @@
+"""Shorten, expand and list clicks from file to file, through the ETL job's readers and writers."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
+
+import polars as pl
+import pyarrow as pa
+
+from urlnorm_df import formats
+from urlnorm_df.formats import OptionError, PlaceLike, ReadOptions, Source, WriteOptions
+from urlnorm_df.formats.places import Listing, identity
+from urlnorm_df.links.columns import read_strings
+from urlnorm_df.links.table import BATCH_ROWS, LinkTable
+
+_MAX_GROUP_BYTES = 128 << 20
+
+
+@dataclass
+class Run:
+    """`links` counts the rows that got a code, or that were expanded."""
+
+    rows: int = 0
+    links: int = 0
+    notes: list[str] = field(default_factory=list)
+
+
+def shorten_file(
+    table: LinkTable,
+    source: PlaceLike | Listing,
+    destination: PlaceLike,
+    *,
+    column: str | None = None,
+    prefix: str = "",
+    strict: bool = False,
+    read: ReadOptions | None = None,
+    write: WriteOptions | None = None,
+) -> Run:
+    """Copy the rows and add `code`, and `short_url` too if the table has a base."""
+    starts = {f"{prefix}code": ""} | ({f"{prefix}short_url": table.base} if table.base else {})
+    run = Run()
+
+    def shorten(urls: pl.Series) -> list[pl.Series]:
+        codes = table.shorten(urls, strict=strict)
+        run.rows += len(codes)
+        run.links += codes.count()
+        return [start + codes for start in starts.values()]
+
+    listing = _checked_listing(table, source, destination)
+    with formats.open_source(listing, read, wanted=[column] if column else []) as opened:
+        name = formats.choose_url_column(opened, column)
+        schema = _with_columns(opened, starts, "give --prefix")
+        batches = _rewritten(opened, name, shorten, schema, list(starts))
+        formats.write_batches(destination, schema, batches, write, like=opened)
+        run.notes = opened.notes
+    return run
+
+
+def expand_file(
+    table: LinkTable,
+    source: PlaceLike | Listing,
+    destination: PlaceLike,
+    *,
+    column: str | None = None,
+    into: str | None = None,
+    bare_codes: bool = True,
+    read: ReadOptions | None = None,
+    write: WriteOptions | None = None,
+) -> Run:
+    """Copy the rows, with the column expanded where it is, or else `into` a new column."""
+    run = Run()
+
+    def expand(given: pl.Series) -> list[pl.Series]:
+        targets = table.expand(given, bare_codes=bare_codes)
+        run.rows += len(given)
+        run.links += int((targets != given).sum())
+        return [targets]
+
+    listing = _checked_listing(table, source, destination)
+    with formats.open_source(listing, read, wanted=[column] if column else []) as opened:
+        if column is None and len(opened.schema) == 1:
+            column = opened.schema.names[0]  # Bare codes do not look like URLs.
+            if bare_codes and (read is None or read.header is None):
+                _refuse_code_as_header(table, opened)
+        name = formats.choose_url_column(opened, column)
+        schema = (
+            _with_columns(opened, [into], "give --into another name")
+            if into
+            else _with_plain_column(opened, name)
+        )
+        batches = _rewritten(opened, name, expand, schema, [into or name])
+        formats.write_batches(destination, schema, batches, write, like=opened)
+        run.notes = opened.notes
+    return run
+
+
+def write_clicks(
+    table: LinkTable, destination: PlaceLike, *, write: WriteOptions | None = None
+) -> Run:
+    """Write `table.clicks()`. The run's `links` counts those that were clicked."""
+    _refuse_table_as_output(table, destination)
+    clicks = table.clicks()
+    rows = clicks.to_arrow()
+    formats.write_batches(destination, rows.schema, rows.to_batches(BATCH_ROWS), write)
+    return Run(len(clicks), int((clicks["clicks"] > 0).sum()))
+
+
+def _checked_listing(
+    table: LinkTable, source: PlaceLike | Listing, destination: PlaceLike
+) -> Listing:
+    listing = source if isinstance(source, Listing) else formats.find_files(source)
+    formats.refuse_overlap(listing, formats.locate(destination))
+    _refuse_table_as_output(table, destination)
+    return listing
+
+
+def _refuse_table_as_output(table: LinkTable, destination: PlaceLike) -> None:
+    output = formats.locate(destination)
+    parts = [formats.locate(f"{table.path.resolve()}{end}") for end in ("", "-wal", "-shm")]
+    if not output.is_stream and identity(output) in map(identity, parts):
+        raise OptionError(f"the output {output.name} is the link table")
+
+
+def _refuse_code_as_header(table: LinkTable, source: Source) -> None:
+    """In a plain list of codes, the first looks just like the name of a column."""
+    header = source.schema.names[0]
+    is_guessed = source.format in ("csv", "tsv", "list", "xlsx") and header not in ("url", "code")
+    if is_guessed and table.expand([header]).to_pylist() != [header]:
+        raise OptionError(
+            f"{source.name}: {header!r} may be a header or a code; give --header or --no-header"
+        )
+
+
+def _with_columns(source: Source, names: Iterable[str], advice: str) -> pa.Schema:
+    schema = source.schema
+    for name in names:
+        if name in schema.names:
+            raise OptionError(f"{source.name} already has a column {name!r}; {advice}")
+        schema = schema.append(pa.field(name, pa.large_string()))
+    return schema
+
+
+def _with_plain_column(source: Source, name: str) -> pa.Schema:
+    """The schema with a type for this column that can hold any target."""
+    if name not in source.schema.names:
+        raise OptionError(f"{source.name}: {name!r} is inside a struct; give --into a new column")
+    old = source.schema.field(name)
+    kind = old.type.value_type if pa.types.is_dictionary(old.type) else old.type
+    new = old.with_type(pa.large_string() if pa.types.is_null(kind) else kind)
+    return source.schema.set(source.schema.get_field_index(name), new)
+
+
+def _rewritten(
+    source: Source,
+    column: str,
+    make: Callable[[pl.Series], list[pl.Series]],
+    schema: pa.Schema,
+    names: list[str],
+) -> Iterator[pa.RecordBatch]:
+    """The rows under `schema`, whose columns `names` are made from `column`."""
+    for group in _groups(source.batches):
+        given = pa.chunked_array([formats.column_of(batch, column) for batch in group])
+        columns = dict(enumerate(pa.Table.from_batches(group).columns))
+        for name, made in zip(names, make(read_strings(given)), strict=True):
+            columns[schema.get_field_index(name)] = made.to_arrow().cast(schema.field(name).type)
+        yield from pa.Table.from_arrays(list(columns.values()), schema=schema).to_batches()
+
+
+def _groups(batches: Iterable[pa.RecordBatch]) -> Iterator[list[pa.RecordBatch]]:
+    """Gather small batches: each transaction rewrites much of the table's indexes."""
+    group: list[pa.RecordBatch] = []
+    rows = size = 0
+    for batch in batches:
+        if group and (rows + len(batch) > BATCH_ROWS or size > _MAX_GROUP_BYTES):
+            yield group
+            group, rows, size = [], 0, 0
+        group.append(batch)
+        rows += len(batch)
+        size += batch.get_total_buffer_size()
+    if group:
+        yield group
