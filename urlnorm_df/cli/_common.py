@@ -36,6 +36,14 @@ class Exit(IntEnum):
     CLOSED_PIPE = 141
 
 
+_EXIT_CODES = {
+    OptionError: Exit.USAGE,
+    RuleError: Exit.USAGE,
+    KeyboardInterrupt: Exit.INTERRUPTED,
+    BrokenPipeError: Exit.CLOSED_PIPE,
+}
+
+
 profile_option = click.option(
     "--profile", default="standard", show_default=True, help="A built-in name or a rule file."
 )
@@ -53,10 +61,11 @@ def read_options(command: Command) -> Command:
     )
     @click.option("--no-quotes", is_flag=True, help="Read quotes as plain text.")
     @click.option("--sheet", metavar="NAME", help="The sheet of a workbook.")
+    @friendly_errors
     @wraps(command)
     def with_options(*arguments: Any, **given: Any) -> Any:
         delimiter = given.pop("delimiter")
-        read = friendly_errors(ReadOptions)(
+        read = ReadOptions(
             format=given.pop("format_"),
             delimiter=_DELIMITER_NAMES.get(delimiter, delimiter),
             quotes=not given.pop("no_quotes"),
@@ -82,19 +91,17 @@ def write_options(command: Command) -> Command:
 def friendly_errors(command: Command) -> Command:
     """End a user's mistake with one line and its exit code, and a closed pipe with no word."""
 
-    @wraps(command, updated=["__dict__"] * (not isinstance(command, type)))
+    @wraps(command)
     def guarded(*arguments: Any, **given: Any) -> Any:
         try:
             result = command(*arguments, **given)
             sys.stdout.flush()
-        except BrokenPipeError:
+        except BrokenPipeError as error:
             # Python flushes stdout again as it exits, and would complain.
             with suppress(OSError, ValueError):
                 os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-            sys.exit(Exit.CLOSED_PIPE)
-        except KeyboardInterrupt:
-            fail("interrupted", Exit.INTERRUPTED)
-        except (OSError, ValueError, pa.ArrowException) as error:
+            sys.exit(exit_code(error))
+        except (OSError, ValueError, pa.ArrowException, KeyboardInterrupt) as error:
             fail(describe(error), exit_code(error))
         return result
 
@@ -102,12 +109,13 @@ def friendly_errors(command: Command) -> Command:
 
 
 def exit_code(error: BaseException) -> Exit:
-    is_usage = isinstance(error, OptionError | RuleError)
-    return Exit.USAGE if is_usage else Exit.FAILED
+    return next(
+        (code for kind, code in _EXIT_CODES.items() if isinstance(error, kind)), Exit.FAILED
+    )
 
 
 def describe(error: BaseException) -> str:
-    text = str(error)
+    text = "interrupted" if isinstance(error, KeyboardInterrupt) else str(error)
     if isinstance(error, OSError) and error.strerror:
         text = f"{error.filename}: {error.strerror}" if error.filename else error.strerror
     return text.strip()[:_LONGEST_MESSAGE]

@@ -1,101 +1,88 @@
-"""The file-to-file job: stream one Parquet or CSV file, and write it again with key columns."""
+"""The file-to-file job behind `urlnorm keys`: `add_keys` copies files with key columns added."""
 
 import os
-import time
-from collections import Counter
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
-from pathlib import Path
+from collections.abc import Callable, Iterable, Mapping
 
-import pyarrow as pa
-import pyarrow.csv
-import pyarrow.parquet
+from pyarrow.fs import FileSystem
 
-from urlnorm_df.arrow import DEFAULT_KEYS
-from urlnorm_df.errors import InvalidURLError
-from urlnorm_df.frames import with_keys
+from urlnorm_df.arrow import DEFAULT_KEYS, Options
+from urlnorm_df.etl.added import AddedColumns
+from urlnorm_df.etl.job import Job, TooManyInvalidError
+from urlnorm_df.etl.summary import FileSummary, Summary
+from urlnorm_df.formats import (
+    FormatError,
+    OptionError,
+    ReadOptions,
+    WriteOptions,
+    find_files,
+    locate,
+)
 from urlnorm_df.rules import Profile, ProfileLike
 
-_BATCH_ROWS = 1 << 18
-
-
-@dataclass(frozen=True)
-class Summary:
-    rows: int
-    rows_without_keys: dict[str, int]
-    seconds: float
+__all__ = [
+    "FileSummary",
+    "FormatError",
+    "OptionError",
+    "Summary",
+    "TooManyInvalidError",
+    "add_keys",
+]
 
 
 def add_keys(
     source: str | os.PathLike[str],
-    destination: str | os.PathLike[str],
+    destination: str | os.PathLike[str] = "-",
     *,
-    column: str = "url",
-    keys: Iterable[str] = DEFAULT_KEYS,
+    column: str | Mapping[str, str] | None = None,
+    keys: str | Iterable[str] = DEFAULT_KEYS,
     profile: ProfileLike = "standard",
     strict: bool = False,
+    threads: int | None = None,
+    replace_keys: bool = False,
+    max_invalid: float | None = None,
+    overwrite: bool = False,
+    resume: bool = False,
+    to: str | None = None,
+    excel: bool = False,
+    format: str | None = None,
+    encoding: str | None = None,
+    delimiter: str | None = None,
+    header: bool | None = None,
+    skip_lines: int | None = None,
+    quotes: bool = True,
+    sheet: str | None = None,
+    filesystem: FileSystem = None,
+    progress: Callable[[Summary], None] | None = None,
 ) -> Summary:
-    """Write `source` to `destination` with its keys. The output appears whole or not at all."""
-    started, rows, reasons = time.perf_counter(), 0, Counter[str]()
-    source, destination, keys = Path(source), Path(destination), tuple(keys)
+    """Copy a file, a glob or a tree with key columns added, and return the run's figures.
+
+    The options are those of `urlnorm keys`. `column` is a name, or maps several names to the
+    prefixes of their keys. `max_invalid` is a share from 0 to 1. Paths that are not URIs are on
+    `filesystem`. `progress` is given the figures so far, after each batch and each file.
+
+    Each output appears whole or not at all, and the first file that fails ends the run. A broken
+    input raises FormatError, a wrong option OptionError, an existing output FileExistsError, and
+    bad rows InvalidURLError under `strict` or TooManyInvalidError under `max_invalid`.
+    """
     profile = Profile.load(profile)
-    if destination.exists():
-        raise FileExistsError(f"{destination} already exists")
-
-    def add(table: pa.Table) -> pa.Table:
-        asked = keys if "url_error" in keys else (*keys, "url_error")
-        try:
-            keyed = with_keys(table, column, keys=asked, profile=profile, strict=strict)
-        except InvalidURLError as error:
-            raise InvalidURLError(error.value, error.reason, rows + (error.row or 0)) from None
-        reasons.update(keyed["url_error"].drop_null().to_pylist())
-        return keyed.select(range(table.num_columns + len(keys)))
-
-    schema, batches = _read(source)
-    partial = destination.with_name(f".{destination.name}.partial")
-    writer = pa.csv.CSVWriter if _is_csv(destination) else pa.parquet.ParquetWriter
     try:
-        with writer(partial, add(schema.empty_table()).schema) as output:
-            for batch in batches:
-                output.write_table(add(pa.Table.from_batches([batch])))
-                rows += len(batch)
-        partial.replace(destination)
-    finally:
-        partial.unlink(missing_ok=True)
-    return Summary(rows, dict(reasons.most_common()), time.perf_counter() - started)
-
-
-def _is_csv(path: Path) -> bool:
-    if path.suffix.lower() not in (".csv", ".parquet"):
-        raise ValueError(f"{path} must end in .parquet or .csv")
-    return path.suffix.lower() == ".csv"
-
-
-def _read(path: Path) -> tuple[pa.Schema, Iterator[pa.RecordBatch]]:
-    if not _is_csv(path):
-        file = pa.parquet.ParquetFile(path)
-        return file.schema_arrow, file.iter_batches(_BATCH_ROWS)
-    import csv
-
-    # Python's reader, because pyarrow's swallows the rows after an unclosed quote.
-    def batches(rows: Iterator[list[str]]) -> Iterator[pa.RecordBatch]:
-        while block := [row for _, row in zip(range(_BATCH_ROWS), rows, strict=False)]:
-            yield pa.record_batch([list(cells) for cells in zip(*block, strict=True)], schema)
-
-    def checked_rows() -> Iterator[list[str]]:
-        csv.field_size_limit(1 << 30)
-        with path.open(encoding="utf-8-sig", newline="") as text:
-            reader, width = csv.reader(text, strict=True), None
-            try:
-                for row in reader:
-                    width = width or len(row)
-                    if row and len(row) != width:
-                        raise csv.Error(f"{len(row)} cells, where the header has {width}")
-                    if row or width == 1:
-                        yield row or [""]
-            except csv.Error as error:
-                raise ValueError(f"{path}, line {reader.line_num}: {error}") from None
-
-    rows = checked_rows()
-    schema = pa.schema([(name, pa.string()) for name in next(rows, [])])
-    return schema, batches(rows)
+        options = Options.check(keys, profile, strict, threads)
+    except ValueError as error:
+        raise OptionError(str(error)) from None
+    job = Job(
+        added=AddedColumns.check(column, options, replace_keys),
+        read=ReadOptions(
+            format=format,
+            encoding=encoding,
+            delimiter=delimiter,
+            header=header,
+            skip_lines=skip_lines,
+            quotes=quotes,
+            sheet=sheet,
+        ),
+        write=WriteOptions(format=to, excel=excel, overwrite=overwrite),
+        resume=resume,
+        max_invalid=max_invalid,
+        progress=progress or (lambda _: None),
+    )
+    return job.run(find_files(locate(source, filesystem)), locate(destination, filesystem))

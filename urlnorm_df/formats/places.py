@@ -121,9 +121,9 @@ def find_files(source: PlaceLike) -> Listing:
 
 def _walk(root: Place, pattern: str) -> Iterator[str]:
     if root.is_local:
-        for name in glob.iglob(
-            pattern.removesuffix("**") or "*", root_dir=root.path, recursive=True
-        ):
+        # Folders are walked below. Path.glob differs by version on links and on `**`.
+        above = pattern.removesuffix("**") or "*"
+        for name in glob.iglob(above, root_dir=root.path, recursive=True):  # noqa: PTH207
             yield from _walk_local(Path(root.path), Path(name), set())
         return
     for info in root.filesystem.get_file_info(FileSelector(root.path, recursive=True)):

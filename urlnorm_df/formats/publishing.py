@@ -5,8 +5,9 @@ import posixpath
 import re
 import shutil
 import sys
+import tempfile
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
@@ -29,8 +30,24 @@ def refuse_existing(place: Place, overwrite: bool) -> None:
 
 
 @contextmanager
-def publish(place: Place, *, overwrite: bool) -> Iterator[BinaryIO]:
-    """A file to write, which takes the place only if the block ends without an error."""
+def publish(
+    place: Place,
+    *,
+    overwrite: bool,
+    hold_stdout: bool = False,
+    before: Callable[[Place], None] | None = None,
+) -> Iterator[BinaryIO]:
+    """A file to write, which takes the place only if the block ends without an error.
+
+    `before` is given the finished file under its hidden name. With `hold_stdout`, stdout too gets
+    nothing until the block ends.
+    """
+    if place.is_stream and hold_stdout:
+        with tempfile.TemporaryFile() as spool, publish(place, overwrite=overwrite) as stdout:
+            yield spool
+            spool.seek(0)
+            shutil.copyfileobj(spool, stdout)
+        return
     if place.is_stream:
         yield sys.stdout.buffer
         sys.stdout.buffer.flush()
@@ -45,6 +62,8 @@ def publish(place: Place, *, overwrite: bool) -> Iterator[BinaryIO]:
         with _create(partial) as file:
             yield file
         refuse_existing(place, overwrite)
+        if before:
+            before(partial)
         _move(partial, place)
     except BaseException:
         with suppress(OSError):
@@ -52,7 +71,7 @@ def publish(place: Place, *, overwrite: bool) -> Iterator[BinaryIO]:
         raise
 
 
-def clear_partials(outputs: Iterable[Place], *, of_any_output: bool = False) -> None:
+def clear_partials(outputs: Iterable[Place]) -> None:
     """Delete what killed runs left beside these outputs."""
     folders: dict[str, tuple[Place, set[str]]] = {}
     for output in outputs:
@@ -62,7 +81,7 @@ def clear_partials(outputs: Iterable[Place], *, of_any_output: bool = False) -> 
         selector = FileSelector(folder.path, allow_not_found=True)
         for info in folder.filesystem.get_file_info(selector):
             found = _PARTIAL.fullmatch(info.base_name)
-            if found and (of_any_output or found[1] in prefixes):
+            if found and found[1] in prefixes:
                 folder.filesystem.delete_file(info.path)
 
 

@@ -31,15 +31,21 @@ _FORMAT_MAGIC = {
 
 @contextmanager
 def open_source(
-    source: PlaceLike | Listing, options: ReadOptions | None = None, *, wanted: Sequence[str] = ()
+    source: PlaceLike | Listing,
+    options: ReadOptions | None = None,
+    *,
+    wanted: Sequence[str] = (),
+    verbatim: bool = False,
 ) -> Iterator[Source]:
     """Every file of a source as one table. They must have the same columns, in any order.
 
     `wanted` holds the column names that the user gave, which help to find a header.
+    `verbatim` is that of `open_file`, and holds only for a lone file.
     """
     listing = source if isinstance(source, Listing) else find_files(source)
     places = list(listing.files.values())
-    with open_file(places[0], options, wanted=wanted) as first:
+    verbatim = verbatim and len(places) == 1
+    with open_file(places[0], options, wanted=wanted, verbatim=verbatim) as first:
         if len(places) == 1:
             yield first
             return
@@ -123,7 +129,7 @@ def _read(
         if size is not None and not codec:
             raw.seek(0)
             return raw
-        spool = stack.enter_context(tempfile.TemporaryFile())
+        spool = stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
         shutil.copyfileobj(stream, spool, 1 << 20)
         spool.seek(0)
         return spool

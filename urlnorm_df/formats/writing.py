@@ -2,6 +2,7 @@
 
 import io
 import os
+import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any, BinaryIO
@@ -33,11 +34,14 @@ def write_batches(
     *,
     like: Source | None = None,
     footer: Callable[[], Mapping[str, str]] = dict,
+    hold_stdout: bool = False,
+    before_publishing: Callable[[Place], None] | None = None,
 ) -> None:
     """Publish the batches. If they raise, nothing is published, though stdout cannot be unsaid.
 
     `like` is the source that the rows came from: Parquet keeps its codec and footer, and stdout
     its text format. `footer` is called after the last batch, for more keys of a Parquet footer.
+    `hold_stdout` and `before_publishing` are passed to `publish`.
     """
     place, options = locate(destination), options or WriteOptions()
     kind = output_format(place, options, like and like.format)
@@ -45,10 +49,12 @@ def write_batches(
         schema, batches = _storable(schema, batches, kind, like and like.format)
     with (
         _naming(place),
-        publish(place, overwrite=options.overwrite) as file,
+        publish(
+            place, overwrite=options.overwrite, hold_stdout=hold_stdout, before=before_publishing
+        ) as file,
         _compressed(file, parse_name(place.path).codec) as sink,
     ):
-        on_terminal = place.is_stream and file.isatty()
+        on_terminal = place.is_stream and sys.stdout.isatty()
         if kind in TEXT_FORMATS:
             delimiter = "\t" if kind == "tsv" else ","
             for chunk in (

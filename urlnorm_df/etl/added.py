@@ -1,0 +1,130 @@
+"""The columns that the job adds. A new kind needs `names`, `_make` and `settings`, and no more."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from importlib.metadata import version
+
+import pyarrow as pa
+
+from urlnorm_df.arrow import Options, as_chunks, key_columns
+from urlnorm_df.errors import InvalidURLError
+from urlnorm_df.etl.summary import FileSummary
+from urlnorm_df.formats import OptionError, Source, choose_url_column, column_of
+from urlnorm_df.formats.jsonl import VERBATIM
+from urlnorm_df.version import __version__
+
+
+@dataclass(frozen=True)
+class AddedColumns:
+    """`prefixes` maps each column of URLs to the prefix of its keys. Empty, it is yet to find."""
+
+    prefixes: dict[str, str]
+    options: Options
+    replaces: bool
+
+    @classmethod
+    def check(
+        cls, column: str | Mapping[str, str] | None, options: Options, replaces: bool
+    ) -> "AddedColumns":
+        if not isinstance(column, str | Mapping | None):
+            raise TypeError("column must be a name, or a mapping of names to prefixes")
+        prefixes = {column: ""} if isinstance(column, str) else dict(column or {})
+        added = cls(prefixes, options, replaces)
+        for name, count in Counter(added.names).items():
+            if count > 1:
+                hint = "give each its own prefix, as in --column referrer=ref_"
+                raise OptionError(f"two columns would make {name!r}; {hint}")
+        return added
+
+    @property
+    def names(self) -> list[str]:
+        return [prefix + key for prefix in self.prefixes.values() for key in self.options.keys]
+
+    def _make(self, urls: pa.Array) -> tuple[list[pa.ChunkedArray], pa.ChunkedArray]:
+        """What one column of URLs adds, in the order of `names`, and its `url_error`."""
+        keys = tuple(dict.fromkeys([*self.options.keys, "url_error"]))
+        columns = key_columns(as_chunks(urls), self.options._replace(keys=keys))
+        return columns[: len(self.options.keys)], columns[keys.index("url_error")]
+
+    def settings(self) -> dict[str, object]:
+        """All that decides what is added, as JSON. `--resume` redoes a file if it changed."""
+        return {
+            "columns": list(self.prefixes.items()),
+            "keys": self.options.keys,
+            "profile": [self.options.profile.name, self.options.profile.fingerprint],
+        }
+
+    def provenance(self) -> dict[str, str]:
+        return {
+            "urlnorm.profile": self.options.profile.name,
+            "urlnorm.fingerprint": self.options.profile.fingerprint,
+            "urlnorm.version": __version__,
+            "urlnorm.ada_url_version": version("ada-url"),
+        }
+
+    def bind(self, source: Source, earlier: "AddedColumns | None") -> "AddedColumns":
+        """With the exact names that `source` has. `earlier` is what the file before it gave."""
+        try:
+            asked = self.prefixes.items() or [(choose_url_column(source), "")]
+        except OptionError:
+            # An empty file of a tree cannot show where its URLs are.
+            if earlier is None or not set(earlier.prefixes) <= set(source.schema.names):
+                raise
+            asked = earlier.prefixes.items()
+        bound = replace(self, prefixes={choose_url_column(source, n): p for n, p in asked})
+        if len(bound.prefixes) < len(self.prefixes):
+            raise OptionError(f"{source.name}: one column is named twice")
+        for name in bound.names:
+            if name in bound.prefixes:
+                raise OptionError(
+                    f"the keys would replace their own URLs in {name!r}; give a prefix"
+                )
+            if name in source.schema.names and not self.replaces:
+                raise OptionError(
+                    f"{source.name} already has a column {name!r}; "
+                    "give --replace-keys, or a prefix as in --column url=new_"
+                )
+        return bound
+
+    def schema(self, before: pa.Schema) -> pa.Schema:
+        """Replaced columns keep their places, and the others go last."""
+        added = {name: pa.field(name, pa.large_string()) for name in self.names}
+        fields = [added.get(field.name, field) for field in before]
+        if added.keys() & before.names:  # A line of JSON kept as it was would hold the old keys.
+            fields = [field for field in fields if field.name != VERBATIM]
+        fields += [field for name, field in added.items() if name not in before.names]
+        return pa.schema(fields, {**(before.metadata or {}), **_encoded(self.provenance())})
+
+    def add_to(
+        self, batches: Iterator[pa.RecordBatch], schema: pa.Schema, figures: FileSummary
+    ) -> Iterator[pa.RecordBatch]:
+        """Batches of `schema`, counted in `figures`."""
+        for batch in batches:
+            made: list[pa.ChunkedArray] = []
+            for name in self.prefixes:
+                urls = column_of(batch, name)
+                try:
+                    columns, errors = self._make(urls)
+                except InvalidURLError as error:
+                    row = figures.rows + (error.row or 0)
+                    raise InvalidURLError(error.value, error.reason, row) from None
+                made += columns
+                figures.count(name, urls, errors)
+            figures.rows += len(batch)
+            added = dict(zip(self.names, map(_in_one_piece, made), strict=True))
+            kept = [
+                added.get(name, column)
+                for name, column in zip(batch.schema.names, batch.columns, strict=True)
+                if name in schema.names
+            ]
+            last = [added[name] for name in schema.names[len(kept) :]]
+            yield pa.RecordBatch.from_arrays(kept + last, schema=schema)
+
+
+def _in_one_piece(column: pa.ChunkedArray) -> pa.Array:
+    return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
+
+
+def _encoded(texts: Mapping[str, str]) -> dict[bytes, bytes]:
+    return {key.encode(): value.encode() for key, value in texts.items()}

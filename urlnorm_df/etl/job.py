@@ -1,0 +1,207 @@
+"""Run the plan: for each output, skip it, or read, key and write it as three stages at once."""
+
+import json
+import time
+from collections.abc import Callable, Generator, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, closing, suppress
+from dataclasses import asdict, dataclass, field, replace
+
+import pyarrow as pa
+
+from urlnorm_df.etl import receipts
+from urlnorm_df.etl.added import AddedColumns
+from urlnorm_df.etl.plan import Task, plan, warnings
+from urlnorm_df.etl.summary import FileSummary, Summary
+from urlnorm_df.formats import (
+    WRITE_FORMATS,
+    OptionError,
+    Place,
+    ReadOptions,
+    Source,
+    WriteOptions,
+    open_source,
+    write_batches,
+)
+from urlnorm_df.formats.model import parse_name
+from urlnorm_df.formats.places import Listing
+from urlnorm_df.formats.publishing import clear_partials, refuse_existing
+from urlnorm_df.formats.writing import output_format
+
+Batches = Iterator[pa.RecordBatch]
+
+
+class TooManyInvalidError(ValueError):
+    """An output's share of bad rows is over `max_invalid`, so it was not published."""
+
+
+@dataclass(kw_only=True)
+class Job:
+    added: AddedColumns
+    read: ReadOptions
+    write: WriteOptions
+    resume: bool
+    max_invalid: float | None
+    progress: Callable[[Summary], None]
+    _last_bound: AddedColumns | None = None
+    _started: float = field(default_factory=time.perf_counter)
+
+    def __post_init__(self) -> None:
+        if self.max_invalid is not None and not 0 <= self.max_invalid <= 1:
+            raise OptionError(f"max_invalid is a share from 0 to 1, not {self.max_invalid}")
+
+    def run(self, listing: Listing, destination: Place) -> Summary:
+        tasks = plan(listing, destination, self.write)
+        if self.resume and not all(map(_can_resume, tasks)):
+            raise OptionError("--resume needs files, not a pipe, as both input and output")
+        # Every refusal comes before the first write.
+        found = [self._existing_receipt(task) for task in tasks]
+        outputs = [task.output for task in tasks if _is_file(task.output)]
+        with suppress(OSError):  # One may be allowed to write where one cannot list.
+            clear_partials(outputs + list(map(receipts.sidecar, outputs)))
+
+        profile = self.added.options.profile
+        files = [FileSummary(task.input_name, task.output.name) for task in tasks]
+        summary = Summary(profile.name, profile.fingerprint, files)
+        summary.notes = warnings(listing, destination, tasks)
+
+        def report(share_of_file: float) -> None:
+            summary.share_done = (done + min(share_of_file, 1)) / len(tasks)
+            summary.seconds = time.perf_counter() - self._started
+            self.progress(summary)
+
+        for done, (task, receipt) in enumerate(zip(tasks, found, strict=True)):
+            files[done].status = "unfinished"
+            report(0)
+            stamp = self._stamp(task)
+            if skipped := self._still_good(receipt, stamp, files[done]):
+                files[done] = skipped
+            else:
+                self._make(task, stamp, files[done], report, replaces=receipt is not None)
+                files[done].status = "written"
+            report(1)
+        return summary
+
+    def _existing_receipt(self, task: Task) -> receipts.Receipt | None:
+        output = task.output
+        if not task.mirrored:
+            output_format(output, self.write, None)
+        if output.is_stream:
+            return None
+        refuse_existing(output, self.write.overwrite or self.resume)
+        if not (self.resume and output.exists()):
+            return None
+        receipt = receipts.find(output)
+        if receipt is None and not self.write.overwrite:
+            raise FileExistsError(
+                f"{output.name} already exists, and is not known to be from this job; "
+                "--overwrite replaces it"
+            )
+        return receipt
+
+    def _stamp(self, task: Task) -> str:
+        if not _can_resume(task):
+            return ""
+        written_as = self.write.format or parse_name(task.output.path).format
+        settings = [self.added.settings(), asdict(self.read), written_as, self.write.excel]
+        return receipts.stamp(task.inputs.files.values(), settings)
+
+    def _still_good(
+        self, receipt: receipts.Receipt | None, stamp: str, figures: FileSummary
+    ) -> FileSummary | None:
+        """The figures of an output that this run would make again, and would let pass."""
+        if not receipt or receipt.get("stamp") != stamp:
+            return None
+        earlier = replace(figures, status="skipped", **receipt["figures"])
+        limit = 0 if self.added.options.strict else self.max_invalid
+        return None if _excess(earlier, limit) else earlier
+
+    def _make(
+        self,
+        task: Task,
+        stamp: str,
+        figures: FileSummary,
+        report: Callable[[float], None],
+        replaces: bool,
+    ) -> None:
+        with ExitStack() as stack:
+            source = stack.enter_context(
+                open_source(
+                    task.inputs,
+                    self.read,
+                    wanted=list(self.added.prefixes),
+                    verbatim=self._format(task, "jsonl") == "jsonl",
+                )
+            )
+            figures.notes = source.notes
+            source.footer.pop(receipts.FOOTER_KEY.encode(), None)
+            bound = self._last_bound = self.added.bind(source, self._last_bound)
+            schema, kind = bound.schema(source.schema), self._format(task, source.format)
+
+            def staged(batches: Batches) -> Batches:
+                # A thread that waits on a pipe could not be stopped.
+                if not all(map(_is_file, task.inputs.files.values())):
+                    return batches
+                return stack.enter_context(closing(_ahead(batches)))
+
+            def keep_receipt(partial: Place) -> None:
+                if stamp and (kind != "parquet" or parse_name(task.output.path).codec):
+                    receipt = receipts.make(stamp, figures)
+                    receipts.keep_beside(task.output, partial, receipt, lone=not task.mirrored)
+
+            keyed = staged(bound.add_to(staged(source.batches), schema, figures))
+            write_batches(
+                task.output,
+                schema,
+                self._watched(keyed, source, figures, report),
+                replace(self.write, format=kind, overwrite=self.write.overwrite or replaces),
+                like=source,
+                hold_stdout=self.max_invalid is not None,
+                footer=lambda: {receipts.FOOTER_KEY: json.dumps(receipts.make(stamp, figures))},
+                before_publishing=keep_receipt,
+            )
+
+    def _format(self, task: Task, source_format: str) -> str:
+        if task.mirrored and not (self.write.format or parse_name(task.output.path).format):
+            return source_format if source_format in WRITE_FORMATS else "csv"
+        return output_format(task.output, self.write, source_format)
+
+    def _watched(
+        self, keyed: Batches, source: Source, figures: FileSummary, report: Callable[[float], None]
+    ) -> Batches:
+        for batch in keyed:
+            yield batch
+            report(source.share_read())
+        if excess := _excess(figures, self.max_invalid):
+            raise TooManyInvalidError(excess)
+
+
+def _excess(figures: FileSummary, limit: float | None) -> str | None:
+    for column, reasons in figures.invalid.items():
+        bad = sum(reasons.values())
+        if limit is not None and bad and (share := bad / figures.rows) > limit:
+            return (
+                f"{figures.input}: {bad:,} of {figures.rows:,} rows ({100 * share:.4g}%) "
+                f"are invalid in {column!r}, over the limit of {100 * limit:g}%"
+            )
+    return None
+
+
+def _ahead(batches: Batches) -> Generator[pa.RecordBatch, None, None]:
+    """The same batches, made on another thread while the caller works on the one before."""
+    pool = ThreadPoolExecutor(1, thread_name_prefix="urlnorm-stage")
+    try:
+        coming = pool.submit(next, batches, None)
+        while (batch := coming.result()) is not None:
+            coming = pool.submit(next, batches, None)
+            yield batch
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def _is_file(place: Place) -> bool:
+    return not (place.is_stream or place.is_device)
+
+
+def _can_resume(task: Task) -> bool:
+    return all(map(_is_file, [task.output, *task.inputs.files.values()]))

@@ -1,0 +1,81 @@
+"""Decide which output each input becomes, before anything is read or written."""
+
+import posixpath
+from contextlib import suppress
+from typing import NamedTuple
+
+from urlnorm_df.formats import (
+    WRITE_FORMATS,
+    OptionError,
+    Place,
+    WriteOptions,
+    find_files,
+    refuse_overlap,
+)
+from urlnorm_df.formats.model import counted, parse_name
+from urlnorm_df.formats.places import Listing, identity
+
+
+class Task(NamedTuple):
+    """One output. A mirrored one whose name tells no format takes that of its input."""
+
+    inputs: Listing
+    output: Place
+    mirrored: bool
+
+    @property
+    def input_name(self) -> str:
+        first, *others = self.inputs.files.values()
+        return first.name + f" and {counted(len(others), 'other file')}" * bool(others)
+
+
+def plan(listing: Listing, destination: Place, write: WriteOptions) -> list[Task]:
+    refuse_overlap(listing, destination)
+    if not _is_mirror(listing, destination):
+        return [Task(listing, destination, mirrored=False)]
+    if destination.exists() and not destination.is_folder():
+        raise OptionError(f"the output {destination.name} is a file, but the input needs a folder")
+    inputs = {identity(place) for place in listing.files.values()}
+    tasks: dict[str, Task] = {}
+    for name, place in listing.files.items():
+        output = destination.child(_output_name(name, write))
+        if identity(output) in inputs:
+            raise OptionError(f"the output {output.name} is an input")
+        if rival := tasks.get(output.path):
+            raise OptionError(f"{rival.input_name} and {place.name} would both be {output.name}")
+        tasks[output.path] = Task(Listing(None, {name: place}), output, mirrored=True)
+    return list(tasks.values())
+
+
+def warnings(listing: Listing, destination: Place, tasks: list[Task]) -> list[str]:
+    """What would surprise someone who reads the output as one table."""
+    if not tasks[0].mirrored:
+        partitioned = any("=" in posixpath.dirname(name) for name in listing.files)
+        return ["one output does not keep the values in partition folders' names"] * partitioned
+    with suppress(FileNotFoundError):
+        planned = {task.output.path for task in tasks}
+        found = find_files(destination).files.values() if listing.root else []
+        if others := [place.name for place in found if place.path not in planned]:
+            return [f"kept {counted(len(others), 'file')} with no input, such as {others[0]}"]
+    return []
+
+
+def _is_mirror(listing: Listing, destination: Place) -> bool:
+    if destination.is_stream or destination.is_device:
+        return False
+    if destination.is_folder() or destination.name.endswith("/"):
+        if any(place.is_stream for place in listing.files.values()):
+            raise OptionError(f"the output {destination.name} is a folder; name a file in it")
+        return True
+    # Spark calls a folder `out.parquet`, so only a glob is joined into a file of such a name.
+    is_folder = listing.pattern == "**"
+    return listing.root is not None and (is_folder or not parse_name(destination.path).format)
+
+
+def _output_name(name: str, write: WriteOptions) -> str:
+    old = parse_name(name)
+    unwritable = old.format not in (None, *WRITE_FORMATS)
+    kind = write.format or ("csv" if write.excel or unwritable else old.format)
+    if kind == old.format:
+        return name
+    return f"{old.stem}.{kind}" + old.codec_suffix * (kind in ("csv", "tsv", "jsonl"))

@@ -1,0 +1,93 @@
+"""What an output was made from, kept with it, so that `--resume` can tell if it is still good.
+
+Parquet holds its receipt in the footer. Other formats have no room: a lone file gets an extended
+attribute where the system has them, and otherwise a hidden file lies beside the output. Both are
+made before the output is published, and name its bytes, so no moment of a crash can mislead.
+"""
+
+import hashlib
+import json
+import os
+import posixpath
+import zlib
+from collections.abc import Iterable
+from contextlib import suppress
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from urlnorm_df.etl.summary import FileSummary
+from urlnorm_df.formats import Place
+from urlnorm_df.formats.publishing import publish
+
+FOOTER_KEY = "urlnorm.receipt"
+_ATTRIBUTE = "user.urlnorm.receipt"
+_TAIL_BYTES = 1 << 16
+
+Receipt = dict[str, Any]
+
+
+def stamp(inputs: Iterable[Place], settings: object) -> str:
+    """A hash that changes when an input or a setting does."""
+    # Files on a store are timed to the second, and copies may keep a time: the tail tells more.
+    states = [(place.info().mtime_ns, _size_and_tail(place)) for place in inputs]
+    return hashlib.sha256(json.dumps([states, settings]).encode()).hexdigest()[:32]
+
+
+def make(stamped: str, figures: FileSummary) -> Receipt:
+    counts = {"rows": figures.rows, "invalid": figures.invalid, "nulls": figures.nulls}
+    return {"stamp": stamped, "figures": counts}
+
+
+def keep_beside(output: Place, partial: Place, receipt: Receipt, *, lone: bool) -> None:
+    """`partial` is the finished file, still under its hidden name."""
+    data = json.dumps({**receipt, "output": _size_and_tail(partial)}).encode()
+    if lone and output.is_local and hasattr(os, "setxattr"):
+        with suppress(OSError):
+            os.setxattr(partial.path, _ATTRIBUTE, data)
+            return
+    with publish(sidecar(output), overwrite=True) as file:
+        file.write(data)
+
+
+def find(output: Place) -> Receipt | None:
+    """None if the job did not make this file, and an empty receipt if it is damaged."""
+    with output.filesystem.open_input_file(output.path) as file:
+        if file.read(4) in (b"PAR1", b""):
+            try:
+                footer = pq.read_metadata(file).metadata or {}
+            except (pa.ArrowException, OSError):
+                return {}
+            return _parse(footer.get(FOOTER_KEY.encode(), b""))
+    receipt = _parse(_read_beside(output))
+    return receipt and (receipt if receipt.get("output") == _size_and_tail(output) else {})
+
+
+def sidecar(output: Place) -> Place:
+    return output.parent().child(f".{posixpath.basename(output.path)}.urlnorm")
+
+
+def _read_beside(output: Place) -> bytes:
+    if output.is_local and hasattr(os, "getxattr"):
+        with suppress(OSError):
+            return os.getxattr(output.path, _ATTRIBUTE)
+    with (
+        suppress(FileNotFoundError),
+        output.filesystem.open_input_file(sidecar(output).path) as file,
+    ):
+        return bytes(file.read())
+    return b""
+
+
+def _parse(data: bytes) -> Receipt | None:
+    with suppress(ValueError):
+        if isinstance(receipt := json.loads(data), dict):
+            return receipt
+    return None
+
+
+def _size_and_tail(place: Place) -> list[int]:
+    with place.filesystem.open_input_file(place.path) as file:
+        file.seek(max(file.size() - _TAIL_BYTES, 0))
+        return [file.size(), zlib.crc32(file.read())]

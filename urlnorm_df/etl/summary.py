@@ -1,0 +1,83 @@
+"""The figures of a run."""
+
+from collections import Counter
+from dataclasses import asdict, dataclass, field
+from typing import Any, Literal
+
+import pyarrow as pa
+
+
+@dataclass
+class FileSummary:
+    """One output. `invalid` counts bad rows by column and reason; a null is not a bad row."""
+
+    input: str
+    output: str
+    status: Literal["waiting", "unfinished", "written", "skipped"] = "waiting"
+    rows: int = 0
+    invalid: dict[str, dict[str, int]] = field(default_factory=dict)
+    nulls: dict[str, int] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+
+    def count(self, column: str, urls: pa.Array, errors: pa.ChunkedArray) -> None:
+        reasons = Counter(self.invalid.get(column))
+        for found in errors.drop_null().value_counts().to_pylist():
+            reasons[found["values"]] += found["counts"]
+        self.invalid[column] = dict(reasons)
+        self.nulls[column] = self.nulls.get(column, 0) + urls.null_count
+
+
+@dataclass
+class Summary:
+    """A run. The totals cover finished outputs, with those that `resume` found finished."""
+
+    profile: str
+    fingerprint: str
+    files: list[FileSummary]
+    notes: list[str] = field(default_factory=list)
+    seconds: float = 0.0
+    share_done: float = 0.0
+
+    @property
+    def rows(self) -> int:
+        return sum(file.rows for file in self._finished)
+
+    @property
+    def files_written(self) -> int:
+        return sum(file.status == "written" for file in self.files)
+
+    @property
+    def files_skipped(self) -> int:
+        return sum(file.status == "skipped" for file in self.files)
+
+    @property
+    def by_column(self) -> dict[str, dict[str, int]]:
+        """For each column of URLs, its rows without keys by reason, of which `null` is one."""
+        columns: dict[str, Counter[str]] = {}
+        for file in self._finished:
+            for column, reasons in file.invalid.items():
+                columns.setdefault(column, Counter()).update(reasons, null=file.nulls[column])
+        return {column: dict((+reasons).most_common()) for column, reasons in columns.items()}
+
+    @property
+    def rows_without_keys(self) -> dict[str, int]:
+        """By reason, added up over the columns of URLs."""
+        return dict(sum(map(Counter, self.by_column.values()), Counter[str]()).most_common())
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "rows": self.rows,
+            "rows_without_keys": self.rows_without_keys,
+            "by_column": self.by_column,
+            "files_written": self.files_written,
+            "files_skipped": self.files_skipped,
+            "seconds": round(self.seconds, 3),
+            "profile": self.profile,
+            "fingerprint": self.fingerprint,
+            "notes": self.notes,
+            "files": list(map(asdict, self.files)),
+        }
+
+    @property
+    def _finished(self) -> list[FileSummary]:
+        return [file for file in self.files if file.status in ("written", "skipped")]
