@@ -60,9 +60,7 @@ def main() -> None:
             peak, seconds, output = measure(arguments)
             peaks.append(peak)
             print(output.partition("\n\n")[0])
-            print(
-                f"urlnorm {arguments[0]}: peak {peak / 1e9:.2f} GB, {seconds:.0f} s\n", flush=True
-            )
+            print(f"{arguments[0]}: peak {peak / 1e9:.2f} GB, {seconds:.0f} s\n", flush=True)
     if max(peaks) > LIMIT_BYTES:
         sys.exit(f"over the limit of {LIMIT_BYTES / 1e9:.0f} GB")
 

@@ -74,7 +74,13 @@ OWN = un.Profile(
         ("http://a.jp/?utm_source=x#f", ("momentum", "standard"), "page", "new:", "fragments"),
         ("http://a.jp/?_ga=1&gclid=2", ("momentum", "standard"), "page", "new:", '"_ga"'),
         ("http://a.jp/?_ga=1", ("standard", "momentum"), "page", "old:", '"_ga"'),
-        ("http://a.jp/?a=1&amp;b=2", ("momentum", "standard"), "page", "old: parser", "&amp;"),
+        (
+            "http://a.jp/?a=1&amp;b=2&amp;_ga=3",
+            ("momentum", "standard"),
+            "page",
+            "old: parser",
+            "&amp;",
+        ),
         ("http://a.jp:80/?_ga=1#f", ("momentum", "standard"), "site", "old: parser", "port"),
         ("a.jp", ("momentum", "standard"), "page", "old: no keys", "guess_scheme"),
         ("http://www.a.jp/index.html", ("standard", "web"), "site", "new:", "strip_www"),
@@ -143,3 +149,10 @@ def test_the_key_table_marks_old_keys_that_a_join_would_multiply():
     assert not table["site_forks"].any()
     table = of(["example.com/a", "example.com/b", "example.org"], "standard", OWN).key_table
     assert table["site_forks"].to_list() == [True, True, False]
+
+
+def test_one_page_on_two_sites_is_no_merge_of_pages():
+    urls = ["http://a.jp", "https://pubads.g.doubleclick.net/?url=a.jp"]
+    moved = of(urls)
+    assert moved.summary.select("old_keys", "merges", "splits").rows() == [(1, 0, 0), (2, 1, 0)]
+    assert moved.key_table["page_forks"].to_list() == [True, True]

@@ -146,3 +146,8 @@ def test_urls_stay_text_and_show_no_password():
 def test_wrong_calls(source, options, error, message):
     with pytest.raises(error, match=message):
         report(source, **options)
+
+
+def test_one_page_on_two_sites_is_counted_once():
+    found = of(["http://a.jp", "https://pubads.g.doubleclick.net/?url=a.jp"], profile="momentum")
+    assert found.summary.select("pages", "sites").row(0) == (1, 2)

@@ -7,6 +7,8 @@ from urlnorm_df.analysis.explain import Explanation, Step, explain
 from urlnorm_df.rules import Profile, rules_of
 
 Key = Literal["n1url", "n2url"]
+# A part of a key, and in the query the name of a parameter.
+Difference = tuple[str, str]
 
 # Steps that only spell what the others left, so that they differ whenever those do.
 _SPELLING = {
@@ -21,7 +23,7 @@ _REACH = {
     "alias": {"host"},
     "path parameter": {"path"},
     "index page": {"path"},
-    "tracker": {"query"},
+    "site": {"path", "query"},
     "fragment": {"fragment"},
 }
 # How the Go parser can differ from a browser's in each part.
@@ -30,7 +32,7 @@ _GO_HABITS = {
     "credentials": "keeps credentials",
     "host": "maps no host name or address to its usual form",
     "port": "keeps every port",
-    "path": "decodes %2F in a path, and leaves its dot segments, backslashes and spaces",
+    "path": "has its own escapes for a path, and keeps dot segments and backslashes",
     "query": "loses a parameter with ; (as after &amp;) or a bad escape, and keeps a bare ?",
     "fragment": "has its own escapes for a fragment",
 }
@@ -53,13 +55,13 @@ def cause(url: bytes, key: Key, old: Profile, new: Profile) -> str:
         refusal = f"{side}: no keys, as {refused.reason} ({refused.keys['url_error']})"
         return "; ".join([refusal, *_lines(_first_replacing(only))])
 
-    parts = _differing_parts(old_key, new_key)
     if replacing := _first_replacing(only):
         return "; ".join(_lines(replacing))
-    steps = [(side, step) for side, step in only if _reaches(step, key, parts)]
+    differences = _differences(old_key, new_key)
+    steps = [(side, step) for side, step in only if _reach(step, key, differences)]
+    left = differences.difference(*(_reach(step, key, differences) for _, step in steps))
+    unexplained = [part for part in _GO_HABITS if any(part == name for name, _ in left)]
     lines = _lines(steps)
-    reached = {part for _, step in steps for part in _REACH.get(step.name, parts)}
-    unexplained = [part for part in parts if part not in reached]
     parsers = rules_of(old).parser, rules_of(new).parser
     if unexplained and parsers[0] != parsers[1]:
         side = "old" if parsers[0] == "go" else "new"
@@ -87,17 +89,25 @@ def _first_replacing(steps: list[tuple[str, Step]]) -> list[tuple[str, Step]]:
     return []
 
 
-def _reaches(step: Step, key: Key, parts: list[str]) -> bool:
-    if step.name == "site":
-        return key == "n2url" and parts != ["host"]
-    return not _REACH.get(step.name, set(parts)).isdisjoint(parts)
+def _reach(step: Step, key: Key, differences: set[Difference]) -> set[Difference]:
+    """The differences that this step can account for."""
+    if step.name == "tracker":
+        return differences & {("query", step.before.partition("=")[0])}
+    if step.name == "site" and key != "n2url":
+        return set()
+    parts = _REACH.get(step.name, _GO_HABITS)
+    return {difference for difference in differences if difference[0] in parts}
 
 
-def _differing_parts(old_key: str, new_key: str) -> list[str]:
+def _differences(old_key: str, new_key: str) -> set[Difference]:
     old, new = _PARTS.fullmatch(old_key), _PARTS.fullmatch(new_key)
     assert old  # Every part is optional.
     assert new
-    return [part for part in _PARTS.groupindex if old[part] != new[part]]
+    found = {(part, "") for part in _PARTS.groupindex if old[part] != new[part]}
+    old_pairs, new_pairs = ({*(parts["query"] or "")[1:].split("&")} for parts in (old, new))
+    if parameters := {("query", pair.partition("=")[0]) for pair in old_pairs ^ new_pairs if pair}:
+        return found - {("query", "")} | parameters
+    return found
 
 
 def _lines(steps: list[tuple[str, Step]]) -> list[str]:

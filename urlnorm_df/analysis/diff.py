@@ -80,9 +80,11 @@ class Diff(Result):
         has_keys = pl.col("old_n1url").is_not_null() | pl.col("new_n1url").is_not_null()
         for moves in self._moves:
             part = moves.filter(has_keys).select(*KEY_COLUMNS, "rows").sort(KEY_COLUMNS[:2])
+            pages, sites = part["old_n1url"], part["old_n2url"]
+            on_two_sites = pages.is_duplicated() & pages.is_not_null()
             yield part.with_columns(
-                among(part[f"old_{key}"].hash(), forks).alias(f"{level}_forks")
-                for (level, key), forks in zip(_LEVELS.items(), self._forks, strict=True)
+                page_forks=among(pages.hash(), self._forks[0]) | on_two_sites,
+                site_forks=among(sites.hash(), self._forks[1]),
             )
 
     def to_dict(self) -> dict[str, Any]:
@@ -125,13 +127,14 @@ def diff(
     """
     check_top(top)
     old, new = Profile.load(profile), Profile.load(against)
-    moves = Tally(*KEY_COLUMNS, least=["url"])
+    # `momentum` puts a few odd spellings of one page on different sites.
+    moves = Tally(*KEY_COLUMNS[:2], then=KEY_COLUMNS[2:], least=["url"])
     urls = UrlColumn(source, column, read)
     for batch in urls:
         batch = with_keys(batch, "url", prefix="old_", profile=old)
         moves.add(with_keys(batch, "url", prefix="new_", profile=new))
 
-    # A page is on one site under each profile, so only the pairs of sites repeat in `moves`.
+    # A pair of pages is in one part of `moves`, but a pair of sites may be in all of them.
     pages, sites = _Pairs(moves, "n1url"), Tally("old", "new", least=["url"])
     for part in _Pairs(moves, "n2url"):
         sites.add(part)
@@ -153,7 +156,11 @@ class _Pairs:
 
     def __iter__(self) -> Iterator[pl.DataFrame]:
         for part in self.moves:
-            yield part.select("rows", "url", old=f"old_{self.key}", new=f"new_{self.key}")
+            pairs = part.select("rows", "url", old=f"old_{self.key}", new=f"new_{self.key}")
+            if pairs.select("old", "new").hash_rows().n_unique() < pairs.height:
+                merged = pairs.group_by("old", "new").agg(pl.col("rows").sum(), pl.col("url").min())
+                pairs = merged.select(pairs.columns)
+            yield pairs
 
 
 class _Findings(NamedTuple):
@@ -246,7 +253,7 @@ class _Level:
             url = shown.filter(_OLD != _NEW)["url"][0]
             others = shown[other].to_list()
             rows.append((self.name, key, keys, total, others, as_text(url), self._cause(url)))
-        schema = {
+        schema: dict[str, Any] = {
             **dict.fromkeys(("level", side), pl.String),
             **dict.fromkeys(("keys", "rows"), pl.Int64),
             other: pl.List(pl.String),

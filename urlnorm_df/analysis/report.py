@@ -103,7 +103,8 @@ class _Survey:
     def __init__(self, profile: Profile, top: int) -> None:
         self.profile, self.top = profile, top
         self.rows = self.urls = 0
-        self.pages = Tally("n1url", "n2url")
+        # `momentum` puts a few odd spellings of one page on different sites.
+        self.pages = Tally("n1url", then=["n2url"])
         self.routes = Tally("n1url", "route")
         self.reasons = Tally("reason")
         self.refused: dict[str, Leaders] = {}
@@ -136,9 +137,10 @@ class _Survey:
     def finish(self, notes: tuple[str, ...]) -> Report:
         top_pages = Leaders(self.top, ["rows"], ["n1url"])
         sites, search = Tally("n2url"), TrackerSearch()
-        for pages in self.pages:
-            top_pages.add(pages.drop("n2url"))
-            sites.add(pages.select("n2url", "rows", "urls", pages=count(1)))
+        for on_sites in self.pages:
+            sites.add(on_sites.select("n2url", "rows", "urls", pages=count(1)))
+            pages = on_sites.group_by("n1url").agg(pl.col("rows", "urls").sum())
+            top_pages.add(pages)
             search.add(pages)
         top_sites = Leaders(self.top, ["rows"], ["n2url"])
         for part in sites:

@@ -5,7 +5,7 @@ import tempfile
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import cast
+from typing import TypeAlias, cast
 
 import polars as pl
 import pyarrow as pa
@@ -15,7 +15,7 @@ from urlnorm_df.formats import PlaceLike, ReadOptions, choose_url_column, column
 from urlnorm_df.frames import check_names
 from urlnorm_df.polars import require_text
 
-Source = pl.DataFrame | pl.LazyFrame | pa.Table | str | os.PathLike[str]
+Source: TypeAlias = pl.DataFrame | pl.LazyFrame | pa.Table | str | os.PathLike[str]
 
 BATCH_ROWS = 1 << 17
 

@@ -23,8 +23,15 @@ class Tally:
     again to its own results, so a group of any size takes one row on disk for each spill.
     """
 
-    def __init__(self, *by: str, least: Sequence[str] = (), most: Sequence[str] = ()) -> None:
-        self._by, self._least, self._most = by, least, most
+    def __init__(
+        self,
+        *by: str,
+        then: Sequence[str] = (),
+        least: Sequence[str] = (),
+        most: Sequence[str] = (),
+    ) -> None:
+        """`then` divides the groups further; those that share `by` are read back together."""
+        self._together, self._by, self._least, self._most = by, (*by, *then), least, most
         self._held: list[pl.DataFrame] = []
         self._held_bytes = 0
         self._file: IO[bytes] | None = None
@@ -65,7 +72,9 @@ class Tally:
             weakref.finalize(self, self._file.close)
         groups = self._combine(self._held)
         self._held, self._held_bytes = [], 0
-        groups = groups.with_columns(_bucket=groups.select(self._by).hash_rows(seed=1) % BUCKETS)
+        groups = groups.with_columns(
+            _bucket=groups.select(self._together).hash_rows(seed=1) % BUCKETS
+        )
         buckets = groups.partition_by("_bucket", include_key=False, as_dict=True)
         for (bucket,), frame in buckets.items():
             packed = io.BytesIO()

@@ -205,8 +205,8 @@ def _holds_everywhere() -> pl.Expr:
 
 def _with_toml(evidence: pl.DataFrame, rules: RuleSet) -> pl.DataFrame:
     """The candidates in `evidence` for which a rule can be written."""
-    kind = pl.when(_is_click_id()).then(pl.lit("click id"))
-    kind = kind.when(_is_source_label()).then(pl.lit("source label"))
+    click_id = pl.when(_is_click_id()).then(pl.lit("click id"))
+    kind = click_id.when(_is_source_label()).then(pl.lit("source label"))
     rows = []
     for row in evidence.with_columns(kind=kind).drop_nulls("kind").iter_rows(named=True):
         name = _name_for_rule(row["parameter"], row["host"], rules)

@@ -23,10 +23,8 @@ _CONTENT = _any_word("""
 """)
 _PLAIN_ID = r"^_*(?:id|ids|guid|uuid)$"
 _CLICK = r"click|clk|clid"
-_TRACKING = (
-    r"campaign|tracking|tracker|affiliat|referr|referer|sess(?:ion)?_?id|visitor|"
-    + _any_word("aff affid cmp cmpid ref refsrc trk utm")
-)
+_TRACKING = "affiliat|campaign|referer|referr|sess(?:ion)?_?id|tracker|tracking|visitor"
+_SHORT_TRACKING = _any_word("aff affid cmp cmpid ref refsrc trk utm")
 # Too common to drop on every host, like any name of three letters or fewer.
 _AMBIGUOUS = _any_word("from origin referer referrer source")
 _CHANNEL = _any_word("""
@@ -50,7 +48,7 @@ def names_click(name: pl.Expr) -> pl.Expr:
 
 
 def names_tracking(name: pl.Expr) -> pl.Expr:
-    return _words(name).str.contains(f"{_CLICK}|{_TRACKING}")
+    return _words(name).str.contains(f"{_CLICK}|{_TRACKING}|{_SHORT_TRACKING}")
 
 
 def is_ambiguous(name: pl.Expr) -> pl.Expr:
