@@ -128,9 +128,6 @@ def time_spark(log: pa.Table, rounds: int) -> None:
 
     from urlnorm_df.engines.spark import n1url
 
-    def row_by_row(url: str | None) -> str | None:
-        return un.first_normalize_url(url)
-
     def same(urls: pa.Array) -> pa.Array:
         return urls
 
@@ -142,9 +139,10 @@ def time_spark(log: pa.Table, rounds: int) -> None:
             frame.select(functions.count(column)).collect()
 
         with warnings.catch_warnings(action="ignore", category=FutureWarning):  # About pandas 3.
+            row_by_row = functions.udf(lambda url: un.first_normalize_url(url))
             columns = {
                 "n1url": n1url("url"),
-                "a row-by-row UDF of first_normalize_url": functions.udf(row_by_row)("url"),
+                "a row-by-row UDF of first_normalize_url": row_by_row("url"),
                 "a no-op Arrow UDF": functions.arrow_udf(same, "string")("url"),
             }
         seconds = best_seconds({name: partial(query, c) for name, c in columns.items()}, rounds)

@@ -73,3 +73,6 @@ def test_the_sql_rewrites_a_tree(in_duckdb, connection, tmp_path):
     }
     with pytest.raises(in_duckdb.duckdb.IOException, match="not empty"):
         connection.execute(sql, folders | {"partition_by": "month"})
+    again = {"source": folders["target"], "target": str(tmp_path / "again")}
+    with pytest.raises(in_duckdb.duckdb.Error, match="already a column n1url"):
+        connection.execute(sql, again | {"partition_by": "month"})

@@ -11,4 +11,11 @@ COPY (
         hive_types_autocast = false,  -- Else the folder `month=01` could come out as `month=1`.
         union_by_name = true          -- Else a column that only some files have is dropped.
     )
+    -- True, or an error: an old key would keep its name, and the new one would become `n1url_1`.
+    WHERE (
+        SELECT bool_and(
+            if(lower(name) IN ('n1url', 'n2url'), error('there is already a column ' || name), true)
+        )
+        FROM parquet_schema($source || '/**/*.parquet')
+    )
 ) TO $target (FORMAT parquet, COMPRESSION zstd, PARTITION_BY $partition_by);
