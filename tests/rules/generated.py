@@ -10,10 +10,10 @@ from urlnorm_df import Profile, RuleError
 HOSTS = [
     "example.com", "www.example.com", "a.example.com", "b.a.example.com", "www7.example.com",
     "例え.jp", "192.0.2.7", "[::1]", "localhost", "youtu.be", "m.youtube.com", "ameblo.jp",
-    "github.com", "megalodon.jp", "m.wikipedia.org",
+    "github.com", "megalodon.jp", "m.wikipedia.org", "tabelog.com",
 ]
 WILDCARDS = ["*.example.com", "*.a.example.com", "*.com", "*.jp", "*.m.wikipedia.org"]
-LITERALS = ["a", "B", "watch", "app", "r", "c", "~kim", "日本", "a b", "%2F", "a;b", "index.html", ""]
+LITERALS = ["a", "B", "watch", "app", "c", "~kim", "日本", "a b", "%2F", "a;b", "index.html", ""]
 OPENINGS = ["", "", "", "id", "@"]
 SUFFIXES = ["", "", "?", ":digits", ":alnum"]
 WORDS = ["a", "b", "About", "*.php", "*h", "12", "日本"]
@@ -106,7 +106,7 @@ def _source(rng, captures):
     if rng.random() < 0.6:
         return rng.choice(NAMES)
     start = rng.choice(["", "", "https://", "http://example.com/"])
-    return start + "".join(_some(rng, captures, 2))
+    return start + rng.choice([*captures, "{match}{rest}", "".join(captures[:-1])])
 
 
 def _wrapper(rng, captures):

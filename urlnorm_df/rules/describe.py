@@ -1,8 +1,8 @@
 """Rules in one line of plain text each, for people: what the rule says, and where it stands."""
 
-import json
 from typing import Any
 
+from urlnorm_df.rules import writing
 from urlnorm_df.rules.dump import Table, dump_path_test, dump_rule
 from urlnorm_df.rules.model import (
     EVERYWHERE,
@@ -29,7 +29,7 @@ _SHOWN_ITEMS = 6
 def describe_rule(found: Found[Any]) -> str:
     host, rule = found
     if isinstance(rule, Alias):
-        return f"aliases: {_value(host)} = {_value(rule.to)} ({rule.origin})"
+        return f"aliases: {_pairs({host: rule.to})} ({rule.origin})"
     return _line(found, dump_rule(rule))
 
 
@@ -53,8 +53,8 @@ def describe_tracker(found: Found[Trackers], name: bytes) -> str:
 def describe_setting(rules: RuleSet, key: str) -> str:
     value, origins = getattr(rules, key), rules.origins[key]
     if isinstance(value, frozenset):
-        return f"{key} = {_value(sorted(value))} ({', '.join(origins)})"
-    return f"{key} = {_value(value)} ({origins[-1] if origins else 'the default'})"
+        return f"{_pairs({key: sorted(value)})} ({', '.join(origins)})"
+    return f"{_pairs({key: value})} ({origins[-1] if origins else 'the default'})"
 
 
 def _line(found: Found[Any], table: Table) -> str:
@@ -63,13 +63,4 @@ def _line(found: Found[Any], table: Table) -> str:
 
 
 def _pairs(table: Table) -> str:
-    return ", ".join(f"{key} = {_value(value)}" for key, value in table.items())
-
-
-def _value(value: object) -> str:
-    if isinstance(value, dict):
-        return f"{{ {_pairs(value)} }}"
-    if isinstance(value, list):
-        items = [*map(_value, value[:_SHOWN_ITEMS])] + ["…"] * (len(value) > _SHOWN_ITEMS)
-        return f"[{', '.join(items)}]"
-    return json.dumps(value, ensure_ascii=False)
+    return writing.pairs(table, _SHOWN_ITEMS)

@@ -9,7 +9,7 @@ from typing import Any
 
 from urlnorm_df.rules import entries, paths
 from urlnorm_df.rules.model import AppStore, Rewrite, RuleSet, Site, Take, Trackers, Wrapper
-from urlnorm_df.rules.resolve import CHOICES, SWITCHES, WORD_LISTS
+from urlnorm_df.rules.settings import CHOICES, SWITCHES, WORD_LISTS
 
 Table = dict[str, Any]
 
@@ -22,8 +22,9 @@ def dump(rules: RuleSet) -> Table:
     for kind in entries.KINDS:
         # Hosts with equal rules share entries, which keeps each host's rules in their order.
         groups: dict[str, tuple[list[str], list[Table]]] = {}
-        for host, own in sorted(getattr(rules, kind).items()):
-            tables = [dump_rule(rule) for rule in own]
+        by_host = getattr(rules, kind)
+        for host in sorted(by_host):
+            tables = [dump_rule(rule) for rule in by_host[host]]
             groups.setdefault(repr(tables), ([], tables))[0].append(host)
         document[kind] = [
             {"hosts": hosts, **table} for hosts, tables in groups.values() for table in tables

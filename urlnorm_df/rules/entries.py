@@ -1,5 +1,6 @@
 """One entry of a rule file, checked and turned into rules."""
 
+import re
 from collections.abc import Callable, Collection
 from typing import Any, NamedTuple
 
@@ -23,20 +24,29 @@ MAX_PATTERN_BYTES = 1024
 MAX_SEGMENTS = 64
 READ_MODES = ("repaired", "as-is", "as-is-unless-empty")
 PLACE_KEYS = ("hosts", *ANCHORS)
+PATH_KEYS = frozenset((*ANCHORS, "unless"))
 
 _NO_NAMES: frozenset[bytes] = frozenset()
+# Nearly every host of a long file is already spelled as keys spell it.
+_PLAIN_HOST = re.compile(r"(?:\*\.)?(?:[a-z0-9_-]++\.)++[a-z]++")
 
 
 def read_host(entry: Fields, written: str) -> str:
     """A host or `*.host`, spelled as keys spell it."""
-    wildcard = "*." if written.startswith("*.") else ""
-    host = hosts.parse(written.removeprefix(wildcard))
+    if len(written) <= hosts.MAX_NAME_BYTES and _PLAIN_HOST.fullmatch(written):
+        return written
+    name = written.removeprefix("*.")
+    host = hosts.parse(name.lower() if name.isascii() else name)
     if host is None:
         entry.fail(
             f"{written!r} is not a host; write one such as 'example.com' or '*.example.com',"
             " with no scheme, port or path"
         )
-    return wildcard + host
+    if name == written:
+        return host
+    if host[0] == "[" or host.rpartition(".")[2].isdigit():
+        entry.fail(f"{written!r} is not a host pattern: an IP address has no hosts under it")
+    return "*." + host
 
 
 def read_hosts(entry: Fields) -> list[str]:
@@ -48,11 +58,11 @@ def read_hosts(entry: Fields) -> list[str]:
 
 def read_path_tests(entry: Fields) -> list[PathTest]:
     """One test for each `path` or `path_starts`, or one for all of `path_holds`."""
+    if PATH_KEYS.isdisjoint(entry.values):
+        return [ANY_PATH]
     anchors = [anchor for anchor in ANCHORS if anchor in entry.values]
     if not anchors:
-        if "unless" in entry:
-            entry.fail("'unless' needs a path with a placeholder")
-        return [ANY_PATH]
+        entry.fail("'unless' needs a path with a placeholder")
     if len(anchors) > 1:
         entry.fail(f"give {anchors[0]!r} or {anchors[1]!r}, not both")
     (anchor,) = anchors
@@ -65,14 +75,18 @@ def read_path_tests(entry: Fields) -> list[PathTest]:
 
 
 def _read_parts(entry: Fields, key: str, text: str, spell: Callable[[str], str]) -> Parts:
+    too_long = f"{key!r} is longer than {MAX_PATTERN_BYTES} characters, once escaped"
     if len(text) > MAX_PATTERN_BYTES:
-        entry.fail(f"{key!r} is longer than {MAX_PATTERN_BYTES} characters")
+        entry.fail(too_long)
     parts = tuple(paths.split(text))
     if any(isinstance(part, str) and {"{", "}"} & set(part) for part in parts):
         entry.fail(f"{key!r} has a brace that is not part of a placeholder such as {{name}}")
     if len(paths.hole_names(parts)) > paths.MAX_HOLES:
         entry.fail(f"{key!r} has more than {paths.MAX_HOLES} placeholders")
-    return tuple(spell(part) if isinstance(part, str) else part for part in parts)
+    parts = tuple(spell(part) if isinstance(part, str) else part for part in parts)
+    if len(paths.join(parts)) > MAX_PATTERN_BYTES:
+        entry.fail(too_long)
+    return parts
 
 
 def _read_path_parts(entry: Fields, key: str, text: str) -> Parts:
@@ -133,24 +147,33 @@ def _checked_template(entry: Fields, key: str, where: PathTest, template: Parts)
 def read_names(entry: Fields, key: str, *, lower: bool = False) -> frozenset[bytes]:
     if key not in entry.values:
         return _NO_NAMES
-    names = entry.strings(key)
-    for name in names:
+    names = []
+    for name in entry.strings(key):
         if name.endswith("*"):
             entry.fail(
                 f"{key!r} takes no wildcard such as {name!r};"
                 f" did you mean drop_prefixes = [{name.rstrip('*')!r}]?"
             )
-    return frozenset([name.encode().lower() if lower else name.encode() for name in names])
+        names.append(name.encode().lower() if lower else name.encode())
+    return frozenset(names)
+
+
+def _read_source(entry: Fields, key: str, text: str, where: PathTest) -> bytes | Parts:
+    if not text:
+        entry.fail(f"{key!r} must name a parameter, or be a template such as '{{rest}}'")
+    if "{" not in text:
+        return text.encode()
+    template = _checked_template(entry, key, where, _read_path_parts(entry, key, text))
+    # Else each unwrapping could multiply the length of the URL.
+    names = paths.hole_names(template)
+    if len(set(names)) < len(names) or ("match" in names and set(names) - {"match", "rest"}):
+        entry.fail(f"{key!r} cannot use a part of the path twice, as {text!r} does")
+    return template
 
 
 def _read_take(entry: Fields, key: str, where: PathTest) -> Take:
     entry.require(key)
-    text = entry.get(key, str, "")
-    if not text:
-        entry.fail(f"{key!r} must name a parameter, or be a template such as '{{rest}}'")
-    source: bytes | Parts = text.encode()
-    if "{" in text:
-        source = _checked_template(entry, key, where, _read_path_parts(entry, key, text))
+    source = _read_source(entry, key, entry.get(key, str, ""), where)
     when = entry.table("when")
     return Take(
         source,
@@ -161,18 +184,16 @@ def _read_take(entry: Fields, key: str, where: PathTest) -> Take:
 
 
 def _read_wrapper(entry: Fields, where: PathTest, origin: str) -> Wrapper:
-    candidates = [
-        Fields(
-            {"from": candidate} if isinstance(candidate, str) else candidate,
-            f"{entry.place}: take",
-            ("from", "app", "when", "read"),
-        )
-        for candidate in entry.items("take")
-    ]
-    if not candidates:
+    take = []
+    for candidate in entry.items("take"):
+        if isinstance(candidate, str):
+            take.append(Take(_read_source(entry, "take", candidate, where)))
+        else:
+            table = Fields(candidate, f"{entry.place}: take", ("from", "app", "when", "read"))
+            take.append(_read_take(table, "from", where))
+    if not take:
         entry.fail("'take' must name the parameter that holds the page")
-    take = tuple(_read_take(candidate, "from", where) for candidate in candidates)
-    return Wrapper(where, origin, take, read_names(entry, "drop"))
+    return Wrapper(where, origin, tuple(take), read_names(entry, "drop"))
 
 
 def _read_app_store(entry: Fields, where: PathTest, origin: str) -> AppStore:
@@ -193,15 +214,15 @@ def _read_rewrite(entry: Fields, where: PathTest, origin: str) -> Rewrite:
             entry.fail(f"'to_host' must give a host, not {text!r}")
     if "to_path" in entry:
         text = entry.get("to_path", str, "")
-        first, *segments = text.split("/")
+        templates["to_path"] = _read_path_parts(entry, "to_path", text)
+        first, *segments = paths.join(templates["to_path"]).split("/")
         if first not in ("", "{match}") or {".", ".."} & set(segments):
             entry.fail(f"'to_path' must start with '/' and hold no dot segment, not {text!r}")
-        templates["to_path"] = _read_path_parts(entry, "to_path", text)
     if "to_query" in entry:
         templates["to_query"] = _read_parts(
             entry,
             "to_query",
-            entry.get("to_query", str, "").removeprefix("?"),
+            entry.get("to_query", str, "").lstrip("?"),
             lambda literal: escapes.encode(literal.encode(), chars.BROWSER_QUERY),
         )
     drop_segments = entry.count("drop_segments", MAX_SEGMENTS)

@@ -1,12 +1,16 @@
 """Typed reading of one table of a rule file, with errors that name the file and the entry."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from typing import Any, NoReturn, TypeVar
 
 from urlnorm_df.errors import RuleError, printable, suggest
+from urlnorm_df.rules.settings import SETTINGS
 
 T = TypeVar("T")
 
+LISTS = (list, tuple, set, frozenset)
+
+_TABLES = (dict, Mapping)  # The first is much the quicker to test for.
 _TYPE_NAMES = {str: "a string", bool: "true or false", int: "a whole number"}
 
 
@@ -17,17 +21,23 @@ class Fields:
 
     def __init__(self, values: object, place: str, keys: Collection[str] | None = None) -> None:
         self.place = place
-        if not isinstance(values, dict | Mapping):
+        if not isinstance(values, _TABLES):
             self.fail(f"expected a table, not {_show(values)}")
         self.values: Mapping[str, Any] = values
         for key in values:
             if not isinstance(key, str):
                 self.fail(f"a key must be a string, not {_show(key)}")
             if keys is not None and key not in keys:
+                self.refuse_top_key(key)
                 self.fail(f"unknown key {key!r}; {suggest(key, keys)}")
 
     def fail(self, problem: str) -> NoReturn:
         raise RuleError(printable(f"{self.place}: {problem}"))
+
+    def refuse_top_key(self, key: str) -> None:
+        """In TOML, a line below a table's header belongs to that table."""
+        if key in SETTINGS:
+            self.fail(f"{key!r} cannot stand here; move it above the first [table] of the file")
 
     def __contains__(self, key: str) -> bool:
         return key in self.values
@@ -57,10 +67,12 @@ class Fields:
     def items(self, key: str) -> list[Any]:
         """A list; a single value stands for a list of one."""
         value = self.values.get(key, ())
-        return list(value) if isinstance(value, list | tuple | set | frozenset) else [value]
+        return list(value) if isinstance(value, LISTS) else [value]
 
     def strings(self, key: str) -> list[str]:
-        values = self.items(key)
+        values = self.values.get(key)
+        if not isinstance(values, list):
+            values = self.items(key)
         for value in values:
             if not isinstance(value, str):
                 self.fail(f"{key!r} must hold strings, not {_show(value)}")
@@ -69,11 +81,9 @@ class Fields:
     def table(self, key: str, keys: Collection[str] | None = None) -> "Fields":
         return Fields(self.values.get(key, {}), f"{self.place}: {key}", keys)
 
-    def tables(self, key: str, keys: Collection[str]) -> list["Fields"]:
-        return [
-            Fields(entry, f"{self.place}: {key} entry {number}", keys)
-            for number, entry in enumerate(self.items(key), 1)
-        ]
+    def tables(self, key: str, keys: Collection[str]) -> Iterator["Fields"]:
+        for number, entry in enumerate(self.items(key), 1):
+            yield Fields(entry, f"{self.place}: {key} entry {number}", keys)
 
 
 def _show(value: object) -> str:

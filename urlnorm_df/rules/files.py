@@ -1,11 +1,15 @@
 """Find and read rule files, following `extends` from each to the next."""
 
 import codecs
-import tomllib
+import os
+import stat
+import time
 from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
 from typing import Any
+
+import tomli  # Compiled, and so several times as fast as tomllib.
 
 from urlnorm_df.errors import RuleError, printable, suggest
 from urlnorm_df.rules.fields import Fields
@@ -14,11 +18,52 @@ from urlnorm_df.rules.resolve import Layer
 BUILT_IN = ("standard", "momentum", "web")
 DEFAULT = "standard"
 NOTHING = "none"
+MAX_FILE_BYTES = 64 << 20
+MAX_CHAIN = 64
 
 _FOLDER = Path(__file__).resolve().parent / "profiles"
+# The coarsest clock of a file system: two writes this close may get the same time.
+_CLOCK_TICK_SECONDS = 2
 
-# A file and the bytes that were read from it.
-Source = tuple[Path, bytes]
+
+class Source:
+    """A file as it was read, which can tell cheaply whether it has changed since."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        status = path.stat()
+        if not stat.S_ISREG(status.st_mode):
+            raise OSError(0, "not a regular file")
+        if status.st_size > MAX_FILE_BYTES:
+            raise OSError(0, f"larger than {MAX_FILE_BYTES >> 20} MiB")
+        self._stamp = _stamp(status)
+        self._stamp_is_proof = _is_past(status)
+        self.content = path.read_bytes()
+
+    def is_unchanged(self) -> bool:
+        try:
+            status = self.path.stat()
+            if _stamp(status) != self._stamp:
+                return False
+            if not self._stamp_is_proof:
+                is_past = _is_past(status)
+                if self.path.read_bytes() != self.content:
+                    return False
+                self._stamp_is_proof = is_past
+        except OSError:
+            return False
+        return True
+
+
+def _stamp(status: os.stat_result) -> tuple[int, ...]:
+    return status.st_dev, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+
+
+def _is_past(status: os.stat_result) -> bool:
+    """Whether any later write must give the file a later time."""
+    return time.time() - max(status.st_mtime, status.st_ctime) > _CLOCK_TICK_SECONDS
+
+
 Chain = tuple[tuple[Layer, ...], tuple[Source, ...]]
 
 
@@ -26,22 +71,35 @@ def read_chain(name: str, folder: Path, seen: tuple[Path, ...] = ()) -> Chain:
     """The layers of a built-in profile or a file, oldest first, and the user's files in it."""
     if name in BUILT_IN:
         return _read_built_in(name), ()
-    path = (folder / Path(name).expanduser()).resolve()
+    place = f"{seen[-1]}: extends: " if seen else ""
+    given = folder / name
+    try:
+        given = folder / Path(name).expanduser()
+        source, path = Source(given.absolute()), given.resolve()
+    except (OSError, ValueError, RuntimeError) as error:
+        cause = getattr(error, "strerror", error)
+        problem = f"{name!r} is neither a built-in profile nor a rule file ({cause})"
+        hint = suggest(name, [*BUILT_IN, *_files_beside(name, given)])
+        raise RuleError(printable(f"{place}{problem}; {hint}")) from None
     if path in seen:
         loop = " -> ".join(step.name for step in (*seen[seen.index(path) :], path))
-        raise RuleError(f"{seen[-1]}: extends: loop: {loop}")
-    try:
-        content = path.read_bytes()
-    except OSError as error:
-        place = f"{seen[-1]}: extends: " if seen else ""
-        choices = [*BUILT_IN, *sorted(file.name for file in path.parent.glob("*.toml"))]
-        problem = f"{name!r} is neither a built-in profile nor a rule file ({error.strerror})"
-        raise RuleError(printable(f"{place}{problem}; {suggest(name, choices)}")) from None
+        raise RuleError(printable(f"{place}loop: {loop}"))
+    if len(seen) >= MAX_CHAIN:
+        raise RuleError(printable(f"{place}a chain of more than {MAX_CHAIN} files"))
 
     is_built_in = path.parent == _FOLDER
-    origin = f"built-in {path.name}" if is_built_in else str(folder / name)
-    layers, sources = extend(Layer(origin, _parse(content, origin)), path.parent, (*seen, path))
-    return layers, sources if is_built_in else (*sources, (path, content))
+    origin = f"built-in {path.name}" if is_built_in else str(given)
+    layer = Layer(origin, _parse(source.content, printable(origin)))
+    layers, sources = extend(layer, path.parent, (*seen, path))
+    return layers, sources if is_built_in else (*sources, source)
+
+
+def _files_beside(name: str, path: Path) -> list[str]:
+    """The rule files in the same folder, written as `name` is."""
+    try:
+        return sorted(str(Path(name).parent / file.name) for file in path.parent.glob("*.toml"))
+    except (OSError, ValueError):
+        return []
 
 
 def extend(layer: Layer, folder: Path, seen: tuple[Path, ...] = ()) -> Chain:
@@ -49,14 +107,6 @@ def extend(layer: Layer, folder: Path, seen: tuple[Path, ...] = ()) -> Chain:
     parent = Fields(layer.document, layer.origin).get("extends", str, DEFAULT)
     layers, sources = ((), ()) if parent == NOTHING else read_chain(parent, folder, seen)
     return (*layers, layer), sources
-
-
-def is_unchanged(source: Source) -> bool:
-    path, content = source
-    try:
-        return path.read_bytes() == content
-    except OSError:
-        return False
 
 
 @cache
@@ -73,6 +123,6 @@ def _parse(content: bytes, origin: str) -> Mapping[str, Any]:
         line = content.count(b"\n", 0, error.start) + 1
         raise RuleError(f"{origin}: line {line} is not UTF-8; save the file as UTF-8") from None
     try:
-        return tomllib.loads(text.replace("\r\n", "\n").replace("\r", "\n"))
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        return tomli.loads(text.replace("\r\n", "\n").replace("\r", "\n"))
+    except (ValueError, RecursionError) as error:
         raise RuleError(printable(f"{origin}: not valid TOML: {error}")) from None

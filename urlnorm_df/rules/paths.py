@@ -20,6 +20,7 @@ HOLE_KINDS: dict[str, Callable[[str], bool]] = {
     ":digits": lambda text: bool(text) and chars.holds_only(text, chars.DIGITS),
     ":alnum": lambda text: bool(text) and chars.holds_only(text, chars.ALPHANUMERIC),
 }
+_NARROWEST_FIRST = (":digits", ":alnum", "", "?")
 # Every match also captures the text that it covers and the text after it.
 IMPLICIT_CAPTURES = ("match", "rest")
 MAX_HOLES = 8
@@ -115,16 +116,17 @@ class PathTest(NamedTuple):
         return (self.anchor, *map(join, unnamed))
 
     @property
-    def precedence(self) -> tuple[int, int, int, tuple[str, ...]]:
+    def precedence(self) -> tuple[object, ...]:
         """Sorts the longest path first. `path_holds` rules follow, and keep their order."""
         if self is ANY_PATH:
-            return (2, 0, 0, ())
+            return (2,)
         if self.anchor == "path_holds":
-            return (1, 0, 0, ())
+            return (1,)
         (pattern,) = self.patterns
         # `path` also covers the final slash, which its pattern leaves out.
         length = sum(len(part) for part in pattern if isinstance(part, str))
-        return (0, -length - (self.anchor == "path"), -len(pattern), self.shape)
+        breadth = [_NARROWEST_FIRST.index(p.kind) for p in pattern if isinstance(p, Hole)]
+        return (0, -length - (self.anchor == "path"), -len(pattern), breadth, self.shape)
 
 
 ANY_PATH = PathTest("path_starts", ((),))

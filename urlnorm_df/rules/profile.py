@@ -1,16 +1,18 @@
 """Profile: an immutable, checked set of rules with a name and a fingerprint."""
 
+import gc
 import os
 import pickle
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from functools import cache, cached_property, lru_cache
 from pathlib import Path
 from typing import Any, NoReturn
 
 from urlnorm_df.errors import RuleError
-from urlnorm_df.rules import files
+from urlnorm_df.rules import files, writing
 from urlnorm_df.rules.dump import dump
-from urlnorm_df.rules.fields import Fields
+from urlnorm_df.rules.fields import LISTS, Fields
 from urlnorm_df.rules.model import RuleSet
 from urlnorm_df.rules.resolve import Layer, resolve
 
@@ -18,6 +20,23 @@ from urlnorm_df.rules.resolve import Layer, resolve
 SPEC_REVISION = 1
 
 _REMEMBERED_PROFILES = 16
+_MANY_OBJECTS = 100_000
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """A long rule file makes a million objects and no garbage: searching them doubles the time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if gc.get_count()[0] > _MANY_OBJECTS and not gc.get_freeze_count():
+            # This makes them old at once, where aging would search them in each generation.
+            gc.freeze()
+            gc.unfreeze()
+        if was_enabled:
+            gc.enable()
 
 
 class Profile:
@@ -33,20 +52,24 @@ class Profile:
 
     name: str
     _rules: RuleSet
-    # Its layers as bytes: a copy that no caller's dict can change, and all that a pickle needs.
-    _packed: bytes
+    # Copies, which no caller's dict can change. They are all that a pickle needs.
+    _layers: tuple[Layer, ...]
 
+    @_collector_paused()
     def __init__(self, rules: Mapping[str, Any]) -> None:
         if not isinstance(rules, Mapping):
             raise TypeError(
                 f"Profile takes a mapping of rules, not {type(rules).__name__};"
                 " Profile.load takes a name or a path"
             )
-        document = _plain(rules)
+        try:
+            document = _plain(rules)
+        except RecursionError:
+            raise RuleError("rules: nested too deeply") from None
         parent = document.get("extends")
         if isinstance(parent, Profile):
             del document["extends"]
-            layers = (*pickle.loads(parent._packed), Layer("rules", document))
+            layers = (*parent._layers, Layer("rules", document))
         else:
             layers, _ = files.extend(Layer("rules", document), Path())
         self._adopt(layers, "custom")
@@ -70,17 +93,26 @@ class Profile:
         import hashlib
         import json
 
-        canonical = json.dumps([SPEC_REVISION, dump(self._rules)], sort_keys=True)
+        with _collector_paused():
+            canonical = json.dumps([SPEC_REVISION, dump(self._rules)], sort_keys=True)
         return hashlib.sha256(canonical.encode()).hexdigest()[:16]
 
     def to_dict(self) -> dict[str, Any]:
         """Every rule in force, as a mapping from which `Profile` builds an equal profile."""
         return {"name": self.name, "extends": files.NOTHING, **dump(self._rules)}
 
+    def to_toml(self) -> str:
+        """Every rule in force, as a rule file that loads to an equal profile."""
+        return f"# Fingerprint {self.fingerprint}\n" + writing.document(self.to_dict())
+
+    @cached_property
+    def _packed(self) -> bytes:
+        return pickle.dumps(self._layers)
+
     def _adopt(self, layers: tuple[Layer, ...], default_name: str) -> "Profile":
         rules = resolve(layers)
         name = Fields(layers[-1].document, layers[-1].origin).get("name", str, default_name)
-        vars(self).update(name=name, _rules=rules, _packed=pickle.dumps(layers))
+        vars(self).update(name=name, _rules=rules, _layers=layers)
         return self
 
     def __setattr__(self, name: str, value: object) -> NoReturn:
@@ -116,10 +148,11 @@ def _plain(value: Any) -> Any:
             value.encode()
         except UnicodeEncodeError:
             raise RuleError(f"rules: {value!a} is not valid Unicode") from None
-    if isinstance(value, Mapping):
-        return {_plain(key): _plain(item) for key, item in value.items()}
-    if isinstance(value, list | tuple | set | frozenset):
+        return value
+    if isinstance(value, LISTS):
         return [_plain(item) for item in value]
+    if isinstance(value, Mapping):
+        return {_plain(k) if isinstance(k, str) else k: _plain(item) for k, item in value.items()}
     return os.fspath(value) if isinstance(value, os.PathLike) else value
 
 
@@ -135,20 +168,22 @@ def _load_built_in(name: str) -> Profile:
 @lru_cache(_REMEMBERED_PROFILES)
 def _unpickle(packed: bytes, name: str) -> Profile:
     """Cached, so that a worker that is sent a profile with every task compiles it once."""
-    return _from_layers(pickle.loads(packed), name)
+    with _collector_paused():
+        return _from_layers(pickle.loads(packed), name)
 
 
-_loaded_files: dict[str, tuple[Profile, tuple[files.Source, ...]]] = {}
+_loaded_files: dict[tuple[str, str], tuple[Profile, tuple[files.Source, ...]]] = {}
 
 
 def _load_file(name: str) -> Profile:
     """Load a file again only when it, or one that it extends, has changed."""
-    key = os.path.realpath(name)
+    key = os.path.abspath(name), name  # noqa: PTH100 (once a call, and Path is slower)
     remembered = _loaded_files.get(key)
-    if remembered and all(map(files.is_unchanged, remembered[1])):
+    if remembered and all(source.is_unchanged() for source in remembered[1]):
         return remembered[0]
-    layers, sources = files.read_chain(name, Path())
-    profile = _from_layers(layers, Path(name).stem)
+    with _collector_paused():
+        layers, sources = files.read_chain(name, Path())
+        profile = _from_layers(layers, Path(name).stem)
     if len(_loaded_files) >= _REMEMBERED_PROFILES:
         _loaded_files.clear()
     _loaded_files[key] = profile, sources

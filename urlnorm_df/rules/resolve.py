@@ -1,31 +1,22 @@
 """Lay the files of an `extends` chain over one another, oldest first, into one RuleSet."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from types import MappingProxyType
 from typing import Any, NamedTuple
 
-from urlnorm_df.errors import RuleError, suggest
-from urlnorm_df.rules import entries
+from urlnorm_df.errors import RuleError, printable, suggest
+from urlnorm_df.rules import entries, overlay
 from urlnorm_df.rules.fields import Fields
-from urlnorm_df.rules.model import EVERYWHERE, MAX_ALIAS_STEPS, Alias, RuleSet, Trackers
-from urlnorm_df.rules.paths import ANY_PATH
-from urlnorm_df.syntax import escapes, hosts
+from urlnorm_df.rules.model import EVERYWHERE, MAX_ALIAS_STEPS, Alias, RuleSet
+from urlnorm_df.rules.settings import CHOICES, SETTINGS, SWITCHES, WORD_LISTS
+from urlnorm_df.syntax import hosts
 
-# The first value of each is its default.
-CHOICES = {"parser": ("browser", "go"), "fragments": ("drop", "routes", "keep")}
-SWITCHES = ("strip_www", "guess_scheme")
-# Each list of words, and how its words are spelled.
-WORD_LISTS: dict[str, Callable[[str], str | None]] = {
-    "index_pages": lambda word: None if "/" in word else escapes.canonical_path(word),
-    "path_params": lambda word: (
-        None if {*"/;="} & {*word} else escapes.canonical_path(word).lower()
-    ),
-    "tlds": lambda word: None if "." in word else hosts.parse(word),
-}
-_TABLES = (*WORD_LISTS, "aliases", *entries.KINDS)
-_TOP_KEYS = ("name", "extends", *CHOICES, *SWITCHES, *_TABLES, "remove")
-_TRACKER_LISTS = ("drop", "drop_prefixes", "keep")
+# The kernel imports CHOICES from here.
+__all__ = ["CHOICES", "Layer", "resolve"]
+
+_TABLES = ("aliases", *entries.KINDS)
+_TOP_KEYS = (*SETTINGS, *_TABLES, "remove")
 
 
 class Layer(NamedTuple):
@@ -46,12 +37,16 @@ def resolve(layers: Sequence[Layer]) -> RuleSet:
     # The last word on `strip_www` decides how the hosts of every file are spelled.
     tables = _Tables(strip_www=settings["strip_www"])
     for file in files:
-        tables.remove(file.table("remove", _TABLES))
+        tables.remove(file.table("remove", (*WORD_LISTS, *_TABLES)))
         tables.add(file)
     origins = {key: tuple(f.place for f in files if key in f) for key in (*settings, *WORD_LISTS)}
     rules = RuleSet(**settings, **tables.finish(), origins=MappingProxyType(origins))
     _refuse_alias_cycles(rules)
-    _refuse_trackers_of_aliases(rules, files[-1])
+    for host in tables.newest_tracker_hosts & rules.aliases.keys():
+        # Tracking parameters are the desktop host's, so the entry would silently do nothing.
+        if host[0] != "*":
+            *_, (_, desktop) = rules.alias_steps(host)
+            files[-1].fail(f"trackers: {host!r} is an alias; did you mean {desktop!r}?")
     return rules if rules.guess_scheme else replace(rules, tlds=frozenset())
 
 
@@ -62,20 +57,22 @@ class _Tables:
         self.aliases: dict[str, Alias] = {}
         # For each kind and host pattern: a file's rules in its order, then those that it extends.
         self.rules: dict[str, dict[str, list[Any]]] = {kind: {} for kind in entries.KINDS}
+        self.newest_tracker_hosts: set[str] = set()
 
     def add(self, file: Fields) -> None:
         for key, words in self.words.items():
             words.update(_read_words(file, key))
         self._add_aliases(file.table("aliases"), file.place)
-        for name, kind in entries.KINDS.items():
+        for name in entries.KINDS:
             added: dict[str, list[Any]] = {}
-            for entry in file.tables(name, kind.keys):
-                tests = entries.read_path_tests(entry)
-                rules = [kind.read(entry, where, file.place) for where in tests]
+            for entry, rules in _read_entries(file, name):
                 for host in self._hosts(entry, name):
                     added.setdefault(host, []).extend(rules)
-            if name != "trackers":
-                _refuse_conflicts(file, name, added)
+            for host, rules in added.items():
+                if len(rules) > 1 and overlay.have_conflict(rules):
+                    file.fail(f"two {name} entries for {host!r} have the same path, and differ")
+            if name == "trackers":
+                self.newest_tracker_hosts = set(added)
             for host, inherited in self.rules[name].items():
                 added.setdefault(host, []).extend(inherited)
             self.rules[name] = added
@@ -83,6 +80,7 @@ class _Tables:
     def _add_aliases(self, table: Fields, origin: str) -> None:
         added: dict[str, Alias] = {}
         for written, target in table.values.items():
+            table.refuse_top_key(written)
             if isinstance(target, dict):
                 table.fail(f"put each host in quotes: the dots after {written!r} made a table")
             host = self._spell(entries.read_host(table, written))
@@ -94,7 +92,10 @@ class _Tables:
             if host in added and added[host].to != to:
                 table.fail(f"{host!r} is given two targets, {added[host].to!r} and {to!r}")
             added[host] = Alias(to, origin)
-        self.aliases |= added
+        # Newest first, so that a cycle is blamed on the file that closed it.
+        self.aliases = added | {
+            host: old for host, old in self.aliases.items() if host not in added
+        }
 
     def remove(self, table: Fields) -> None:
         for key, words in self.words.items():
@@ -107,32 +108,30 @@ class _Tables:
             if self.aliases.pop(host, None) is None:
                 table.fail(f"there is no alias for {host!r}; {suggest(host, self.aliases)}")
         for name, by_host in self.rules.items():
-            lists = _TRACKER_LISTS if name == "trackers" else ()
+            lists = overlay.TRACKER_LISTS if name == "trackers" else ()
             for entry in table.tables(name, (*entries.PLACE_KEYS, *lists)):
                 for host in self._hosts(entry, name):
                     if host not in by_host:
                         entry.fail(f"there are no {name} for {host!r}; {suggest(host, by_host)}")
-                    by_host[host] = _without(entry, by_host[host])
+                    by_host[host] = overlay.without(entry, by_host[host])
 
     def finish(self) -> dict[str, Any]:
         tables: dict[str, Any] = {key: frozenset(words) for key, words in self.words.items()}
         aliases = {host: alias for host, alias in self.aliases.items() if alias.to != host}
         tables["aliases"] = MappingProxyType(aliases)
+        for host in aliases.keys() & self.rules["trackers"].keys():
+            if host[0] != "*":  # No URL can reach these.
+                del self.rules["trackers"][host]
         for name, by_host in self.rules.items():
-            combine = _merge_trackers if name == "trackers" else _newest_of_each_shape
-            tables[name] = MappingProxyType(
-                {
-                    host: tuple(rules) if len(rules) == 1 else _by_precedence(combine(rules))
-                    for host, rules in by_host.items()
-                    if rules
-                }
-            )
+            in_force = {host: overlay.in_force(rules) for host, rules in by_host.items() if rules}
+            tables[name] = MappingProxyType(in_force)
         return tables
 
-    def _hosts(self, entry: Fields, kind: str) -> list[str]:
+    def _hosts(self, entry: Fields, kind: str) -> Iterable[str]:
         if kind == "trackers" and "hosts" not in entry.values:
             return [EVERYWHERE]
-        return list(dict.fromkeys(map(self._spell, entries.read_hosts(entry))))
+        names = entries.read_hosts(entry)
+        return dict.fromkeys(map(hosts.without_www, names) if self.strip_www else names)
 
     def _spell(self, host: str) -> str:
         return hosts.without_www(host) if self.strip_www else host
@@ -148,94 +147,33 @@ def _read_words(file: Fields, key: str) -> set[str]:
     return words
 
 
-def _without(entry: Fields, rules: list[Any]) -> list[Any]:
-    """What a `remove` entry leaves of one host's rules."""
-    shapes = {test.shape for test in entries.read_path_tests(entry) if test is not ANY_PATH}
-    chosen = [i for i, rule in enumerate(rules) if not shapes or rule.where.shape in shapes]
-    if missing := shapes - {rules[index].where.shape for index in chosen}:
-        known = sorted({" ".join(rule.where.shape) for rule in rules if rule.where is not ANY_PATH})
-        wanted = " ".join(min(missing))
-        entry.fail(f"no rule has {wanted}; {suggest(wanted, known)}")
-    if not any(key in entry for key in _TRACKER_LISTS):
-        return [rule for index, rule in enumerate(rules) if index not in chosen]
-
-    left = list(rules)
-    for key in _TRACKER_LISTS:
-        names = entries.read_names(entry, key)
-        present = {name for index in chosen for name in getattr(rules[index], key)}
-        if names - present:
-            name = min(names - present).decode()
-            hint = suggest(name, sorted(known.decode() for known in present))
-            entry.fail(f"{key!r} has no {name!r}; {hint}")
-        for index in chosen:
-            left[index] = left[index]._replace(**{key: getattr(left[index], key) - names})
-    return [r for r in left if r.drop or r.drop_prefixes or r.keep or r.drop_others]
-
-
-def _refuse_conflicts(file: Fields, kind: str, added: dict[str, list[Any]]) -> None:
-    for host, rules in added.items():
-        if len(rules) > 1 and len(set(rules)) > len({rule.where.shape for rule in rules}):
-            file.fail(f"two {kind} entries for {host!r} have the same path, and differ")
-
-
-def _newest_of_each_shape(rules: list[Any]) -> list[Any]:
-    newest: dict[tuple[str, ...], Any] = {}
-    for rule in rules:
-        newest.setdefault(rule.where.shape, rule)
-    return list(newest.values())
-
-
-def _by_precedence(rules: list[Any]) -> tuple[Any, ...]:
-    return tuple(sorted(rules, key=lambda rule: rule.where.precedence))
-
-
-def _merge_trackers(rules: list[Trackers]) -> list[Trackers]:
-    """Entries for one host and path add up. On each name the newest file has its way."""
-    groups: dict[object, list[Trackers]] = {}
-    for rule in rules:
-        groups.setdefault((rule.where, rule.ignore_case), []).append(rule)
-
-    merged = []
-    for group in groups.values():
-        drop: set[bytes] = set()
-        keep: set[bytes] = set()
-        prefixes: set[bytes] = set()
-        used = []
-        for rule in group:
-            used.append(rule)
-            keep |= rule.keep - drop
-            drop |= rule.drop - keep
-            prefixes |= rule.drop_prefixes
-            if rule.drop_others:
-                drop, prefixes = set(), set()
-                break
-        merged.append(
-            used[-1]._replace(
-                drop=frozenset(drop),
-                drop_prefixes=frozenset(prefixes),
-                keep=frozenset(keep),
-                merged_from=tuple(used),
-            )
-        )
-    return sorted(merged, key=lambda rule: rule.ignore_case)
+def _read_entries(file: Fields, name: str) -> Iterator[tuple[Fields, list[Any]]]:
+    """Each entry with its rules. A long file repeats itself, so what is equal is read once."""
+    kind = entries.KINDS[name]
+    known_rules: dict[str, list[Any]] = {}
+    for entry in file.tables(name, kind.keys):
+        # As text, because lists cannot be hashed and `true` would equal 1.
+        text = repr({**entry.values, "hosts": None})
+        rules = known_rules.get(text)
+        if rules is None:
+            rules = known_rules[text] = []
+            for where in entries.read_path_tests(entry):
+                rules.append(kind.read(entry, where, file.place))
+        yield entry, rules
 
 
 def _refuse_alias_cycles(rules: RuleSet) -> None:
-    has_wildcards = any(host[0] == "*" for host in rules.aliases)
-    for pattern, alias in rules.aliases.items():
-        if not has_wildcards and alias.to not in rules.aliases:
+    aliases = rules.aliases
+    has_wildcards = any(pattern[0] == "*" for pattern in aliases)
+    for pattern, alias in aliases.items():
+        patterns = rules.host_patterns(alias.to) if has_wildcards else (alias.to,)
+        if alias.to[0] != "*" and aliases.keys().isdisjoint(patterns):
             continue
-        start = pattern.replace("*", "any")
+        start = pattern.replace("*", "ANY")  # In upper case, it is no rule's own host.
         names = [start, *(name for _, name in rules.alias_steps(start))]
         keeps_growing = len(names) > 8 and len(names[-1]) > hosts.MAX_NAME_BYTES // 2
         if len(names) > MAX_ALIAS_STEPS or keeps_growing:
             shown = " -> ".join(names[: min(len(set(names)) + 1, 6)])
-            raise RuleError(f"{alias.origin}: aliases: alias cycle: {shown}")
-
-
-def _refuse_trackers_of_aliases(rules: RuleSet, file: Fields) -> None:
-    """Tracking parameters are the desktop host's, so such a rule would silently do nothing."""
-    for host in rules.aliases.keys() & rules.trackers.keys():
-        if host[0] != "*" and any(rule.origin == file.place for rule in rules.trackers[host]):
-            *_, (_, desktop) = rules.alias_steps(host)
-            file.fail(f"trackers: {host!r} is an alias; did you mean {desktop!r}?")
+            is_cycle = len(set(names)) < len(names)
+            problem = "alias cycle" if is_cycle else "alias cycle, or too long a chain"
+            raise RuleError(printable(f"{alias.origin}: aliases: {problem}: {shown}"))

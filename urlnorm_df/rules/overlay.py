@@ -1,0 +1,106 @@
+"""How one host's rules of one kind combine: what overrides, adds up, clashes or is removed.
+
+Lists of rules here start with those of the newest file.
+"""
+
+from typing import Any
+
+from urlnorm_df.errors import suggest
+from urlnorm_df.rules import entries
+from urlnorm_df.rules.fields import Fields
+from urlnorm_df.rules.model import Trackers
+from urlnorm_df.rules.paths import ANY_PATH
+
+TRACKER_LISTS = ("drop", "drop_prefixes", "keep")
+
+
+def in_force(rules: list[Any]) -> tuple[Any, ...]:
+    """The rules that no newer one overrides, in order of precedence."""
+    if len(rules) == 1:
+        return tuple(rules)
+    combine = _merge_trackers if isinstance(rules[0], Trackers) else _newest_of_each_shape
+    return tuple(sorted(combine(rules), key=lambda rule: rule.where.precedence))
+
+
+def have_conflict(rules: list[Any]) -> bool:
+    """Whether the order of one file's entries for the same path would decide a key."""
+    if not isinstance(rules[0], Trackers):
+        return len(set(rules)) > len({rule.where.shape for rule in rules})
+    for group in _tracker_groups(rules):
+        keep = frozenset().union(*(rule.keep for rule in group))
+        if any(keep & rule.drop or (rule.drop_others and keep != rule.keep) for rule in group):
+            return True
+    return False
+
+
+def without(entry: Fields, rules: list[Any]) -> list[Any]:
+    """What a `remove` entry leaves of one host's rules."""
+    shapes = {test.shape for test in entries.read_path_tests(entry) if test is not ANY_PATH}
+    chosen = [i for i, rule in enumerate(rules) if not shapes or rule.where.shape in shapes]
+    if missing := shapes - {rules[index].where.shape for index in chosen}:
+        known = sorted({" ".join(rule.where.shape) for rule in rules if rule.where is not ANY_PATH})
+        wanted = " ".join(min(missing))
+        entry.fail(f"no rule has {wanted}; {suggest(wanted, known)}")
+    if not any(key in entry for key in TRACKER_LISTS):
+        return [rule for index, rule in enumerate(rules) if index not in chosen]
+
+    left = list(rules)
+    for key in TRACKER_LISTS:
+        for name in sorted(entries.read_names(entry, key)):
+            spelled = {i: name.lower() if left[i].ignore_case else name for i in chosen}
+            if not any(spelled[i] in getattr(rules[i], key) for i in chosen):
+                known = sorted({word.decode() for i in chosen for word in getattr(rules[i], key)})
+                entry.fail(f"{key!r} has no {name.decode()!r}; {suggest(name.decode(), known)}")
+            for i in chosen:
+                left[i] = left[i]._replace(**{key: getattr(left[i], key) - {spelled[i]}})
+    return [r for r in left if r.drop or r.drop_prefixes or r.keep or r.drop_others]
+
+
+def _newest_of_each_shape(rules: list[Any]) -> list[Any]:
+    newest: dict[tuple[str, ...], Any] = {}
+    for rule in rules:
+        newest.setdefault(rule.where.shape, rule)
+    return list(newest.values())
+
+
+def _tracker_groups(rules: list[Trackers]) -> list[list[Trackers]]:
+    groups: dict[object, list[Trackers]] = {}
+    for rule in rules:
+        groups.setdefault((rule.where.shape, _rank(rule)), []).append(rule)
+    return list(groups.values())
+
+
+def _rank(rule: Trackers) -> tuple[Any, ...]:
+    """Orders the rules for one path: those that match case first, then those with `unless`."""
+    names = rule.where.shared_names
+    unless = sorted((names.index(name), *sorted(words)) for name, words in rule.where.unless)
+    return rule.ignore_case, not unless, *unless
+
+
+def _merge_trackers(rules: list[Trackers]) -> list[Trackers]:
+    """Entries for one host and path add up. On each name the newest file has its way."""
+    merged = []
+    for group in _tracker_groups(rules):
+        drop: set[bytes] = set()
+        keep: set[bytes] = set()
+        prefixes: set[bytes] = set()
+        used = []
+        for rule in group:
+            used.append(rule)
+            keep |= rule.keep - drop
+            drop |= rule.drop - keep
+            prefixes |= rule.drop_prefixes
+            if rule.drop_others:
+                drop, prefixes = set(), set()
+                break
+        merged.append(
+            used[-1]._replace(
+                # They differ at most in what their placeholders are called.
+                where=min((rule.where for rule in group), key=lambda where: where.shared_names),
+                drop=frozenset(drop),
+                drop_prefixes=frozenset(prefixes),
+                keep=frozenset(keep),
+                merged_from=tuple(used),
+            )
+        )
+    return sorted(merged, key=_rank)

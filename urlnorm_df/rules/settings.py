@@ -1,0 +1,31 @@
+"""The keys at the top of a rule file, which hold for every host."""
+
+from collections.abc import Callable
+
+from urlnorm_df.syntax import escapes, hosts
+
+
+def _segment(word: str) -> str | None:
+    return None if "/" in word else escapes.canonical_path(word)
+
+
+def _path_parameter(word: str) -> str | None:
+    name = escapes.canonical_path(word).lower()
+    return None if {*"/;="} & {*name} else name
+
+
+def _label(word: str) -> str | None:
+    label = hosts.parse(word)
+    return label if label and not {*".:"} & {*label} else None
+
+
+# The first value of each is its default.
+CHOICES = {"parser": ("browser", "go"), "fragments": ("drop", "routes", "keep")}
+SWITCHES = ("strip_www", "guess_scheme")
+# Each list of words, and how its words are spelled: None for one that cannot be in it.
+WORD_LISTS: dict[str, Callable[[str], str | None]] = {
+    "index_pages": _segment,
+    "path_params": _path_parameter,
+    "tlds": _label,
+}
+SETTINGS = ("name", "extends", *CHOICES, *SWITCHES, *WORD_LISTS)
