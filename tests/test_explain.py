@@ -147,7 +147,9 @@ def test_html_in_a_url_or_a_rule_stays_text():
 
 
 def test_the_command():
-    assert urlnorm_explain("http://a.jp/?cb=1", "\x1b[2Jx").stdout.startswith(
+    printed = urlnorm_explain("http://a.jp/?cb=1", "\x1b[2Jx").stdout
+    assert "\n\n\\x1b[2Jx\n" in printed
+    assert printed.startswith(
         "http://a.jp/?cb=1\n"
         "  profile     standard\n"
         '  tracker     trackers for every host: drop = "cb" (built-in common.toml)\n'
@@ -162,6 +164,12 @@ def test_the_command_prints_json_lines_and_reads_standard_input():
     assert first == explain("www.a.jp", profile="web").to_dict()
     assert (second["url"], second["keys"]["n1url"]) == ("b.jp", "http://b.jp/")
     assert (result.exit_code, third["keys"]["url_error"]) == (0, "invalid_utf8")
+
+
+def test_private_domains():
+    assert explain("ann.github.io").keys["url_domain"] == "github.io"
+    result = urlnorm_explain("ann.github.io", "--json", "--private-domains")
+    assert json.loads(result.stdout)["keys"]["url_domain"] == "ann.github.io"
 
 
 def test_the_command_refuses_an_unknown_profile():

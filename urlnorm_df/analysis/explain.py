@@ -110,7 +110,9 @@ class Explanation:
         return f"<table><caption>{caption}</caption>{''.join(rows)}</table>"
 
 
-def explain(url: str | bytes | None, *, profile: ProfileLike = "standard") -> Explanation:
+def explain(
+    url: str | bytes | None, *, profile: ProfileLike = "standard", private_domains: bool = False
+) -> Explanation:
     """Each step that changed the URL, the rule behind it, and the keys or the reason for none.
 
     >>> explanation = explain("http://example.com/a/?utm_source=mail")
@@ -127,7 +129,7 @@ def explain(url: str | bytes | None, *, profile: ProfileLike = "standard") -> Ex
         if before != after:
             changes.append(Step(step, before, after, _describe(step, before, rule, rules)))
 
-    keys = make_keys(value or b"", rules, trace)._asdict()
+    keys = make_keys(value or b"", rules, trace, private_domains=private_domains)._asdict()
     if value is None:
         return Explanation(None, loaded, (), dict.fromkeys(keys))
     # Where a URL cannot be read, nothing tells where its password ends.

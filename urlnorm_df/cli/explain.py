@@ -14,16 +14,17 @@ from urlnorm_df.rules import Profile
 @click.command()
 @click.argument("urls", metavar="URL...", nargs=-1, required=True)
 @profile_option
+@click.option("--private-domains", is_flag=True, help="Count private suffixes in url_domain.")
 @click.option("--json", "as_json", is_flag=True, help="Print one line of JSON for each URL.")
 @friendly_errors
-def explain(urls: tuple[str, ...], profile: str, as_json: bool) -> None:
+def explain(urls: tuple[str, ...], profile: str, private_domains: bool, as_json: bool) -> None:
     """Show the steps and rules that give each URL its keys.
 
     A URL of - reads one URL a line from standard input.
     """
     loaded = Profile.load(profile)
     for number, url in enumerate(_values(urls)):
-        explanation = explain_url(url, profile=loaded)
+        explanation = explain_url(url, profile=loaded, private_domains=private_domains)
         if as_json:
             click.echo(json.dumps(explanation.to_dict()))
         else:
