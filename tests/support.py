@@ -8,6 +8,8 @@ from pathlib import Path
 import pytest
 
 import urlnorm_df as un
+from urlnorm_df.arrow.columns import run_task
+from urlnorm_df.arrow.inputs import as_bytes, as_chunks
 from urlnorm_df.definition import COLUMNS, make_keys
 from urlnorm_df.rules import rules_of
 
@@ -36,3 +38,15 @@ def run_python(code, *arguments):
     return subprocess.run(
         [sys.executable, "-c", code, *arguments], capture_output=True, text=True, check=True
     )
+
+
+def agreed_task(values, task):
+    """The same for any task: a tuple of its columns for each value."""
+    columns = run_task(as_chunks(values), task, 1)
+    for column in columns:
+        column.validate(full=True)
+    rows = list(zip(*(column.to_pylist() for column in columns), strict=True))
+    for value, row in zip(values, rows, strict=True):
+        defined = task.define(as_bytes(value))
+        assert row == tuple(defined[number] for number in task.columns), value
+    return rows

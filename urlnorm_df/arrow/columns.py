@@ -56,7 +56,7 @@ def run_task(
     pieces, rows = [], 0
     for result in results:
         if strict and (refusal := result.first_refusal):
-            raise InvalidURLError(redact(refusal.value), refusal.reason, rows + refusal.row)
+            raise InvalidURLError(redact(refusal.value()), refusal.reason, rows + refusal.row)
         pieces.append(result.columns)
         rows += len(result.columns[0])
     return [pa.chunked_array(column) for column in zip(*pieces, strict=True)]
@@ -79,7 +79,9 @@ def _run_on_pieces(
     return map(work, pieces) if threads == 1 else _map_in_threads(work, pieces, threads)
 
 
-def _map_in_threads(work: Callable[..., T], pieces: Iterable[pa.Array], threads: int) -> Iterator[T]:
+def _map_in_threads(
+    work: Callable[..., T], pieces: Iterable[pa.Array], threads: int
+) -> Iterator[T]:
     """Yield `work(piece, check=...)` in order. When the caller stops, so do the threads."""
     from concurrent.futures import CancelledError, ThreadPoolExecutor
 
@@ -124,5 +126,4 @@ def _first_refusal(chunk: pa.DictionaryArray, errors: pa.Array) -> Refusal | Non
     if errors.null_count == len(errors):
         return None
     row = errors.is_valid().index(True).as_py()
-    value = chunk.dictionary[chunk.indices[row].as_py()].as_buffer().to_pybytes()
-    return Refusal(row, value, errors[row].as_py())
+    return Refusal(chunk, row, errors[row].as_py())

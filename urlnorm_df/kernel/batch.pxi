@@ -243,11 +243,11 @@ cdef class Batch:
         return 0
 
     def first_refusal(self):
-        """The first row that has no keys, with its value and its reason; None if all have keys."""
+        """The first row that has no keys, with its reason; None if all have keys."""
         cdef Py_ssize_t row
         for row in range(self.length if self.refused else 0):
             if self.statuses[row] != OK:
-                return row, self.value_at(row), REASON_CODES[self.statuses[row] - 1]
+                return row, REASON_CODES[self.statuses[row] - 1]
         return None
 
     def validity(self, int position):

@@ -50,9 +50,6 @@ cdef inline bint has_scheme(Span text) noexcept nogil:
 
 cdef inline Py_ssize_t read_web_scheme(Span text, Url* url) noexcept nogil:
     """The size of `http:` or `https:`, with the slashes if it has two; 0 for any other start."""
-    url.https = starts_with(text, b"https://")
-    if url.https | starts_with(text, b"http://"):
-        return 7 + url.https
     url.https = starts_with_any_case(text, b"https:")
     if not (url.https or starts_with_any_case(text, b"http:")):
         return 0
@@ -98,8 +95,11 @@ cdef inline void split_after_authority(Span rest, Url* url) noexcept nogil:
     while not ends_path(rest, end):
         end += 1
     url.path = before(rest, end)
-    rest = after(rest, end)
-    end = find(rest, c'#') if rest.size else 0
+    split_after_path(after(rest, end), url)
+
+
+cdef inline void split_after_path(Span rest, Url* url) noexcept nogil:
+    cdef Py_ssize_t end = find(rest, c'#') if rest.size else 0
     url.query = span(rest.start + (end > 0), end - (end > 0))
     url.bare_query = end == 1
     url.fragment = after(rest, end + (end < rest.size))

@@ -64,6 +64,9 @@ cdef class Arena:
             text = self.text(key)
             insert(table, text, <const void*><size_t>value)
             sizes.add(text.size)
+        # Where half of all look-ups pass the filters, mispredicting them costs more than a hash.
+        if least_slots == HOST_SLOTS_AT_LEAST:
+            table.size_bits = table.first_byte_bits = ~<uint64_t>0
         table.size_count = len(sizes)
         table.sizes = <Py_ssize_t*>self.take(len(sizes) * sizeof(Py_ssize_t))
         for i, size in enumerate(sorted(sizes, reverse=True)):
@@ -96,7 +99,7 @@ cdef class Compiler:
         self.arena.words(&rules.index_pages, source.index_pages)
         self.arena.words(&rules.path_params, source.path_params)
 
-        tables = [getattr(source, kind) for kind in KINDS]
+        tables = [getattr(source, name) for name in KINDS]
         patterns = set(source.aliases).union(*tables) - {EVERYWHERE}
         self.fill_host(&rules.everywhere, EVERYWHERE, tables, None)
         # Shortest first, so that the wildcards above a pattern are there before it.
@@ -111,6 +114,9 @@ cdef class Compiler:
                 wildcards[pattern[2:]] = <size_t>own
             else:
                 exact[pattern] = <size_t>own
+        cdef int kind
+        for kind in range(KIND_COUNT):
+            rules.path_openings |= 0 if kind == TRACKERS else rules.everywhere.openings[kind]
         self.arena.table(&rules.hosts, exact, HOST_SLOTS_AT_LEAST)
         self.arena.table(&rules.wildcards, wildcards)
         return rules

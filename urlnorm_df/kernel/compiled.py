@@ -29,9 +29,11 @@ def _kernel_for(rules: RuleSet) -> Kernel:
 
 
 def _compiled(index: Index | None) -> CompiledIndex | None:
-    if index is not None and index not in _indexes:
+    if index is None:
+        return None
+    if index not in _indexes:
         _indexes[index] = CompiledIndex(index)
-    return index and _indexes[index]
+    return _indexes[index]
 
 
 def run(
@@ -52,7 +54,7 @@ def run(
         buffers = [validity if null_count else None, *layout(position)]
         columns.append(pa.Array.from_buffers(kind, len(array), buffers, null_count))
     refusal = batch.first_refusal()
-    return Result(columns, refusal and Refusal(*refusal), batch.deferred)
+    return Result(columns, refusal and Refusal(array, *refusal), batch.deferred)
 
 
 def key_one(value: bytes, key: str, rules: RuleSet) -> tuple[str | None, str | None]:

@@ -1,7 +1,7 @@
 # Hosts: read the plain ones, ask the definition once about each odd one, and find their rules.
 
 from libc.stdint cimport uint8_t, uint16_t
-from libc.string cimport memcpy, memmove, memset
+from libc.string cimport memcmp, memcpy, memmove, memset
 
 from urlnorm_df.kernel.model cimport (
     DEFER, INVALID_HOST, MAX_NAME_BYTES, MAX_WRITTEN_BYTES, OK, Context, HostCache, HostRules,
@@ -101,9 +101,14 @@ cdef inline const HostRules* rules_for(const Rules* rules, Span host) noexcept n
     return <const HostRules*>found if found else &rules.nothing
 
 
+cdef inline bint is_numbered_www(Span host) noexcept nogil:
+    # One branch in all, because a plain `www.` is too common to predict.
+    return (memcmp(host.start, b"www", 3) == 0) & (host.size > 3) & (host.start[3] != c'.')
+
+
 cdef inline const HostRules* rules_without_number(Context* ctx, Span host) noexcept nogil:
     """The rules of `www.host` for a numbered server such as `www65.host`."""
-    if not starts_with(host, b"www") or host.size == 3 or host.start[3] == c'.':
+    if not is_numbered_www(host):
         return &ctx.rules.nothing
     cdef Py_ssize_t end = 4
     while end < host.size and is_in(DIGITS, host.start[end]):

@@ -42,7 +42,7 @@ def run(
             check()
             results = known[value] = task.define(value)
             if refusal is None and isinstance(results, Keys) and results.url_error:
-                refusal = Refusal(row, value, results.url_error)
+                refusal = Refusal(array, row, results.url_error)
 
     def column(number: int) -> pa.Array:
         texts = (known[value][number] for value in values)

@@ -14,6 +14,7 @@ from urlnorm_df.kernel.page cimport (
 )
 from urlnorm_df.kernel.path cimport after_segments, put_written_path
 from urlnorm_df.kernel.pattern cimport Matches, begin, may_match, next_match
+from urlnorm_df.kernel.plain cimport PlainUrl, split_plain_url, write_plain_keys
 from urlnorm_df.kernel.query cimport put_pairs, put_written_query, sort_kept_pairs
 from urlnorm_df.kernel.text cimport (
     Span, after, before, between, ends_with, find, has_at, is_word, lower, put, put_byte, put_word,
@@ -22,8 +23,17 @@ from urlnorm_df.kernel.text cimport (
 
 cdef inline Status key_row(Context* ctx, Span text, Output* output) noexcept nogil:
     """The text must be within MAX_URL_BYTES. Nothing is written unless the result is OK."""
+    cdef PlainUrl plain = split_plain_url(text)
+    if output.only_default_keys and write_plain_keys(ctx, plain, output):
+        return OK
+    return key_any_row(ctx, text, plain, output)
+
+
+cdef inline Status key_any_row(
+    Context* ctx, Span text, PlainUrl plain, Output* output
+) noexcept nogil:
     cdef Page* page = &ctx.pages[0]
-    cdef Status status = read_row(ctx, text, page)
+    cdef Status status = read_row(ctx, text, plain, page)
     if status == OK:
         status = find_real_page(ctx, &page)
     if status != OK:

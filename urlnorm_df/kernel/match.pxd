@@ -5,6 +5,7 @@ from libc.stdint cimport uint8_t
 from urlnorm_df.kernel.model cimport DEFER, FULL, OK, Context, Output, Page, Status
 from urlnorm_df.kernel.output cimport finish, has_room, null
 from urlnorm_df.kernel.page cimport find_app_key, find_real_page, put_fragment, read_row
+from urlnorm_df.kernel.plain cimport split_plain_url
 from urlnorm_df.kernel.query cimport sort_kept_pairs
 from urlnorm_df.kernel.table cimport look_up
 from urlnorm_df.kernel.text cimport Span, after, before, between, put, put_byte
@@ -114,7 +115,7 @@ cdef inline size_t best_entry(Context* ctx, Search* search) noexcept nogil:
 
 cdef inline Status match_row(Context* ctx, Span text, Output* output) noexcept nogil:
     cdef Page* page = &ctx.pages[0]
-    cdef Status status = read_row(ctx, text, page)
+    cdef Status status = read_row(ctx, text, split_plain_url(text), page)
     if status == OK:
         status = find_real_page(ctx, &page)
     if status != OK:

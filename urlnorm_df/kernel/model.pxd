@@ -165,6 +165,7 @@ cdef struct Rules:
     Table hosts
     Table wildcards
     HostRules everywhere
+    uint64_t path_openings  # Those of the rules for every host, trackers aside.
     HostRules nothing
 
 

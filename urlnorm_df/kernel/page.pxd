@@ -18,6 +18,7 @@ from urlnorm_df.kernel.path cimport after_segments, put_written_path, resolve_pa
 from urlnorm_df.kernel.pattern cimport (
     Matches, begin, filled_size, may_match, next_match, put_filled,
 )
+from urlnorm_df.kernel.plain cimport PlainUrl, read_plain_url
 from urlnorm_df.kernel.query cimport (
     first_value, put_form_byte, put_query_without, put_written_query,
 )
@@ -45,7 +46,9 @@ cdef inline Status read_page(Context* ctx, Span text, bint is_visible, Page* pag
     return resolve(ctx, page) if status == OK else status
 
 
-cdef inline Status read_row(Context* ctx, Span text, Page* page) noexcept nogil:
+cdef inline Status read_row(Context* ctx, Span text, PlainUrl plain, Page* page) noexcept nogil:
+    if read_plain_url(ctx, text, plain, page):
+        return resolve(ctx, page)
     cdef bint is_visible = holds_only(text, VISIBLE)
     if not is_visible and not is_utf8(text):
         return INVALID_UTF8

@@ -10,6 +10,7 @@ from urlnorm_df.kernel.model cimport (
 )
 from urlnorm_df.kernel.output cimport finish, has_room, null
 from urlnorm_df.kernel.path cimport put_written_path
+from urlnorm_df.kernel.plain cimport read_plain_url, split_plain_url
 from urlnorm_df.kernel.query cimport first_value
 from urlnorm_df.kernel.text cimport (
     ALPHANUMERIC, BROWSER_FRAGMENT, BROWSER_QUERY, VISIBLE, Span, between, ends_with, find,
@@ -23,6 +24,8 @@ cdef enum:
 
 
 cdef inline Status read_url(Context* ctx, Span text) noexcept nogil:
+    if read_plain_url(ctx, text, split_plain_url(text), &ctx.pages[0]):
+        return OK
     cdef bint is_visible = holds_only(text, VISIBLE)
     if not is_visible and not is_utf8(text):
         return INVALID_UTF8

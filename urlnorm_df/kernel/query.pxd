@@ -1,6 +1,6 @@
 # Queries: read their pieces, drop the trackers, and sort the rest without moving their bytes.
 
-from libc.stdint cimport uint8_t
+from libc.stdint cimport uint8_t, uint64_t
 from libc.string cimport memcmp, memcpy
 
 from urlnorm_df.kernel.model cimport (
@@ -205,11 +205,28 @@ cdef inline bint precedes(SortKey one, SortKey other) noexcept nogil:
     return order < 0 or (order == 0 and a.size < b.size)
 
 
+cdef inline void sort_by_prefix(SortKey* keys, Py_ssize_t count, SortKey* spare) noexcept nogil:
+    """Place each key by counting those before it: more compares, but no branch to mispredict."""
+    cdef Py_ssize_t i, k, place
+    cdef uint64_t prefixes[INSERTION_SORT_SIZE]
+    for i in range(count):
+        spare[i] = keys[i]
+        # The last byte gives way to the position, which makes them distinct and the sort stable.
+        prefixes[i] = keys[i].prefix >> 8 << 8 | i
+    for i in range(count):
+        place = 0
+        for k in range(count):
+            place += prefixes[k] < prefixes[i]
+        keys[place] = spare[i]
+
+
 cdef inline void sort(SortKey* keys, Py_ssize_t count, SortKey* spare) noexcept nogil:
     """A stable merge sort, by insertion at the sizes that real queries have."""
     cdef Py_ssize_t i, left = 0, half = count // 2, right = half
     cdef SortKey key
     if count <= INSERTION_SORT_SIZE:
+        if count > 2:
+            sort_by_prefix(keys, count, spare)
         for right in range(1, count):
             key = keys[right]
             i = right

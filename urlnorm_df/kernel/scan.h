@@ -49,12 +49,26 @@ static inline int upper_hex_value(uint8_t byte) {
     return byte >= 'A' && byte <= 'F' ? byte - 'A' + 10 : -1;
 }
 
+/* Where the runs of a URL's host and path stop, and where the host's last label starts. */
+typedef struct {
+    ptrdiff_t last_label, host_end, path_end;
+} Runs;
+
 static ptrdiff_t run_portable(const CharClass *chars, const uint8_t *text, ptrdiff_t size) {
     ptrdiff_t i = 0;
     while (i < size && chars->members[text[i]] &&
            !(text[i] == '.' && i > 0 && text[i - 1] == chars->no_dot_after))
         i++;
     return i;
+}
+
+static Runs runs_portable(const CharClass *host, const CharClass *path, const uint8_t *text,
+                          ptrdiff_t size) {
+    Runs runs;
+    runs.last_label = runs.host_end = run_portable(host, text, size);
+    while (runs.last_label > 0 && text[runs.last_label - 1] != '.') runs.last_label--;
+    runs.path_end = runs.host_end + run_portable(path, text + runs.host_end, size - runs.host_end);
+    return runs;
 }
 
 /* A query's marks are two bitmaps, MARK_BYTES apart, with a bit for each byte. The first marks
@@ -153,6 +167,30 @@ VECTOR_CODE static ptrdiff_t run_vector(const CharClass *chars, const uint8_t *t
     return size;
 }
 
+VECTOR_CODE static Runs runs_vector(const CharClass *host, const CharClass *path,
+                                    const uint8_t *text, ptrdiff_t size) {
+    uint64_t host_stops = 0, path_stops = 0, dots = 0, slashes = 0;
+    for (int part = 0; part < 64; part += VECTOR_BYTES) {
+        Vector bytes = v_load(text + part);
+        host_stops |= v_bits(bytes_outside(host, bytes)) << part;
+        path_stops |= v_bits(bytes_outside(path, bytes)) << part;
+        dots |= v_bits(v_equal(bytes, v_all('.'))) << part;
+        slashes |= v_bits(v_equal(bytes, v_all('/'))) << part;
+    }
+    uint64_t end = (uint64_t)(size < 64) << (size & 63);
+    host_stops |= (dots & dots << 1) | end;
+    if (!host_stops) return runs_portable(host, path, text, size);
+
+    Runs runs;
+    uint64_t in_host = (host_stops & -host_stops) - 1;
+    runs.host_end = __builtin_ctzll(host_stops);
+    runs.last_label = 63 - __builtin_clzll((dots & in_host) << 1 | 1);
+    path_stops = (path_stops | (dots & slashes << 1) | end) & ~in_host;
+    runs.path_end =
+        path_stops ? __builtin_ctzll(path_stops) : 63 + run_vector(path, text + 63, size - 63);
+    return runs;
+}
+
 /* The value of each upper-case hex digit; `valid` is cleared for any other byte. */
 VECTOR_CODE static inline Vector hex_values(Vector bytes, Vector *valid) {
     Vector digit = v_sub(bytes, v_all('0')), letter = v_sub(bytes, v_all('A'));
@@ -184,6 +222,7 @@ VECTOR_CODE static void mark_vector(const CharClass *chars, const uint8_t *text,
 #define VECTOR_NAME "portable"
 #define vectors_available() 0
 #define run_vector run_portable
+#define runs_vector runs_portable
 #define mark_vector mark_portable
 #endif
 
@@ -197,6 +236,12 @@ static const char *use_vectors(int wanted) {
 static inline ptrdiff_t run_of(int index, const uint8_t *text, ptrdiff_t size) {
     const CharClass *chars = &char_classes[index];
     return vectors_in_use ? run_vector(chars, text, size) : run_portable(chars, text, size);
+}
+
+/* Both runs at once, for text that starts with a host. */
+static inline Runs runs_of(int host, int path, const uint8_t *text, ptrdiff_t size) {
+    return vectors_in_use ? runs_vector(&char_classes[host], &char_classes[path], text, size)
+                          : runs_portable(&char_classes[host], &char_classes[path], text, size);
 }
 
 static inline void mark_query(int index, const uint8_t *text, ptrdiff_t size, uint8_t *marks) {
@@ -231,10 +276,18 @@ static inline ptrdiff_t next_mark(const uint8_t *marks, ptrdiff_t i, ptrdiff_t s
 static inline uint8_t *copy_padded(uint8_t *out, const uint8_t *text, ptrdiff_t size) {
     ptrdiff_t i = 0;
     do {
-        memcpy(out + i, text + i, 32);
-        i += 32;
+        memcpy(out + i, text + i, 64);
+        i += 64;
     } while (i < size);
     return out + size;
+}
+
+/* 7 for text that starts with `http://`, 8 for `https://`, or else 0; without a branch, since
+ * columns mix the two at random. */
+static inline ptrdiff_t web_scheme_size(const uint8_t *text, ptrdiff_t size) {
+    ptrdiff_t secure = text[4] == 's';
+    int matches = (memcmp(text, "http", 4) == 0) & (memcmp(text + 4 + secure, "://", 3) == 0);
+    return (7 + secure) * (matches & (size >= 7 + secure));
 }
 
 static const uint8_t ONES_THEN_ZEROS[64] = {

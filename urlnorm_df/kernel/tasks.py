@@ -30,9 +30,15 @@ class Task(NamedTuple):
 
 
 class Refusal(NamedTuple):
+    array: pa.Array
     row: int
-    value: bytes
     reason: str
+
+    def value(self) -> bytes:
+        """Read only on request, since it may be huge."""
+        cell = self.array[self.row]
+        cell = cell.value if isinstance(cell, pa.DictionaryScalar) else cell
+        return bytes(cell.as_buffer())
 
 
 class Result(NamedTuple):
