@@ -1,9 +1,10 @@
 # Each target sets up what it needs in .venv. All it takes is Python 3.11+ and a C compiler.
 PYTHON ?= python3
+SECONDS_TO_FUZZ ?= 1200
 BIN := .venv/bin
 KERNEL := $(wildcard $(addprefix urlnorm_df/kernel/*.,pyx pxd pxi h))
 
-.PHONY: demo test lint bench
+.PHONY: demo test lint bench sanitize fuzz
 
 demo: .venv/.package
 	@rm -rf build/demo && mkdir -p build/demo
@@ -22,6 +23,14 @@ lint: .venv/.package .venv/.group-lint
 
 bench: .venv/.package .venv/.group-bench
 	$(BIN)/python -m benchmarks.speed $(FILES)
+
+sanitize: .venv/.package .venv/.group-fuzz
+	fuzz/sanitized -m pytest -q tests/test_kernel_safety.py tests/test_site_lists.py \
+		tests/test_hosts_and_parts.py tests/test_pinned_keys.py tests/rules/test_generated.py
+	fuzz/sanitized -m fuzz.differential -seed=1 -runs=15000 -verbosity=0
+
+fuzz: .venv/.package .venv/.group-fuzz
+	fuzz/sanitized -m fuzz.differential -max_total_time=$(SECONDS_TO_FUZZ)
 
 $(BIN)/uv:
 	$(PYTHON) -m venv .venv

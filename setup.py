@@ -1,7 +1,8 @@
 """Builds the kernel. Everything else about the package is in pyproject.toml.
 
 URLNORM_REQUIRE_KERNEL=1 makes a failed build an error, where it would otherwise leave a package
-that runs on the definition alone.
+that runs on the definition alone. URLNORM_SANITIZE=1 builds it with bounds checks,
+AddressSanitizer and UBSan, for the tests and the fuzzer.
 """
 
 import os
@@ -12,18 +13,29 @@ from setuptools import Extension, setup
 
 KERNEL = Path("urlnorm_df/kernel")
 
+SANITIZE = os.environ.get("URLNORM_SANITIZE") == "1"
+
+# The compiler's own vectorizer moves small structs in ways that stall the processor.
+FAST = [] if os.name == "nt" else ["-O3", "-g0", "-fno-tree-vectorize"]
+# Python builds with -fwrapv, which would hide signed overflow from UBSan.
+CHECKED = [
+    *("-O1", "-g", "-fno-omit-frame-pointer", "-fno-wrapv"),
+    *("-fsanitize=address,undefined,bounds", "-fno-sanitize-recover=all"),
+]
+
 (kernel,) = cythonize(
     Extension(
         "urlnorm_df.kernel._kernel",
         [str(KERNEL / "_kernel.pyx")],
         include_dirs=[str(KERNEL)],
         depends=[str(KERNEL / "scan.h")],
-        extra_compile_args=[] if os.name == "nt" else ["-O3", "-g0", "-fno-tree-vectorize"],
+        extra_compile_args=CHECKED if SANITIZE else FAST,
+        extra_link_args=CHECKED if SANITIZE else [],
     ),
     build_dir="build/cython",
     compiler_directives={"language_level": 3, "cdivision": True, "auto_pickle": False},
 )
 # cythonize() drops this when it is given to Extension.
-kernel.optional = os.environ.get("URLNORM_REQUIRE_KERNEL") != "1"
+kernel.optional = not SANITIZE and os.environ.get("URLNORM_REQUIRE_KERNEL") != "1"
 
 setup(ext_modules=[kernel])

@@ -1,0 +1,83 @@
+"""Hold the kernel against the definition, guided by the coverage of both.
+
+An input is one byte that picks the rules, then a URL. Arguments go to libFuzzer. Keep what it
+finds as a case in testdata/keys.
+"""
+
+import random
+import sys
+import warnings
+from functools import cache
+from pathlib import Path
+
+import atheris
+
+with atheris.instrument_imports(include=["urlnorm_df.definition", "urlnorm_df.syntax"]):
+    import urlnorm_df as un
+
+import pyarrow as pa
+
+from tests import awkward_urls
+from tests.rules.generated import random_rules
+from urlnorm_df import kernel
+from urlnorm_df.arrow import url_parts
+from urlnorm_df.definition import COLUMNS
+from urlnorm_df.kernel import _kernel, tasks
+from urlnorm_df.kernel.layouts import pack
+from urlnorm_df.rules import BUILT_IN, rules_of
+
+SEED_INPUTS = 1500
+
+
+@cache
+def tasks_for(choice: int) -> list[tasks.Task]:
+    """Half of all choices are built-in profiles, and the others are generated ones."""
+    rng = random.Random(choice)
+    built_in = BUILT_IN[choice % len(BUILT_IN)]
+    profile = un.Profile.load(built_in) if choice < 64 else un.Profile(random_rules(rng))
+    with warnings.catch_warnings(action="ignore"):
+        sites = un.SiteList([awkward_urls.awkward_url(rng) for _ in range(40)], profile=profile)
+    others = [sites._task(), url_parts.parts_task(), url_parts.param_task(b"id")]
+    rules = rules_of(profile)
+    # The default keys alone take a shorter way through the kernel.
+    keys = [tasks.keys_task(names, rules) for names in (COLUMNS, ("n1url", "n2url"))]
+    return [*keys, others[choice // len(BUILT_IN) % len(others)]]
+
+
+def check(data: bytes) -> None:
+    if not data:
+        return
+    choice, url = data[0] >> 1, data[1:]
+    _kernel.use_vectors(bool(data[0] & 1))
+    # The first is read in place, with the next as its padding; the last is copied.
+    array = pack([url, b"2F/%41.&=" * 12, url], pa.large_binary())
+    for task in tasks_for(choice):
+        defined = task.define(url)
+        expected = [defined[number] for number in task.columns]
+        columns = [column.to_pylist() for column in kernel.run(array, task).columns]
+        for row in (0, 2):
+            found = [column[row] for column in columns]
+            assert found == expected, (
+                f"choice {choice}, {task.mode.name}, {url!r}: {found} != {expected}"
+            )
+
+
+def write_seeds(folder: Path) -> Path:
+    """Fill the corpus folder with a start, and give the path of a dictionary of URL pieces."""
+    folder.mkdir(parents=True, exist_ok=True)
+    rng = random.Random(0)
+    for number in range(SEED_INPUTS):
+        url = awkward_urls.awkward_url(rng).encode()
+        (folder / f"seed-{number}").write_bytes(bytes([rng.randrange(256)]) + url)
+    pieces = {*awkward_urls.HOSTS, *awkward_urls.PATHS, *awkward_urls.NAMES, *awkward_urls.ENDS}
+    short = sorted(piece.encode() for piece in pieces if 0 < len(piece) < 40)
+    lines = ('"' + "".join(f"\\x{byte:02x}" for byte in piece) + '"\n' for piece in short)
+    dictionary = folder.with_suffix(".dict")
+    dictionary.write_text("".join(lines))
+    return dictionary
+
+
+if __name__ == "__main__":
+    corpus = Path("corpus")
+    atheris.Setup([*sys.argv, f"-dict={write_seeds(corpus)}", "-max_len=700", str(corpus)], check)
+    atheris.Fuzz()
