@@ -1,23 +1,57 @@
 """Turn columns of URLs into keys: `n1url` for one page, and `n2url` for one site."""
 
+from importlib import import_module
+from typing import TYPE_CHECKING
+
 from urlnorm_df.arrow import normalize
 from urlnorm_df.errors import InvalidURLError, RuleError
 from urlnorm_df.frames import with_keys
-from urlnorm_df.polars import keys, n1url, n2url
+from urlnorm_df.polars import app_key, keys, n1url, n2url, parts, query_param
 from urlnorm_df.rules import Profile
 from urlnorm_df.scalar import first_normalize_url, second_normalize_url
 from urlnorm_df.version import __version__
+
+if TYPE_CHECKING:
+    from urlnorm_df.analysis.diff import diff
+    from urlnorm_df.analysis.explain import explain
+    from urlnorm_df.analysis.report import report
+    from urlnorm_df.sites import SiteList
 
 __all__ = [
     "InvalidURLError",
     "Profile",
     "RuleError",
+    "SiteList",
     "__version__",
+    "app_key",
+    "diff",
+    "explain",
     "first_normalize_url",
     "keys",
     "n1url",
     "n2url",
     "normalize",
+    "parts",
+    "query_param",
+    "report",
     "second_normalize_url",
     "with_keys",
 ]
+
+# These bring in the file readers, which a program that only makes keys should not wait for.
+_LOADED_ON_USE = {
+    "SiteList": "sites",
+    "diff": "analysis.diff",
+    "explain": "analysis.explain",
+    "report": "analysis.report",
+}
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        if name not in _LOADED_ON_USE:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(import_module(f"{__name__}.{_LOADED_ON_USE[name]}"), name)
+
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *__all__})

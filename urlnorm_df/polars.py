@@ -14,8 +14,8 @@ from urlnorm_df.arrow.columns import run_task
 from urlnorm_df.arrow.options import checked_threads
 from urlnorm_df.arrow.url_parts import checked_name
 from urlnorm_df.definition.parts import Parts
-from urlnorm_df.kernel.tasks import Task, keys_task
 from urlnorm_df.errors import InvalidURLError
+from urlnorm_df.kernel.tasks import Task, keys_task
 from urlnorm_df.rules import ProfileLike, rules_of
 
 _TEXT_TYPES = (pl.String, pl.Categorical, pl.Enum, pl.Binary, pl.Null)
@@ -91,7 +91,9 @@ def query_param(column: str | pl.Expr, name: str, *, threads: int | None = None)
     >>> frame.select(query_param("url", "q"))["q"].to_list()
     ['日 x', '', None, None]
     """
-    return task_column(column, partial(url_parts.param_task, checked_name(name)), threads).alias(name)
+    return task_column(column, partial(url_parts.param_task, checked_name(name)), threads).alias(
+        name
+    )
 
 
 def app_key(column: str | pl.Expr, *, os: str | pl.Expr | None = None) -> pl.Expr:
@@ -109,7 +111,9 @@ def app_key(column: str | pl.Expr, *, os: str | pl.Expr | None = None) -> pl.Exp
     return apps.app_key_expression(as_expression(column), system).alias("app_key")
 
 
-def task_column(column: str | pl.Expr, make_task: Callable[[], Task], threads: int | None) -> pl.Expr:
+def task_column(
+    column: str | pl.Expr, make_task: Callable[[], Task], threads: int | None
+) -> pl.Expr:
     """The one column of a task. Plans are pickled, so this takes what makes the task."""
     function = partial(_first_series, make_task=make_task, threads=checked_threads(threads))
     return as_expression(column).map_batches(function, pl.String, is_elementwise=True)

@@ -4,14 +4,23 @@ from collections.abc import Iterable
 
 import pyarrow as pa
 
+from urlnorm_df.arrow.apps import app_key
 from urlnorm_df.arrow.columns import key_columns
 from urlnorm_df.arrow.inputs import as_chunks
 from urlnorm_df.arrow.options import DEFAULT_KEYS, Options
-from urlnorm_df.arrow.apps import app_key
 from urlnorm_df.arrow.url_parts import parts, query_param
 from urlnorm_df.rules import ProfileLike
 
-__all__ = ["DEFAULT_KEYS", "Options", "app_key", "as_chunks", "key_columns", "normalize", "parts", "query_param"]
+__all__ = [
+    "DEFAULT_KEYS",
+    "Options",
+    "app_key",
+    "as_chunks",
+    "key_columns",
+    "normalize",
+    "parts",
+    "query_param",
+]
 
 
 def normalize(

@@ -54,6 +54,7 @@ def app_key(values: object, *, os: object = None) -> pa.ChunkedArray:
 
 def _as_series(values: object) -> pl.Series:
     # A column of iOS ids alone is often read as whole numbers.
-    is_numeric = isinstance(values, pa.Array | pa.ChunkedArray) and pa.types.is_integer(values.type)
-    chunks = [values] if is_numeric else as_chunks(values)
+    kind = getattr(values, "type", None)
+    is_numeric = isinstance(kind, pa.DataType) and pa.types.is_integer(kind)
+    chunks: list[pa.Array] = [values] if is_numeric else as_chunks(values)
     return pl.concat([pl.Series(dtype=pl.String), *(pl.Series(c).cast(pl.String) for c in chunks)])

@@ -19,7 +19,12 @@ class Options(NamedTuple):
 
     @classmethod
     def check(
-        cls, keys: str | Iterable[str], profile: ProfileLike, strict: bool, threads: int | None, private_domains: bool = False
+        cls,
+        keys: str | Iterable[str],
+        profile: ProfileLike,
+        strict: bool,
+        threads: int | None,
+        private_domains: bool = False,
     ) -> "Options":
         names = (keys,) if isinstance(keys, str) else tuple(keys)
         if not names:

@@ -6,6 +6,7 @@ from pkgutil import iter_modules
 import click
 
 from urlnorm_df import kernel
+from urlnorm_df.definition import domains
 from urlnorm_df.version import __version__
 
 _KERNEL = "in use" if kernel.LOADED else "NOT in use: keys are the same, but slow"
@@ -24,7 +25,22 @@ class _Commands(click.Group):
         return command
 
 
+def _show_version(ctx: click.Context, _: click.Parameter, asked: bool) -> None:
+    if asked:
+        click.echo(f"urlnorm-df {__version__}")
+        click.echo(f"compiled kernel: {_KERNEL}")
+        click.echo(f"Public Suffix List: {domains.list_date()}")
+        ctx.exit()
+
+
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
-@click.version_option(__version__, message=f"urlnorm-df %(version)s\ncompiled kernel: {_KERNEL}")
+@click.option(
+    "--version",
+    is_flag=True,
+    is_eager=True,
+    expose_value=False,
+    callback=_show_version,
+    help="Show the versions that results rest on, and exit.",
+)
 def main() -> None:
     """Turn URLs into page keys (n1url) and site keys (n2url)."""

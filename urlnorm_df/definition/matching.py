@@ -84,7 +84,9 @@ def _best_with_pairs(node: str, pairs: Sequence[str], index: Index) -> tuple[int
     # A pair that comes again can find nothing that its first place did not.
     for pair in dict.fromkeys(pairs) if value & HAS_PAIRS else ():
         if f"{node}?{pair}" in index.nodes:
-            count, number = _best_with_pairs(f"{node}?{pair}", pairs[pairs.index(pair) + 1 :], index)
+            count, number = _best_with_pairs(
+                f"{node}?{pair}", pairs[pairs.index(pair) + 1 :], index
+            )
             if number and count + 1 > best[0]:
                 best = (count + 1, number)
     return best

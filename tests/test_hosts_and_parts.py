@@ -1,0 +1,141 @@
+import random
+import re
+from pathlib import Path
+
+import polars as pl
+import publicsuffixlist
+import pyarrow as pa
+import pytest
+
+import urlnorm_df as un
+from tests.awkward_urls import awkward_url
+from tests.support import agreed_keys, agreed_task
+from urlnorm_df.arrow import url_parts
+from urlnorm_df.syntax import hosts
+
+FRAME = "https://s.yimg.jp/?u="
+
+
+@pytest.mark.parametrize("profile", ["standard", "momentum"])
+@pytest.mark.parametrize(
+    ("url", "expected"),
+    [
+        ("https://m.youtube.com/", ("www.youtube.com", "youtube.com", None)),
+        ("http://a.b.example.co.jp:8080/", ("a.b.example.co.jp", "example.co.jp", None)),
+        ("http://kim.github.io/", ("kim.github.io", "github.io", None)),
+        ("http://co.jp/", ("co.jp", None, None)),
+        ("http://192.0.2.7/", ("192.0.2.7", None, None)),
+        ("http://[::1]/", ("[::1]", None, None)),
+        (FRAME + "http://s.ameblo.jp/", ("ameblo.jp", "ameblo.jp", "s.yimg.jp")),
+        (FRAME, ("s.yimg.jp", "yimg.jp", None)),
+        ("https://apps.apple.com/app/id1", (None, None, None)),
+        ("https://d.socdm.com/?sdktype=1&appbundle=a.b", (None, None, "d.socdm.com")),
+        ("-", (None, None, None)),
+    ],
+)
+def test_host_domain_and_wrapper(url, expected, profile):
+    (row,) = agreed_keys([url], profile)
+    assert (row["url_host"], row["url_domain"], row["url_via"]) == expected
+
+
+def test_the_wrapper_is_the_outermost():
+    assert agreed_keys([FRAME + "megalodon.jp/?url=a.jp"])[0]["url_via"] == "s.yimg.jp"
+
+
+def test_the_public_suffix_lists_own_cases():
+    text = Path(publicsuffixlist.PSLFILE).with_name("test_psl.txt").read_text("utf-8")
+    cases = re.findall(r"^checkPublicSuffix\('(.*?)', '?(.*?)'?\);", text, re.MULTILINE)
+    assert len(cases) > 70
+    frame = pl.DataFrame({"url": ["http://" + host for host, _ in cases]})
+    domains = un.with_keys(frame, "url", keys="url_domain", private_domains=True)["url_domain"]
+    assert domains.to_list() == [None if d == "null" else hosts.parse(d) for _, d in cases]
+
+
+@pytest.mark.parametrize("private", [False, True])
+def test_every_rule_of_the_list_as_its_own_package_reads_it(private):
+    peer = publicsuffixlist.PublicSuffixList(only_icann=not private)
+    rules = re.findall(
+        r"^[!*.]*([^/\s]\S*)", Path(publicsuffixlist.PSLFILE).read_text("utf-8"), re.M
+    )
+    names = [hosts.parse(f"a.b.{rule}") for rule in rules]
+    table = un.normalize([f"http://{n}" for n in names], keys="url_domain", private_domains=private)
+    assert table["url_domain"].to_pylist() == list(map(peer.privatesuffix, names))
+
+
+PARTS = {
+    "HTTPS://Kim:p%40@例え.JP.:8443/a/../b c?q='#節": (
+        *("https", "Kim", "p%40", "xn--r8jz45g.jp.", 8443),
+        *("/b%20c", "q=%27", "%E7%AF%80"),
+    ),
+    "https://m.youtube.com:443?#": ("https", None, None, "m.youtube.com", None, "/", None, None),
+    " example.com:81/a?b ": ("http", None, None, "example.com", 81, "/a", "b", None),
+    "ftp://kim@Example.com:21/a": ("ftp", "kim", None, "example.com", None, "/a", None, None),
+    "mailto:kim@a.jp?q=1": ("mailto", None, None, None, None, "kim@a.jp", "q=1", None),
+    "http://a b/": (None,) * 8,
+    "report.pdf": (None,) * 8,
+    None: (None,) * 8,
+}
+
+
+def test_parts():
+    frame = pl.DataFrame({"url": list(PARTS)})
+    for expression in (un.parts("url"), pl.col("url").urlnorm.parts()):
+        assert frame.lazy().select(expression).unnest("url_parts").collect().rows() == [
+            *PARTS.values()
+        ]
+    assert pl.DataFrame(un.arrow.parts(list(PARTS))).rows() == list(PARTS.values())
+
+
+def test_query_param():
+    values = {
+        "a.jp/?x=1&q=%E6%97%A5+b%2B&q=2#q=3": "日 b+",
+        "a.jp/?x=1&amp;%71=50%": "50%",
+        "a.jp/?q=%82%A0": "%82%A0",
+        "ftp://a.jp/?q=1": "1",
+        "a.jp/?q": "",
+        "a.jp/?Q=1&qq=2#?q=3": None,
+        "?q=1": None,
+        None: None,
+    }
+    frame = pl.DataFrame({"url": list(values)})
+    assert dict(frame.with_columns(un.query_param("url", "q")).rows()) == values
+    assert dict(frame.with_columns(pl.col("url").urlnorm.query_param("q")).rows()) == values
+    assert un.arrow.query_param(list(values), "q").to_pylist() == list(values.values())
+
+
+@pytest.mark.parametrize(
+    "task", [url_parts.parts_task(), url_parts.param_task(b"id")], ids=range(2)
+)
+def test_the_kernel_agrees_with_the_definition(task):
+    rng = random.Random(4)
+    assert len(set(agreed_task([awkward_url(rng) for _ in range(6000)], task))) > 20
+
+
+APPS = [
+    ("com.example.app", "Android", "mobileapp::2-com.example.app"),
+    ("com.example.app", "iOS", None),
+    ("com.example.app", None, None),
+    (" 123 ", None, "mobileapp::1-123"),
+    ("id123", "ios", "mobileapp::1-123"),
+    ("123", "android", None),
+    ("123", "roku", None),
+    ("１２３", "ios", None),
+    ("android-app://com.example.app/https/a.jp", None, "mobileapp::2-com.example.app"),
+    ("market://details?hl=ja&id=com.example.app&id=b.c", None, "mobileapp::2-com.example.app"),
+    ("market://details?xid=a.b", None, None),
+    ("market://details?id=a.b c", None, None),
+    ("MobileApp::1-5", None, "mobileapp::1-5"),
+    ("", "android", None),
+    (None, "ios", None),
+]
+
+
+def test_app_keys():
+    bundles, systems, expected = map(list, zip(*APPS, strict=True))
+    frame = pl.DataFrame({"bundle": bundles, "os": systems})
+    assert frame.select(un.app_key("bundle", os="os"))["app_key"].to_list() == expected
+    assert un.arrow.app_key(bundles, os=systems).to_pylist() == expected
+    assert frame.select(un.app_key("bundle", os="android")).item(2, 0) == expected[0]
+    assert un.arrow.app_key(pa.array([123])).to_pylist() == ["mobileapp::1-123"]
+    store_url = "https://play.google.com/store/apps/details?id=com.example.app"
+    assert un.first_normalize_url(store_url) == expected[0]
