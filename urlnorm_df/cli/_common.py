@@ -9,9 +9,10 @@ def name(read: ReadOptions, write: WriteOptions, profile: str) -> None: ...
 """
 
 import os
+import signal
 import sys
-from collections.abc import Callable, Iterable
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from enum import IntEnum
 from functools import wraps
 from typing import Any, NoReturn
@@ -34,11 +35,27 @@ class Exit(IntEnum):
     TOO_MANY_INVALID = 3
     INTERRUPTED = 130
     CLOSED_PIPE = 141
+    TERMINATED = 143
+
+
+class _Terminated(KeyboardInterrupt):
+    """SIGTERM, with which a scheduler stops a job."""
+
+
+class OneLineCommand(click.Command):
+    """For `@click.command(cls=...)`: a mistake in the arguments gets one line, as others do."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        try:
+            return super().parse_args(ctx, args)
+        except click.UsageError as error:
+            fail(f"{error.format_message()} See '{ctx.command_path} --help'.", Exit.USAGE)
 
 
 _EXIT_CODES = {
     OptionError: Exit.USAGE,
     RuleError: Exit.USAGE,
+    _Terminated: Exit.TERMINATED,
     KeyboardInterrupt: Exit.INTERRUPTED,
     BrokenPipeError: Exit.CLOSED_PIPE,
 }
@@ -94,7 +111,8 @@ def friendly_errors(command: Command) -> Command:
     @wraps(command)
     def guarded(*arguments: Any, **given: Any) -> Any:
         try:
-            result = command(*arguments, **given)
+            with _stopping_gently():
+                result = command(*arguments, **given)
             sys.stdout.flush()
         except BrokenPipeError as error:
             # Python flushes stdout again as it exits, and would complain.
@@ -106,6 +124,19 @@ def friendly_errors(command: Command) -> Command:
         return result
 
     return guarded
+
+
+@contextmanager
+def _stopping_gently() -> Iterator[None]:
+    """Let SIGTERM clean up as Ctrl-C does."""
+
+    def stop(*_: object) -> NoReturn:
+        raise _Terminated
+
+    with ExitStack() as stack:
+        with suppress(ValueError):  # Only the main thread may handle signals.
+            stack.callback(signal.signal, signal.SIGTERM, signal.signal(signal.SIGTERM, stop))
+        yield
 
 
 def exit_code(error: BaseException) -> Exit:

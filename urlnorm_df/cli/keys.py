@@ -12,6 +12,7 @@ import click
 
 from urlnorm_df.cli._common import (
     Exit,
+    OneLineCommand,
     describe,
     exit_code,
     fail,
@@ -43,10 +44,11 @@ Exit codes:
   3    more bad rows than --max-invalid allows
   130  interrupted
   141  stdout was closed
+  143  terminated
 """
 
 
-@click.command(epilog=_EXIT_CODES)
+@click.command(cls=OneLineCommand, epilog=_EXIT_CODES)
 @click.argument("source", metavar="INPUT")
 @click.option("-o", "--output", default="-", help="A file or a folder.  [default: stdout]")
 @click.option(

@@ -2,9 +2,9 @@
 
 import json
 import time
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, closing, suppress
+from contextlib import ExitStack, suppress
 from dataclasses import asdict, dataclass, field, replace
 
 import pyarrow as pa
@@ -142,7 +142,7 @@ class Job:
                 # A thread that waits on a pipe could not be stopped.
                 if not all(map(_is_file, task.inputs.files.values())):
                     return batches
-                return stack.enter_context(closing(_ahead(batches)))
+                return _ahead(batches, stack.enter_context(ThreadPoolExecutor(1, "urlnorm-stage")))
 
             def keep_receipt(partial: Place) -> None:
                 if stamp and (kind != "parquet" or parse_name(task.output.path).codec):
@@ -187,16 +187,12 @@ def _excess(figures: FileSummary, limit: float | None) -> str | None:
     return None
 
 
-def _ahead(batches: Batches) -> Generator[pa.RecordBatch, None, None]:
-    """The same batches, made on another thread while the caller works on the one before."""
-    pool = ThreadPoolExecutor(1, thread_name_prefix="urlnorm-stage")
-    try:
+def _ahead(batches: Batches, pool: ThreadPoolExecutor) -> Batches:
+    """The same batches, each made in the pool while the caller works on the one before."""
+    coming = pool.submit(next, batches, None)
+    while (batch := coming.result()) is not None:
         coming = pool.submit(next, batches, None)
-        while (batch := coming.result()) is not None:
-            coming = pool.submit(next, batches, None)
-            yield batch
-    finally:
-        pool.shutdown(cancel_futures=True)
+        yield batch
 
 
 def _is_file(place: Place) -> bool:

@@ -39,6 +39,7 @@ def plan(listing: Listing, destination: Place, write: WriteOptions) -> list[Task
     tasks: dict[str, Task] = {}
     for name, place in listing.files.items():
         output = destination.child(_output_name(name, write))
+        refuse_overlap(listing._replace(files={}), output)
         if identity(output) in inputs:
             raise OptionError(f"the output {output.name} is an input")
         if rival := tasks.get(output.path):

@@ -8,7 +8,9 @@ import pyarrow as pa
 
 from urlnorm_df.arrow.inputs import holds_text
 from urlnorm_df.errors import suggest
+from urlnorm_df.formats.jsonl import VERBATIM
 from urlnorm_df.formats.model import OptionError, Source
+from urlnorm_df.formats.text_output import as_text
 
 _SAMPLE_ROWS = 1000
 _WITH_SCHEME = re.compile(r"\s*(?:https?://|www\.|mobileapp::)", re.IGNORECASE)
@@ -29,7 +31,7 @@ def choose_url_column(source: Source, name: str | None = None) -> str:
 
     With no name it is the column called `url`, or else the only one that holds URLs.
     """
-    fields = list(_fields(source.schema))
+    fields = [field for field in _fields(source.schema) if field[0] != VERBATIM]
     wanted = "url" if name is None else name
     matches = [field for field in fields if field[0] == wanted] or [
         field for field in fields if loosely(field[0]) == loosely(wanted)
@@ -73,7 +75,7 @@ def _fields(fields: Iterable[pa.Field], prefix: str = "") -> Iterator[tuple[str,
 
 def _choose_by_content(source: Source, texts: list[str]) -> str:
     sample = source.peek().slice(0, _SAMPLE_ROWS)
-    cells = {name: _filled_cells(column_of(sample, name)) for name in texts if name[:1] != "\0"}
+    cells = {name: _filled_cells(column_of(sample, name)) for name in texts}
     # A column of bare hosts is a candidate only where none has whole URLs.
     for is_url in (_WITH_SCHEME.match, looks_like_url):
         candidates = [
@@ -94,5 +96,4 @@ def _choose_by_content(source: Source, texts: list[str]) -> str:
 
 
 def _filled_cells(column: pa.Array) -> list[str]:
-    values = column.cast(pa.large_binary()).to_pylist()
-    return [value.decode(errors="replace") for value in values if value and value.strip(b" -")]
+    return [value for value in as_text(column).to_pylist() if value and value.strip(" -")]

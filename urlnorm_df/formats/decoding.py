@@ -24,14 +24,15 @@ _HIGH = re.compile(rb"[\x80-\xff]")
 _JAPANESE = re.compile(
     rb"\x82[\x9f-\xf1]|\x83[\x40-\x96]|\x81[\x40-\xfc]|[\x88-\x98][\x80-\xfc][\x81-\x9f\xe0-\xea]"
     rb"|[\x88-\x98][\x40-\x7e][\x88-\x98][\x80-\xfc]|[\x88-\x90\x95\x98][\x40-\xfc][\x88-\x98]"
+    rb"|[\x88-\x98][\x40-\x7e][\x88-\x90\x98]"
     rb"|[\x88-\x98][\x81-\x90\x95\x98-\x9f]|[\xa6-\xdd]{2}[\xde\xdf][\xa6-\xaf\xb0-\xbf]"
 )
 _WESTERN = re.compile(
     rb"(?<![\x80-\xff])(?:[\x80\xa0-\xff](?![\x80-\xff])|[\xc0-\xff]{2}[A-Za-z])|[a-z]\x92[a-z]"
 )
 _NOT_WESTERN = re.compile(rb"[\x81\x8d\x8f\x90\x9d]|[\xa1-\xff]{4}|\x82[\x9f-\xf1]|(?:\x83.){2}")
-# Half-width katakana can be valid UTF-8 by chance, but not these.
-_SURELY_UTF8 = re.compile(rb"[\xe2-\xf4]|[A-Za-z][\xc2-\xdf]|[\x80-\xbf][A-Za-z]")
+# Accented letters, punctuation or kana in UTF-8, which Windows-1252 would garble without a word.
+_SOME_UTF8 = re.compile(rb"\xc3[\x80-\xbf]|[\xe2\xe3][\x80-\x83][\x80-\xbf]")
 
 
 def text_blocks(stream: BinaryIO, encoding: str | None, notes: list[str]) -> Iterator[str]:
@@ -94,9 +95,7 @@ class _Decoder:
         try:
             text = self._decoder.decode(data, last) if self._decoder else data.decode("ascii")
         except UnicodeDecodeError as error:
-            before = error.object[: error.start].decode(
-                error.encoding.replace("charmap", "latin-1"), "replace"
-            )
+            before = error.object[: error.start].decode(self.encoding or "ascii", "replace")
             raise self._broken(before, f"the text is not valid {self._name}") from None
         except UnicodeError as error:
             raise self._broken("", str(error)) from None
@@ -137,7 +136,7 @@ class _Decoder:
         if _decodes(data, "utf-8"):
             return "utf-8"
         lines = [line for line in data.splitlines() if not line.isascii()][:1000]
-        if _is_utf8(lines[0]):
+        if _decodes(lines[0], "utf-8"):
             return "utf-8"
         # The earliest line that tells decides, so that a later change is reported where it is.
         for line in lines:
@@ -157,17 +156,13 @@ class _Decoder:
 
 
 def _other_encoding(line: bytes, encoding: str) -> str | None:
-    if _is_utf8(line):
+    if _decodes(line, "utf-8") or (encoding == "cp1252" and _SOME_UTF8.search(line)):
         return "UTF-8"
     if encoding == "cp1252" and _NOT_WESTERN.search(line):
         return "another"
     if encoding == "cp932" and re.search(rb"[a-z][\xe0-\xfc][a-z]", line):
         return None if len(_HIGH.findall(line)) > len(_WESTERN.findall(line)) else "Windows-1252"
     return None
-
-
-def _is_utf8(line: bytes) -> bool:
-    return _decodes(line, "utf-8") and bool(_SURELY_UTF8.search(line))
 
 
 def _decodes(data: bytes, encoding: str) -> bool:

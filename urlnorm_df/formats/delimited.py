@@ -19,7 +19,7 @@ import pyarrow.csv
 from urlnorm_df.formats.decoding import LONGEST_ROW, count_lines, text_blocks
 from urlnorm_df.formats.layout import DELIMITERS, find_delimiter, find_layout, split_rows
 from urlnorm_df.formats.model import FormatError, ReadOptions, Source, counted
-from urlnorm_df.kernel.common import pack
+from urlnorm_df.kernel.layouts import pack
 
 _SAMPLE_LINES = 2000
 _SEP_LINE = re.compile(r'"?sep=([^"\r\n])"?[,;\t]*\s*', re.IGNORECASE)
@@ -76,6 +76,9 @@ def read_text(
         notes.append("a sep= line")
         delimiter, sample = delimiter or declared[1], sample[1:]
         lines.skip(1)
+    if not sample:
+        schema = text_schema(wanted or ["url"])
+        return Source(name, kind or "csv", schema, iter([]), [*notes, "it is empty"])
     usual = _USUAL_DELIMITERS.get(kind or "")
     if delimiter is None and options.format != "list":
         delimiter = find_delimiter(sample, usual, wanted, options.quotes)
@@ -158,8 +161,12 @@ class _Table:
 
     def _split(self, lines: _Lines) -> Iterator[list[str]]:
         if self.delimiter:
-            quoting = csv.QUOTE_MINIMAL if self.quotes else csv.QUOTE_NONE
-            yield from csv.reader(lines, delimiter=self.delimiter, quoting=quoting, strict=True)
+            yield from csv.reader(
+                lines,
+                delimiter=self.delimiter,
+                quoting=csv.QUOTE_MINIMAL if self.quotes else csv.QUOTE_NONE,
+                strict=True,
+            )
             return
         for line in lines:
             if self.quotes and line.startswith('"'):

@@ -1,7 +1,8 @@
 """Read JSON Lines in two passes, so that a field or a type which comes late is not lost."""
 
 import json
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, BinaryIO
 
@@ -14,6 +15,7 @@ from urlnorm_df.formats.model import FormatError, ReadOptions, Source
 VERBATIM = "\0line"
 _DEEPEST = 32
 _MOST_FIELDS = 10_000
+_SURROGATE = re.compile("[\\ud800-\\udfff]")
 _SCALARS = {str: pa.large_string(), bool: pa.bool_(), int: pa.int64(), float: pa.float64()}
 
 
@@ -31,7 +33,9 @@ class _Shape:
             return
         kind = type(value)
         self.kinds.add(kind if depth < _DEEPEST else object)
-        if kind is int:
+        if kind is str and not value.isascii() and _SURROGATE.search(value):
+            self.kinds.add(bytes)
+        elif kind is int:
             self.largest = max(self.largest, value if value >= 0 else ~value)
         elif kind is dict and depth < _DEEPEST and len(self.fields) <= _MOST_FIELDS:
             for name, inner in value.items():
@@ -44,7 +48,9 @@ class _Shape:
                 self.items.add(inner, depth + 1)
 
     def arrow_type(self) -> pa.DataType:
-        """Text, where no other type can hold every value."""
+        """Text, where no other type can hold every value, and bytes where even text cannot."""
+        if bytes in self.kinds:
+            return pa.large_binary()
         if self.kinds == {dict} and 0 < len(self.fields) <= _MOST_FIELDS:
             return pa.struct([(name, shape.arrow_type()) for name, shape in self.fields.items()])
         if self.kinds == {list} and self.items:
@@ -56,7 +62,9 @@ class _Shape:
         return pa.large_string()
 
 
-def read_jsonl(name: str, file: BinaryIO, options: ReadOptions, verbatim: bool) -> Source:
+def read_jsonl(
+    name: str, file: BinaryIO, options: ReadOptions, wanted: Sequence[str], verbatim: bool
+) -> Source:
     notes: list[str] = []
     shape = _Shape()
     for _, records in _blocks(file, options, notes):
@@ -65,7 +73,9 @@ def read_jsonl(name: str, file: BinaryIO, options: ReadOptions, verbatim: bool) 
     if len(shape.fields) > _MOST_FIELDS:
         raise FormatError(f"the records have more than {_MOST_FIELDS:,} different fields")
     fields = [(name, inner.arrow_type()) for name, inner in shape.fields.items()]
-    fields = fields or [("url", pa.large_string())]
+    if not fields:
+        fields = [(name, pa.large_string()) for name in wanted or ["url"]]
+        notes.append("it is empty")
     schema = pa.schema(fields + [(VERBATIM, pa.large_string())] * verbatim)
 
     def batches() -> Iterator[pa.RecordBatch]:
@@ -107,7 +117,7 @@ def _parse(line: str, number: int) -> dict[str, Any]:
 
 def _column(values: list[Any], kind: pa.DataType) -> pa.Array:
     try:
-        if kind == pa.large_string() or not pa.types.is_nested(kind):
+        if not pa.types.is_nested(kind):
             return pa.array(values, kind)
     except (pa.ArrowException, UnicodeError, OverflowError):
         pass
@@ -121,7 +131,7 @@ def _conform(value: Any, kind: pa.DataType) -> Any:
         return {inner.name: _conform(value.get(inner.name), inner.type) for inner in kind}
     if pa.types.is_large_list(kind):
         return [_conform(item, kind.value_type) for item in value]
-    if not pa.types.is_large_string(kind):
+    if kind not in (pa.large_string(), pa.large_binary()):
         return value
     text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
     # A lone surrogate stays, as bytes that are not UTF-8, so that its row gets that reason.

@@ -14,6 +14,10 @@ DELIMITERS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars"}
 SAMPLE_ROWS = 200
 _MOST_TITLE_ROWS = 30
 _DATUM = re.compile(r"[-+\d\s.,:/%]+|(?i:null|none|n/a|nan|about:blank|\(not set\))")
+_LONE_HEADER = re.compile(
+    r"(?i)(?!bad|invalid|broken|not?[ _-])(?:\w{1,30}[ _-]?)?"
+    r"(?:ur[li]|link|href|page|site|domain|address|referr?er|リンク|アドレス)s?"
+)
 
 Row = Sequence[str]
 
@@ -32,8 +36,9 @@ class Layout(NamedTuple):
 
 def split_rows(lines: Sequence[str], delimiter: str, quotes: bool) -> list[tuple[int, Row]]:
     """Rows with the index of their first line, read leniently: the real reading finds faults."""
-    quoting = csv.QUOTE_MINIMAL if quotes else csv.QUOTE_NONE
-    reader = csv.reader(lines, delimiter=delimiter, quoting=quoting)
+    reader = csv.reader(
+        lines, delimiter=delimiter, quoting=csv.QUOTE_MINIMAL if quotes else csv.QUOTE_NONE
+    )
     rows: list[tuple[int, Row]] = []
     line = 0
     with suppress(csv.Error):
@@ -73,7 +78,8 @@ def _is_table(rows: Sequence[Row], width: int, promised: bool) -> bool:
     """As against a list of URLs that happen to hold the delimiter."""
     wide = [row for row in rows if len(row) > 1]
     if not looks_like_url(wide[0][0]):
-        return True
+        bare = [row for row in rows if len(row) == 1 and looks_like_url(row[0])]
+        return promised or 2 * len(bare) < len(wide)
     body = rows[rows.index(wide[0]) :]
     if len(body) < len(rows) and len(rows[0]) == 1 and " " not in rows[0][0].strip():
         return False  # One word above them is the header of one column.
@@ -86,7 +92,7 @@ def find_layout(
     """With `fixed`, the table starts at the first row that is not blank."""
     filled = [index for index, row in enumerate(rows) if _filled(row)]
     if not filled:
-        return Layout(0, False, ["url"])
+        return Layout(0, False, list(wanted) or ["url"])
     width = _usual_width([rows[index] for index in filled])
     start, found = _find_start(rows, filled, wanted, width)
     if fixed or header is False:
@@ -108,16 +114,16 @@ def _find_start(
     if width > 1:
         above = [i for i in above if _filled(rows[i]) > 1 or not _is_title(rows[i])]
     if not above:
-        return data or filled[0], False
+        return next((i for i in filled if len(rows[i]) >= width), filled[0]), False
     # A header may leave one cell empty, as that of an index is.
     fullest = max(_filled(rows[i]) for i in above)
     start = next(
         i for i in above if _filled(rows[i]) + (not rows[i][0].strip()) >= min(fullest, width)
     )
     cells = [cell.strip() for cell in rows[start]]
-    if data is not None and width == 1:
+    if width == 1:
         # A list may well open with junk, which must not be lost as a header.
-        return start, bool(re.search(r"(?i)url|uri|link|page|site|address|リンク", cells[0]))
+        return start, bool(_LONE_HEADER.fullmatch(cells[0]))
     if data is not None:
         over_urls = [a for a, b in zip(cells, rows[data], strict=False) if looks_like_url(b)]
         if any(not cell or _DATUM.fullmatch(cell) for cell in over_urls):
@@ -128,7 +134,7 @@ def _find_start(
 
 
 def _is_title(row: Row) -> bool:
-    return bool(row[0].strip()) and not _DATUM.fullmatch(row[0])
+    return bool(row[0].strip()) and not _DATUM.fullmatch(row[0]) and not _has_url(row)
 
 
 def _named_row(rows: Sequence[Row], wanted: Sequence[str]) -> int | None:
@@ -138,10 +144,10 @@ def _named_row(rows: Sequence[Row], wanted: Sequence[str]) -> int | None:
     for index, row in enumerate(rows[:_MOST_TITLE_ROWS]):
         filled = _filled(row)
         if any(loosely(cell) in names for cell in row) and not _has_url(row):
-            titles_only = fullest <= 1 and not any(map(_has_url, rows[:index]))
-            if filled > fullest or (found is None and titles_only):
+            titles_only = fullest <= 1 and all(_is_title(r) for r in rows[:index] if _filled(r))
+            if filled > max(fullest, 1) or (found is None and titles_only):
                 found = index
-        if found is not None and _has_url(row):
+        if found is not None and _has_url(row) and _filled(rows[found]) > 1:
             break
         if filled and (_has_url(row) or not _is_caption(rows, index)):
             fullest = max(fullest, filled)

@@ -39,7 +39,10 @@ class Place:
     def is_device(self) -> bool:
         """Whether it is such as /dev/null or a named pipe, which has no size and no seeking."""
         path = Path(self.path)
-        return self.is_local and path.exists() and not (path.is_file() or path.is_dir())
+        if not self.is_local or not path.exists() or path.is_dir():
+            return False
+        # /dev/stdout may lead to a plain file, but must never be renamed over.
+        return not path.is_file() or str(path.parent) in ("/dev", "/dev/fd")
 
     def info(self) -> FileInfo:
         return self.filesystem.get_file_info(self.path)

@@ -1,5 +1,6 @@
 """Make a file appear whole or not at all: write it under a hidden name, then rename it."""
 
+import io
 import os
 import posixpath
 import re
@@ -49,12 +50,12 @@ def publish(
             shutil.copyfileobj(spool, stdout)
         return
     if place.is_stream:
-        yield sys.stdout.buffer
-        sys.stdout.buffer.flush()
+        with _stdout() as stdout:
+            yield stdout
         return
     refuse_existing(place, overwrite)
     if place.is_device:
-        with Path(place.path).open("wb") as device:
+        with Path(place.path).open("ab") as device:
             yield device
         return
     partial = place.parent().child(f"{_partial_prefix(place)}-{os.urandom(6).hex()}.partial")
@@ -83,6 +84,18 @@ def clear_partials(outputs: Iterable[Place]) -> None:
             found = _PARTIAL.fullmatch(info.base_name)
             if found and found[1] in prefixes:
                 folder.filesystem.delete_file(info.path)
+
+
+@contextmanager
+def _stdout() -> Iterator[BinaryIO]:
+    sys.stdout.flush()
+    if isinstance(sys.stdout.buffer, io.FileIO):
+        # Under `python -u` it is raw, and a raw write may take only a part and raise nothing.
+        with open(sys.stdout.fileno(), "wb", closefd=False) as buffered:
+            yield buffered
+    else:
+        yield sys.stdout.buffer
+        sys.stdout.buffer.flush()
 
 
 def _partial_prefix(place: Place) -> str:

@@ -139,7 +139,7 @@ def _read(
     if kind == "xlsx":
         return read_xlsx(name, io.BytesIO(stream.read()), options, wanted)
     if kind == "jsonl":
-        return read_jsonl(name, seekable(), options, verbatim)
+        return read_jsonl(name, seekable(), options, wanted, verbatim)
     if kind in ("arrow", "arrows"):
         is_file = stream.head.startswith(b"ARROW1")
         source = _read_ipc(name, seekable() if is_file else stream, is_file)

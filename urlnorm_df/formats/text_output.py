@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from urlnorm_df.formats.jsonl import VERBATIM
-from urlnorm_df.kernel.common import pack
+from urlnorm_df.kernel.layouts import pack
 
 _FORMULA = r"^(?:\s*[=+\-@＝＋－＠]|[\t\r])"
 _HARMLESS = r"^(?:-|[+-]?\d+(?:[.,]\d+)*(?:[eE][+-]?\d+)?%?)$"
@@ -31,7 +31,7 @@ def delimited_chunks(
 
 
 def _delimited(columns: Sequence[pa.Array], delimiter: str, excel: bool) -> bytes:
-    frame = pl.DataFrame({str(i): pl.Series(_as_text(column)) for i, column in enumerate(columns)})
+    frame = pl.DataFrame({str(i): pl.Series(as_text(column)) for i, column in enumerate(columns)})
     cell = pl.all()
     if excel:
         frame = frame.select(map(_without_formulas, frame.columns))
@@ -49,9 +49,10 @@ def _without_formulas(name: str) -> pl.Expr:
     return pl.when(is_formula).then(pl.lit("'") + cell).otherwise(cell).alias(name)
 
 
-def _as_text(column: pa.Array) -> pa.Array:
+def as_text(column: pa.Array) -> pa.Array:
+    """Any column as large strings: nested values as JSON, and bytes that are not UTF-8 escaped."""
     if pa.types.is_dictionary(column.type):
-        return _as_text(column.dictionary).take(column.indices)
+        return as_text(column.dictionary).take(column.indices)
     if column.type in _BYTES or column.type in _TEXT:
         data = column.cast(pa.large_binary())
         try:
@@ -92,7 +93,7 @@ def _json_values(column: pa.Array) -> list[object]:
         return list(column.to_pylist())
     if pa.types.is_floating(kind) or pa.types.is_nested(kind):
         return list(map(_plain, column.to_pylist()))
-    return list(_as_text(column).to_pylist())
+    return list(as_text(column).to_pylist())
 
 
 def _plain(value: object) -> object:

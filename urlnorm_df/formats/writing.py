@@ -5,6 +5,7 @@ import os
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from functools import reduce
 from typing import Any, BinaryIO
 
 import pyarrow as pa
@@ -23,7 +24,6 @@ from urlnorm_df.formats.publishing import publish
 from urlnorm_df.formats.text_output import delimited_chunks, jsonl_chunks
 
 TEXT_FORMATS = ("csv", "tsv", "jsonl")
-_WITHOUT_VIEWS = {pa.string_view(): pa.large_string(), pa.binary_view(): pa.large_binary()}
 
 
 def write_batches(
@@ -44,9 +44,10 @@ def write_batches(
     `hold_stdout` and `before_publishing` are passed to `publish`.
     """
     place, options = locate(destination), options or WriteOptions()
-    kind = output_format(place, options, like and like.format)
+    source_format = like.format if like else None
+    kind = output_format(place, options, source_format)
     if kind not in ("csv", "tsv"):
-        schema, batches = _storable(schema, batches, kind, like and like.format)
+        schema, batches = _storable(schema, batches, kind, source_format)
     with (
         _naming(place),
         publish(
@@ -94,30 +95,39 @@ def _storable(
     schema: pa.Schema, batches: Iterable[pa.RecordBatch], kind: str, source_format: str | None
 ) -> tuple[pa.Schema, Iterable[pa.RecordBatch]]:
     """Change only what the format cannot hold: twin names, views, or dictionaries that change."""
-
-    def storable(old: pa.DataType, nested: bool = False) -> pa.DataType:
-        if pa.types.is_dictionary(old):
-            values = storable(old.value_type, True)
-            if kind == "arrow" != source_format:
-                return values
-            return pa.dictionary(old.index_type, values, old.ordered)
-        if pa.types.is_struct(old):
-            return pa.struct([inner.with_type(storable(inner.type, True)) for inner in old])
-        if pa.types.is_list(old) or pa.types.is_large_list(old):
-            item = old.value_field.with_type(storable(old.value_type, True))
-            return pa.list_(item) if pa.types.is_list(old) else pa.large_list(item)
-        if kind == "parquet" and (nested or source_format != kind):
-            return next((new for view, new in _WITHOUT_VIEWS.items() if old == view), old)
-        return old
-
-    names = schema.names if kind == source_format else _distinct(schema.names)
-    fields = [
-        f.with_name(n).with_type(storable(f.type)) for f, n in zip(schema, names, strict=True)
-    ]
-    stored = pa.schema(fields, schema.metadata)
-    if stored == schema:
+    if kind == source_format:
         return schema, batches
-    return stored, (batch.rename_columns(names).cast(stored) for batch in batches)
+    names = _distinct(schema.names)
+    changes = {"parquet": [_without_views], "arrow": [_without_views, _without_dictionaries]}
+    steps = [pa.schema(map(pa.Field.with_name, schema, names), schema.metadata)]
+    for change in changes.get(kind, []):
+        steps.append(pa.schema([_retyped(field, change) for field in steps[-1]], schema.metadata))
+    if steps[-1] == schema:
+        return schema, batches
+    renamed = (batch.rename_columns(names) for batch in batches)
+    return steps[-1], (reduce(pa.RecordBatch.cast, steps, batch) for batch in renamed)
+
+
+def _retyped(field: pa.Field, change: Callable[[pa.DataType], pa.DataType]) -> pa.Field:
+    kind = field.type
+    if pa.types.is_struct(kind):
+        return field.with_type(pa.struct([_retyped(inner, change) for inner in kind]))
+    if pa.types.is_list(kind) or pa.types.is_large_list(kind):
+        list_of = pa.list_ if pa.types.is_list(kind) else pa.large_list
+        return field.with_type(list_of(_retyped(kind.value_field, change)))
+    return field.with_type(change(kind))
+
+
+def _without_views(kind: pa.DataType) -> pa.DataType:
+    if pa.types.is_dictionary(kind):
+        return pa.dictionary(kind.index_type, _without_views(kind.value_type), kind.ordered)
+    if pa.types.is_string_view(kind):
+        return pa.large_string()
+    return pa.large_binary() if pa.types.is_binary_view(kind) else kind
+
+
+def _without_dictionaries(kind: pa.DataType) -> pa.DataType:
+    return kind.value_type if pa.types.is_dictionary(kind) else kind
 
 
 def _distinct(names: list[str]) -> list[str]:

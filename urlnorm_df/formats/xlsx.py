@@ -2,9 +2,10 @@
 
 import datetime
 from collections.abc import Sequence
-from typing import BinaryIO
+from typing import TYPE_CHECKING, BinaryIO
 
 from urlnorm_df.errors import suggest
+from urlnorm_df.formats.columns import looks_like_url
 from urlnorm_df.formats.delimited import text_batch, text_schema
 from urlnorm_df.formats.layout import SAMPLE_ROWS, find_layout
 from urlnorm_df.formats.model import (
@@ -15,6 +16,9 @@ from urlnorm_df.formats.model import (
     Source,
     counted,
 )
+
+if TYPE_CHECKING:
+    from python_calamine import CalamineWorkbook
 
 
 def read_xlsx(name: str, file: BinaryIO, options: ReadOptions, wanted: Sequence[str]) -> Source:
@@ -42,23 +46,33 @@ def _read_sheet(
         raise OptionError(f"reading {name} needs the extra urlnorm-df[xlsx]") from None
     try:
         book = CalamineWorkbook.from_filelike(file)
-        if options.sheet is None:
-            used = [tab for tab in book.sheet_names if book.get_sheet_by_name(tab).start]
-            if len(used) > 1:
-                listed = ", ".join(map(repr, used))
-                raise OptionError(f"{name} has several sheets; choose with --sheet from {listed}")
-            chosen = (used or book.sheet_names)[0]
-            notes.append(f"the sheet {chosen!r}")
-        elif (chosen := options.sheet) not in book.sheet_names:
-            raise OptionError(
-                f"{name} has no sheet {chosen!r}; {suggest(chosen, book.sheet_names)}"
-            )
+        chosen = options.sheet or _choose_sheet(name, book, notes)
+        if chosen not in book.sheet_names:
+            hint = suggest(chosen, book.sheet_names)
+            raise OptionError(f"{name} has no sheet {chosen!r}; {hint}")
         sheet = book.get_sheet_by_name(chosen)
         # Empty rows at the top stay, so that rows are counted as the spreadsheet counts them.
         top = sheet.start[0] if sheet.start else 0
         return [*[[""] * sheet.width] * top, *sheet.to_python()]
     except CalamineError as error:
         raise FormatError(f"not a readable workbook ({error})") from None
+
+
+def _choose_sheet(name: str, book: "CalamineWorkbook", notes: list[str]) -> str:
+    """The only sheet that is not empty, or else the only one with URLs near its top."""
+    tops = {
+        tab: book.get_sheet_by_name(tab).to_python(nrows=SAMPLE_ROWS) for tab in book.sheet_names
+    }
+    used = [tab for tab, rows in tops.items() if rows] or book.sheet_names[:1]
+    with_urls = [
+        tab for tab in used if any(looks_like_url(str(cell)) for row in tops[tab] for cell in row)
+    ]
+    chosen, *rivals = with_urls or used
+    if rivals:
+        listed = ", ".join(map(repr, [chosen, *rivals]))
+        raise OptionError(f"{name} has several sheets; choose with --sheet from {listed}")
+    notes.append(f"the sheet {chosen!r}" + f" of {len(used)}" * (len(used) > 1))
+    return chosen
 
 
 def _as_text(cell: object) -> str:

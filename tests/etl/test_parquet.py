@@ -1,0 +1,150 @@
+import datetime
+import decimal
+import json
+from importlib.metadata import version
+
+import polars as pl
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+import urlnorm_df as un
+from tests.etl.support import N1URL, N2URL, URL, files_in, save
+from urlnorm_df.etl import OptionError, add_keys
+
+
+@pytest.fixture
+def paths(tmp_path):
+    return tmp_path / "in.parquet", tmp_path / "out.parquet"
+
+
+def codecs(path):
+    group = pq.read_metadata(path).row_group(0)
+    return [group.column(index).compression for index in range(group.num_columns)]
+
+
+def test_other_columns_and_the_footer_come_through(paths):
+    table = pa.table(
+        {
+            "url": pa.array([URL, None]).dictionary_encode(),
+            "small": pa.array([1, None], pa.uint8()),
+            "price": [decimal.Decimal("1.50"), None],
+            "at": pa.array([1, 2], pa.timestamp("ns", "Asia/Tokyo")),
+            "took": pa.array([1, 2], pa.duration("s")),
+            "tags": pa.array([[("a", 1)], None], pa.map_(pa.string(), pa.int16())),
+            "pair": pa.array([[1, 2], [3, 4]], pa.list_(pa.float32(), 2)),
+            "kinds": pa.StructArray.from_arrays([pa.array(["a", "b"]).dictionary_encode()], ["k"]),
+            "view": pa.array(["a", None], pa.string_view()),
+            "id": pa.array([b"0" * 16, None], pa.uuid()),
+        }
+    )
+    numbered = table.field("small").with_metadata({"PARQUET:field_id": "7"})
+    schema = table.schema.set(1, numbered).with_metadata({"owner": "ads"})
+    with pq.ParquetWriter(paths[0], schema, compression="zstd") as writer:
+        writer.write_table(table.cast(schema), row_group_size=1)
+        writer.add_key_value_metadata({"late": "yes"})
+
+    run = add_keys(*paths, profile="momentum")
+
+    before, after = map(pq.read_table, paths)
+    assert after.drop_columns(["n1url", "n2url"]).equals(before)
+    assert after["n2url"].to_pylist() == [N2URL, None]
+    assert after.field("small").metadata == numbered.metadata
+    assert set(codecs(paths[1])) == {"ZSTD"}
+    assert (run.rows, run.rows_without_keys) == (2, {"null": 1})
+    footer = {k.decode(): v.decode() for k, v in pq.read_metadata(paths[1]).metadata.items()}
+    assert (
+        footer.items()
+        >= {
+            "owner": "ads",
+            "late": "yes",
+            "urlnorm.profile": "momentum",
+            "urlnorm.fingerprint": un.Profile.load("momentum").fingerprint,
+            "urlnorm.version": un.__version__,
+            "urlnorm.ada_url_version": version("ada-url"),
+        }.items()
+    )
+
+
+@pytest.mark.parametrize("pair", [("none", "gzip"), ("lz4", "brotli")])
+def test_each_column_keeps_its_codec(paths, pair):
+    table = pa.table({"url": [URL], "tags": [[1]]})
+    pq.write_table(
+        table, paths[0], compression=dict(zip(["url", "tags.list.element"], pair, strict=True))
+    )
+    add_keys(*paths)
+    first, second = codecs(paths[0])
+    assert codecs(paths[1]) == [first, second, first, first]
+
+
+@pytest.mark.parametrize(
+    "times",
+    [
+        pa.array([datetime.datetime(9999, 12, 31, 1), datetime.datetime(1, 1, 1, 0, 0, 1), None]),
+        pa.array([1_700_000_000_123_456_789, -1, None], pa.timestamp("ns")),
+    ],
+)
+def test_int96_keeps_far_dates_and_nanoseconds(paths, times):
+    table = pa.table({"url": [URL] * 3, "at": times})
+    pq.write_table(table, paths[0], use_deprecated_int96_timestamps=True, store_schema=False)
+    add_keys(*paths)
+    after = pq.ParquetFile(paths[1], coerce_int96_timestamp_unit=times.type.unit)
+    assert after.schema.column(1).physical_type == "INT96"
+    assert after.read()["at"].chunk(0).equals(times)
+
+
+def test_sparks_copy_of_the_schema_gets_the_keys(paths):
+    key = b"org.apache.spark.sql.parquet.row.metadata"
+    stored = {"type": "struct", "fields": [{"name": "url", "type": "string", "nullable": True}]}
+    pq.write_table(pa.table({"url": [URL]}, metadata={key: json.dumps(stored)}), paths[0])
+    add_keys(*paths)
+    fields = json.loads(pq.read_metadata(paths[1]).metadata[key])["fields"]
+    assert [field["name"] for field in fields] == ["url", "n1url", "n2url"]
+
+
+def test_a_struct_field_and_a_second_column(paths):
+    pq.write_table(pa.table({"page": [{"url": URL}, None], "ref": ["-", URL]}), paths[0])
+    run = add_keys(*paths, column={"page.url": "", "ref": "ref_"}, keys="n1url")
+    assert pl.read_parquet(paths[1]).select("n1url", "ref_n1url").rows() == [
+        (N1URL, None),
+        (None, N1URL),
+    ]
+    assert run.by_column == {"page.url": {"null": 1}, "ref": {"not_a_url": 1}}
+    with pytest.raises(OptionError, match="two columns would make 'n1url'"):
+        add_keys(*paths, column={"page.url": "", "ref": ""})
+
+
+def test_existing_keys_are_replaced_only_on_request(paths):
+    pq.write_table(pa.table({"n1url": [1], "url": [URL]}), paths[0])
+    with pytest.raises(OptionError, match=r"already has a column 'n1url'.*--replace-keys"):
+        add_keys(*paths)
+    add_keys(*paths, replace_keys=True)
+    assert pl.read_parquet(paths[1]).rows() == [(N1URL, URL, N2URL)]
+
+
+def test_polars_ipc_with_nested_views_becomes_parquet(tmp_path):
+    frame = pl.DataFrame(
+        {"page": [{"url": URL}] * 140_000, "kind": pl.Series(["a"] * 140_000, dtype=pl.Categorical)}
+    )
+    frame.write_ipc(tmp_path / "in.arrow", compat_level=pl.CompatLevel.newest())
+    for name in "out.parquet", "out.arrow":
+        add_keys(tmp_path / "in.arrow", tmp_path / name)
+    for keyed in pl.read_parquet(tmp_path / "out.parquet"), pl.read_ipc(tmp_path / "out.arrow"):
+        assert keyed.equals(frame.with_columns(n1url=pl.lit(N1URL), n2url=pl.lit(N2URL)))
+
+
+def test_a_tree_is_mirrored(tmp_path):
+    data = ["_d=1/c.parquet", "m=01/city=New%20York/a.parquet", "m=02/[b] x.parquet"]
+    for name in data:
+        save(tmp_path / "in" / name)
+    save(tmp_path / "in" / data[0], [])
+    for name in ["_SUCCESS", ".hidden", "m=02/b.parquet.crc", "_temporary/0/part"]:
+        (path := tmp_path / "in" / name).parent.mkdir(parents=True, exist_ok=True)
+        path.write_text("junk")
+    assert add_keys(tmp_path / "in", tmp_path / "out.parquet").rows == 4
+    assert files_in(tmp_path / "out.parquet") == data
+    add_keys(tmp_path / "in/m=*/**/*.parquet", tmp_path / "some")
+    assert files_in(tmp_path / "some") == data[1:]
+    joined = add_keys(tmp_path / "in/**/*.parquet", tmp_path / "all.csv")
+    assert pl.read_csv(tmp_path / "all.csv")["n1url"].to_list() == [N1URL, None] * 2
+    assert "partition" in joined.notes[0]

@@ -1,0 +1,159 @@
+import csv
+import gzip
+import io
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from tests.formats.support import read
+from urlnorm_df.formats import FormatError, decoding, delimited
+
+A, B = "https://example.com/a", "https://example.org/b"
+CLEAN = f"id,url,note\n007,{A},x\n8,{B},\n"
+ROWS = [("id", "url", "note"), ("007", A, "x"), ("8", B, "")]
+
+
+@pytest.fixture
+def file(tmp_path):
+    return tmp_path / "in.csv"
+
+
+@pytest.fixture(params=["one block", "many blocks"])
+def blocks(request, monkeypatch):
+    if request.param == "many blocks":
+        monkeypatch.setattr(decoding, "BLOCK_BYTES", 23)
+        monkeypatch.setattr(delimited, "_SAMPLE_LINES", 8)
+
+
+@pytest.mark.usefixtures("blocks")
+@pytest.mark.parametrize(
+    ("data", "note"),
+    [
+        (CLEAN, ""),
+        (CLEAN.rstrip(), ""),
+        (gzip.compress(CLEAN[:20].encode()) + gzip.compress(CLEAN[20:].encode()), ""),
+        (CLEAN.encode("utf-8-sig"), "UTF-8 with a BOM"),
+        (CLEAN.encode("utf-16"), "UTF-16-LE with a BOM"),
+        (CLEAN.encode("utf-16-be"), "UTF-16-BE"),
+        (CLEAN.replace("\n", "\r\n"), ""),
+        (CLEAN.replace("\n", "\r"), ""),
+        (CLEAN.replace(",", ";"), "cells split by semicolons"),
+        (CLEAN.replace(",", "\t"), "cells split by tabs"),
+        (CLEAN.replace(",", "|"), "cells split by bars"),
+        (
+            "sep=:\n" + CLEAN.replace(A, f'"{A}"').replace(B, f'"{B}"').replace(",", ":"),
+            "a sep= line",
+        ),
+        ("Report, May\n\n" + CLEAN, "skipped 2 rows above the table"),
+        ("URL,,\nSite:,https://example.com,\n" + CLEAN, "skipped 2 rows above the table"),
+        ('The "best" links\n' + CLEAN, "skipped 1 row above the table"),
+        (CLEAN.replace("\n8", "\n\n,,\n8") + " \n", "skipped 3 blank rows"),
+        (CLEAN.replace("x\n", "x,\n").replace(f"{B},", f"{B},,"), ""),
+        (CLEAN.replace(f"{B},", B), "added empty cells to 1 short row, the first on line 3"),
+    ],
+)
+def test_a_file_as_people_save_it(file, data, note):
+    assert read(file, data) == (ROWS, note)
+
+
+@pytest.mark.parametrize(
+    ("name", "data", "rows"),
+    [
+        ("a.csv", f"n;link\n1,5;{A}\n2,5;{B}\n", [("n", "link"), ("1,5", A), ("2,5", B)]),
+        ("a.csv", f"1,5;{A}\n2,5;{B}\n", [("column_1", "column_2"), ("1,5", A), ("2,5", B)]),
+        ("a.csv", f"1,-\n2,{B}\n", [("column_1", "column_2"), ("1", "-"), ("2", B)]),
+        ("a.csv", f"x,\ny,{B}\n", [("column_1", "column_2"), ("x", ""), ("y", B)]),
+        ("a.csv", f"{A},1\n{B},2\n", [("column_1", "column_2"), (A, "1"), (B, "2")]),
+        ("a.csv", f"Title\nn,link\n1,-\n2,{B}\n", [("n", "link"), ("1", "-"), ("2", B)]),
+        ("a.csv", f"n,link\n1,url\n2,{B}\n", [("n", "link"), ("1", "url"), ("2", B)]),
+        ("a.csv", f",link\n0,{A}\n", [("", "link"), ("0", A)]),
+        ("a.csv", f'url\n"{A},1"\n{B},2\n', [("url",), (f"{A},1",), (f"{B},2",)]),
+        ("a.csv", f"{A},1\n{B}\n{A},1,2\n", [("url",), (f"{A},1",), (B,), (f"{A},1,2",)]),
+        ("a.csv", f'n,url\n"1\r\n2",{A}\n', [("n", "url"), ("1\r\n2", A)]),
+        ("a.txt", f'{A},1\n{B},"2\n', [("url",), (f"{A},1",), (f'{B},"2',)]),
+        ("a.txt", f'"{A}\n{B}"\n', [("url",), (f'"{A}',), (f'{B}"',)]),
+        ("a.txt", f"junk\n-\n{A}\n", [("url",), ("junk",), ("-",), (A,)]),
+        (
+            "a.txt",
+            f"no page, sorry\n{A},1\n{B}\n",
+            [("url",), ("no page, sorry",), (f"{A},1",), (B,)],
+        ),
+        ("a.txt", f"{A}\nurl\n{B}\n", [("url",), (A,), ("url",), (B,)]),
+        ("a.txt", f"-\nurl\n{B}\n", [("url",), ("-",), ("url",), (B,)]),
+        ("a.txt", f"not a url\n{A}\n", [("url",), ("not a url",), (A,)]),
+        ("a.txt", f"ftp://site/link\n{A}\n", [("url",), ("ftp://site/link",), (A,)]),
+        ("a.txt", f"Page URL\n{A}\n", [("Page URL",), (A,)]),
+        ("a.txt", f"URL\n{A}\n", [("URL",), (A,)]),
+        ("a.txt", f"n\turl\n1\t{A}\n", [("n", "url"), ("1", A)]),
+        ("a.csv", "n,url\n", [("n", "url")]),
+        ("a.csv", "", [("url",)]),
+    ],
+)
+def test_layouts(tmp_path, name, data, rows):
+    assert read(tmp_path / name, data)[0] == rows
+
+
+@pytest.mark.usefixtures("blocks")
+@pytest.mark.parametrize(
+    ("encoding", "word"),
+    [("cp932", word) for word in ["東京", "天気", "ソ表", "①髙の", "日本", "広告主", "ニュース"]]
+    + [("cp1252", word) for word in ["café", "Müller", "été", "it’s", "5 €", "Größe", "“so” é"]],
+)
+def test_old_encodings_however_late_they_show(file, encoding, word):
+    rows, note = read(file, (CLEAN + f"1,{A},x\n" * 9 + f"9,{A},{word}\n").encode(encoding))
+    assert rows[-1] == ("9", A, word)
+    assert note == {"cp932": "Shift_JIS (cp932)", "cp1252": "Windows-1252"}[encoding]
+
+
+def mixed(*words):
+    return CLEAN.encode() + b"".join(f"9,{A},{word}\n".encode(name) for word, name in words)
+
+
+@pytest.mark.usefixtures("blocks")
+@pytest.mark.parametrize(
+    ("data", "message"),
+    [
+        (CLEAN + f'9,"{A},x\n10,{B},y\n', "line 4: a quote is never closed"),
+        (CLEAN + f'9,"{A},x\n10,"{B}",y\n', "line 4: a quote is not closed, .* on line 5"),
+        (CLEAN + f"9,{A},x\n" * 20 + f"9,{A},1,x\n", "line 24: 4 cells, where the table has 3"),
+        (CLEAN + f"9,{A},1,\n", "line 4: 4 cells"),
+        (mixed(("é", "utf-8"), ("café", "cp1252")), "line 5: the text is not valid UTF-8"),
+        (mixed(("café", "cp1252"), ("é", "utf-8")), "line 5: the encoding changes .* to UTF-8"),
+        (mixed(("東京", "cp932"), ("東京", "utf-8")), "line 5: the encoding changes"),
+        (mixed(("東京", "cp932"), ("général", "cp1252")), "line 5: the encoding changes"),
+        (mixed(("Müller", "cp1252"), ("ニュース", "cp932")), "line 5: the encoding changes"),
+        (mixed(("привет", "cp1251")), "line 4: .* encoding is not clear"),
+        (mixed(("東京の天気", "euc-jp")), "line 4: .* encoding is not clear"),
+        (mixed(("\0", "utf-8")), "line 4: a NUL"),
+        (CLEAN.encode("utf-16")[:-1], "line 3: the text is not valid UTF-16"),
+        (gzip.compress(CLEAN.encode() * 9)[:-12], "cannot be read"),
+    ],
+)
+def test_a_broken_file_names_its_cause_and_line(file, data, message):
+    with pytest.raises(FormatError, match=f"in.csv.*{message}"):
+        read(file, data)
+
+
+def test_options_override_detection(file):
+    data = f'a:b\nп:"{B[8:]}\n'.encode("cp1251")
+    options = {"encoding": "cp1251", "delimiter": ":", "quotes": False}
+    assert read(file, data, **options, header=True)[0] == [("a", "b"), ("п", f'"{B[8:]}')]
+    assert read(file, CLEAN, header=False)[0][1:] == ROWS
+    assert read(file, CLEAN, skip_lines=1, header=True)[0] == ROWS[1:]
+    assert read(file, f"1,{A}\n", format="list")[0] == [("url",), (f"1,{A}",)]
+
+
+CELLS = st.text(st.sampled_from('a é,;"\r\n\t\\\x01\u2028\ufeff'), max_size=5)
+
+
+@settings(max_examples=80)
+@given(st.lists(st.tuples(CELLS, CELLS), max_size=12), st.sampled_from(",;\t|"), st.integers(8, 99))
+def test_every_cell_survives_at_any_block_size(tmp_path_factory, rows, delimiter, block):
+    rows = [("a", "url", "b"), *[(first, A, last) for first, last in rows]]
+    text = io.StringIO()
+    csv.writer(text, delimiter=delimiter).writerows(rows)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(decoding, "BLOCK_BYTES", block)
+        patch.setattr(delimited, "_SAMPLE_LINES", 2)
+        assert read(tmp_path_factory.getbasetemp() / "any.csv", text.getvalue())[0] == rows

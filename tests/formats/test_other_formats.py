@@ -1,0 +1,138 @@
+import datetime
+import decimal
+import json
+
+import openpyxl
+import pyarrow as pa
+import pytest
+
+from tests.formats.support import read
+from urlnorm_df.formats import (
+    FormatError,
+    OptionError,
+    WriteOptions,
+    choose_url_column,
+    open_source,
+    write_batches,
+)
+
+A = "https://example.com/a"
+
+
+def write(path, table, **options):
+    write_batches(path, table.schema, table.to_batches(), WriteOptions(**options))
+    return path
+
+
+@pytest.mark.parametrize("codec", ["", ".gz", ".zst"])
+@pytest.mark.parametrize("kind", ["csv", "tsv", "jsonl", "parquet", "arrow", "arrows"])
+def test_what_is_written_is_read_back(tmp_path, kind, codec):
+    cells = ["007", 'a,"b"\n\tc', "", "頁"]
+    path = write(tmp_path / f"a.{kind}{codec}", pa.table({"url": [A] * 4, "cell": cells}))
+    assert path.read_bytes().startswith({"": b"", ".gz": b"\x1f\x8b", ".zst": b"\x28\xb5"}[codec])
+    rows = [("url", "cell"), *[(A, cell) for cell in cells]]
+    assert read(path)[0] == rows
+    assert read(path.rename(tmp_path / "no suffix"))[0] == rows
+
+
+def test_typed_values_as_text(tmp_path):
+    table = pa.table(
+        {
+            "day": [datetime.date(2024, 1, 2)],
+            "price": [decimal.Decimal("1.50")],
+            "tags": [[{"a": 1.5}]],
+            "kind": pa.array(["x"], pa.string_view()).dictionary_encode(),
+            "raw": [b"a\xff"],
+            "none": [None],
+        }
+    )
+    line = write(tmp_path / "a.csv", table).read_text().splitlines()[1]
+    assert line == '2024-01-02,1.50,"[{""a"":1.5}]",x,a\\xff,'
+    record = json.loads(write(tmp_path / "a.jsonl", table).read_text())
+    assert list(record.values()) == ["2024-01-02", "1.50", [{"a": 1.5}], "x", "a\\xff", None]
+
+
+def test_excel_gets_a_bom_and_no_formula(tmp_path):
+    cells = ["=1+1", "@x", "+x", " =x", "-2+3", "\tx", "-5", "-", "頁"]
+    path = write(tmp_path / "a.csv", pa.table({"=h": cells}), excel=True)
+    assert path.read_bytes().decode().split("\r\n") == [
+        *["\ufeff'=h", "'=1+1", "'@x", "'+x", "' =x", "'-2+3", "'\tx"],
+        *["-5", "-", "頁", ""],
+    ]
+
+
+def test_dictionaries_that_change_can_go_to_an_ipc_file(tmp_path):
+    urls = pa.chunked_array([pa.array([url]).dictionary_encode() for url in (A, "b")])
+    assert read(write(tmp_path / "a.arrow", pa.table({"url": urls})))[0] == [("url",), (A,), ("b",)]
+
+
+def test_jsonl_keeps_late_fields_and_mixed_types(tmp_path):
+    lines = '{"a":1,"n":1}\n\n{"a":"2024-01-02","n":2.5,"big":18446744073709551616,"s":{"x":[1]}}'
+    assert read(tmp_path / "a.jsonl", lines)[0] == [
+        ("a", "n", "big", "s"),
+        ("1", 1.0, None, None),
+        ("2024-01-02", 2.5, "18446744073709551616", {"x": [1]}),
+    ]
+
+
+@pytest.mark.parametrize("line", ['{"a":', "[1]", "[" * 100_000])
+def test_broken_jsonl_names_the_line(tmp_path, line):
+    with pytest.raises(FormatError, match=r"a\.jsonl, line 2: not one JSON object"):
+        read(tmp_path / "a.jsonl", '{"a":1}\n' + line)
+
+
+def test_xlsx(tmp_path):
+    book = openpyxl.Workbook()
+    book.active.append(["Read me"])
+    for row in [
+        ["May"],
+        [],
+        ["id", "Link", "day"],
+        ["007", A, datetime.date(2024, 5, 1)],
+        [],
+        [8, "-"],
+    ]:
+        (book["Log"] if "Log" in book else book.create_sheet("Log")).append(row)
+    book.save(path := tmp_path / "a.xlsx")
+    rows = [("id", "Link", "day"), ("007", A, "2024-05-01"), ("8", "-", "")]
+    notes = "the sheet 'Log' of 2; skipped 2 rows above the table; skipped 1 blank row"
+    assert read(path) == (rows, notes)
+
+    book.create_sheet("More").append([A])
+    book.save(path)
+    with pytest.raises(OptionError, match="--sheet from 'Log', 'More'"):
+        read(path)
+    assert read(path, sheet="More")[0] == [("url",), (A,)]
+
+
+def test_many_files_are_one_table(tmp_path):
+    (tmp_path / "1.csv").write_text(f"n,url\n1,{A}\n")
+    (tmp_path / "2.csv").write_text(f"url;n\n{A};2\n")
+    assert read(tmp_path / "*.csv")[0] == [("n", "url"), ("1", A), ("2", A)]
+    (tmp_path / "3.csv").write_text(f"url,n,more\n{A},3,x\n")
+    with pytest.raises(FormatError, match=r"3\.csv: its columns differ.*more"):
+        read(tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("columns", "asked", "chosen"),
+    [
+        ({" URL ": ["-"], "ref": [A]}, None, " URL "),
+        ({"host": ["example.com"], "page": [A], "mail": ["a@example.com"]}, None, "page"),
+        ({"n": ["1.5"], "site": ["example.com"]}, None, "site"),
+        ({"page": [{"href": A}]}, None, "page.href"),
+        ({"Ref": [A], "ref": [A]}, "ref", "ref"),
+        ({"a": [A], "b": [A]}, None, OptionError("several columns hold URLs.*'a', 'b'")),
+        ({"a": ["x"], "n": [1]}, None, OptionError("no column plainly holds URLs.*'a'")),
+        ({"referrer": [A]}, "referer", OptionError("did you mean 'referrer'")),
+        ({"n": [1]}, "n", OptionError("holds int64, not text")),
+    ],
+)
+def test_choosing_the_column(tmp_path, columns, asked, chosen):
+    with open_source(write(tmp_path / "a.parquet", pa.table(columns))) as source:
+        if isinstance(chosen, str):
+            assert choose_url_column(source, asked) == chosen
+            assert sum(map(len, source.batches)) == 1
+        else:
+            with pytest.raises(OptionError, match=str(chosen)):
+                choose_url_column(source, asked)
