@@ -1,0 +1,58 @@
+"""Count the distinct pages and sites that each built-in profile makes of files of URLs."""
+
+import argparse
+from pathlib import Path
+
+import polars as pl
+
+import urlnorm_df as un
+from benchmarks import adlog
+from benchmarks.timing import read_urls
+from urlnorm_df.rules import BUILT_IN
+
+MADE_UP_ROWS = 200_000
+
+
+def merging(distinct: pl.DataFrame, profile: str) -> dict[str, object]:
+    """A URL that gets no keys is counted apart, so that refusing it does not pass for merging."""
+    keyed = un.with_keys(distinct, "url", profile=profile).drop_nulls("n1url")
+    pages = keyed["n1url"].n_unique()
+    merged = keyed.height - pages
+    return {
+        "profile": profile,
+        "URLs without keys": f"{distinct.height - keyed.height:,}",
+        "URLs with keys": f"{keyed.height:,}",
+        "pages": f"{pages:,}",
+        "merged": f"{merged:,}",
+        "share merged": f"{merged / keyed.height:.2%}" if keyed.height else "-",
+        "sites": f"{keyed['n2url'].n_unique():,}",
+    }
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("files", nargs="*", type=Path, help=read_urls.__doc__)
+    files = parser.parse_args().files
+    try:
+        urls = read_urls(files) if files else adlog.urls(MADE_UP_ROWS)
+    except (OSError, EOFError, pl.exceptions.PolarsError) as error:
+        parser.error(str(error))
+    if not urls:
+        parser.error("the files hold no URLs")
+
+    distinct = pl.DataFrame({"url": urls}).unique()
+    source = "" if files else " of a made-up ad log"
+    print(f"{len(urls):,} rows{source}, {distinct.height:,} distinct URLs\n")
+    with pl.Config(
+        tbl_formatting="MARKDOWN",
+        tbl_cell_alignment="RIGHT",
+        tbl_hide_column_data_types=True,
+        tbl_hide_dataframe_shape=True,
+        tbl_width_chars=120,
+    ):
+        print(pl.DataFrame([merging(distinct, profile) for profile in BUILT_IN]))
+    print("\nmerged = URLs with keys - pages; its share is of the URLs with keys")
+
+
+if __name__ == "__main__":
+    main()

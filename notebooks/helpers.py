@@ -1,0 +1,74 @@
+"""What the notebooks share: reading a column, and drawing it. Importing this sets the look."""
+
+import sys
+from collections.abc import Mapping
+from pathlib import Path
+
+import matplotlib.pyplot as plt
+import polars as pl
+from matplotlib.ticker import MaxNLocator
+
+from urlnorm_df.formats import PlaceLike, choose_url_column, column_of, open_source
+
+MADE_UP_ROWS = 200_000
+LONGEST_LABEL = 48
+
+pl.Config(
+    fmt_str_lengths=220, tbl_cols=-1, tbl_hide_column_data_types=True, tbl_hide_dataframe_shape=True
+)
+plt.rcParams.update(
+    {
+        "axes.spines.right": False,
+        "axes.spines.top": False,
+        "figure.constrained_layout.use": True,
+        "figure.dpi": 80,
+        "text.parse_math": False,  # A URL may hold two dollar signs.
+    }
+)
+
+
+def read_column(file: PlaceLike, column: str | None) -> pl.Series:
+    """One column of anything that `urlnorm keys` reads, as text."""
+    with open_source(file, wanted=[] if column is None else [column]) as source:
+        name = choose_url_column(source, column)
+        parts = [pl.Series(column_of(batch, name)).cast(pl.String) for batch in source.batches]
+    return pl.concat([pl.Series(dtype=pl.String), *parts]).alias(name)
+
+
+def read_log(file: PlaceLike | None, column: str | None) -> pl.DataFrame:
+    """A frame whose one column is `url`: from `file`, or with no file from a made-up ad log."""
+    if file is None:
+        sys.path.append(str(Path(__file__).resolve().parent.parent))
+        from benchmarks import adlog
+
+        print(f"{MADE_UP_ROWS:,} rows of a made-up ad log")
+        return adlog.frame(MADE_UP_ROWS, seed=1).select("url")
+    urls = read_column(file, column)
+    if urls.is_empty():
+        raise ValueError(f"{file} has no rows")
+    print(f"{len(urls):,} rows from the column {urls.name!r}")
+    return urls.to_frame("url")
+
+
+def bars(counts: Mapping[str, int] | pl.DataFrame, *, title: str, unit: str) -> None:
+    """A bar for each label and count: the items of a mapping, or a frame's two columns."""
+    rows = counts.rows() if isinstance(counts, pl.DataFrame) else list(counts.items())
+    if not rows:
+        print(f"{title}: none")
+        return
+    labels, values = zip(*rows, strict=True)
+    figure, axes = plt.subplots(figsize=(8, 1.2 + 0.3 * len(rows)))
+    drawn = axes.barh(range(len(rows)), values, tick_label=list(map(_fitted, labels)))
+    axes.bar_label(drawn, [f"{value:,}" for value in values], padding=3)
+    axes.invert_yaxis()
+    axes.set(xlabel=unit, xlim=(0, 1.15 * max(1, *values)))
+    axes.xaxis.set_major_locator(MaxNLocator(5, integer=True))
+    axes.xaxis.set_major_formatter("{x:,.0f}")
+    figure.suptitle(title)
+    plt.show()
+
+
+def _fitted(label: str) -> str:
+    """Cut in the middle, since the pages of one site differ at the end."""
+    half = LONGEST_LABEL // 2
+    return label if len(label) <= LONGEST_LABEL else f"{label[:half]}…{label[1 - half :]}"
