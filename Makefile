@@ -11,7 +11,7 @@ demo: .venv/.package
 	$(BIN)/urlnorm keys testdata/made_up_ad_log.csv -o build/demo/keys.csv
 	@head -n 6 build/demo/keys.csv
 
-test: .venv/.package .venv/.group-test
+test: .venv/.package .venv/.group-$(if $(filter --thorough,$(ARGS)),slow-test,test)
 	$(BIN)/pytest $(ARGS)
 
 lint: .venv/.package .venv/.group-lint

@@ -1,0 +1,132 @@
+"""Every example in the READMEs and the manual runs, and every link between them leads somewhere.
+
+A page's `python` and `console` blocks run top to bottom, in one process and one folder, which
+starts with the made-up ad log as log.csv. Output shown under a command must be what it prints.
+"""
+
+import json
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+from urllib.parse import unquote
+
+import pytest
+
+import urlnorm_df as un
+from tests.support import ROOT, TESTDATA
+
+PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
+READMES = [ROOT / "README.md", ROOT / "README.ja.md"]
+BLOCK = re.compile(r"^```(\w*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
+# A process of its own, because examples register functions and set options for good.
+RUN_STEPS = """
+import json, subprocess, sys
+
+names = {"__name__": "__main__"}
+for kind, source, shown in json.load(sys.stdin):
+    if kind == "python":
+        exec(compile(source, "example", "exec"), names)
+        continue
+    command = [sys.executable, "-m", "urlnorm_df.cli", *source]
+    printed = subprocess.run(command, stdout=subprocess.PIPE, encoding="utf-8", check=True).stdout
+    assert not shown or printed == shown, f"urlnorm {source} printed:\\n{printed}"
+"""
+
+
+def steps_of(text):
+    """Each step's kind, its code or arguments, and the output that the page shows."""
+    for found in BLOCK.finditer(text):
+        language, body = found.groups()
+        if language == "python" and not body.startswith("# Needs Java."):
+            # Blank lines before it make a traceback give the line on the page.
+            yield "python", "\n" * text.count("\n", 0, found.start(2)) + body, None
+        elif language == "console":
+            for session in re.split(r"^\$ ", body.replace("\\\n", ""), flags=re.MULTILINE)[1:]:
+                command, _, shown = session.partition("\n")
+                program, *arguments = shlex.split(command, comments=True)
+                assert program == "urlnorm", f"use an sh block for {command}"
+                yield "console", arguments, shown
+
+
+def run_examples(text, folder):
+    shutil.copy(TESTDATA / "made_up_ad_log.csv", folder / "log.csv")
+    return subprocess.run(
+        [sys.executable, "-c", RUN_STEPS],
+        input=json.dumps(list(steps_of(text))),
+        cwd=folder,
+        capture_output=True,
+        encoding="utf-8",
+    )
+
+
+def prose(page):
+    return BLOCK.sub("", page.read_text("utf-8"))
+
+
+def links(page):
+    """Each relative link's file, and the heading that it names."""
+    for target in re.findall(r"\]\(([^)\s]+)\)", re.sub(r"`[^`\n]*`", "", prose(page))):
+        if not re.match(r"[a-z]+:", target):
+            path, _, anchor = unquote(target).partition("#")
+            yield (page.parent / path).resolve() if path else page, anchor
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", prose(page), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
+
+
+def name_of(page):
+    return page.relative_to(ROOT).as_posix()
+
+
+@pytest.mark.parametrize(
+    "page",
+    [
+        pytest.param(page, marks=[] if page in READMES else [pytest.mark.slow])
+        for page in PAGES
+        if any(steps_of(page.read_text("utf-8")))
+    ],
+    ids=name_of,
+)
+def test_examples_run(page, tmp_path):
+    done = run_examples(page.read_text("utf-8"), tmp_path)
+    assert done.returncode == 0, done.stderr
+
+
+@pytest.mark.parametrize(
+    ("example", "complaint"),
+    [
+        ("Text.\n\n```python\nassert 1 == 2\n```", '"example", line 4'),
+        ("```console\n$ urlnorm --version\nsomething else\n```", "printed:\nurlnorm-df"),
+    ],
+)
+def test_a_wrong_example_fails(example, complaint, tmp_path):
+    done = run_examples(example, tmp_path)
+    assert done.returncode == 1
+    assert complaint in done.stderr
+
+
+@pytest.mark.parametrize("page", READMES, ids=name_of)
+def test_the_before_and_after_table_is_true(page):
+    table = prose(page).partition("| url | n1url | n2url |\n")[2].partition("\n\n")[0]
+    rows = [
+        [None if cell == "null" else cell.strip("`") for cell in line[2:-2].split(" | ")]
+        for line in table.splitlines()[1:]
+    ]
+    assert len(rows) >= 5
+    for url, *shown in rows:
+        assert [un.first_normalize_url(url), un.second_normalize_url(url)] == shown
+
+
+@pytest.mark.parametrize("page", PAGES, ids=name_of)
+def test_relative_links_resolve(page):
+    for path, anchor in links(page):
+        assert path.exists()
+        assert not anchor or anchor in anchors(path)
+
+
+def test_the_readme_links_every_page():
+    assert set(PAGES) - {path for path, _ in links(READMES[0])} == {READMES[0]}
