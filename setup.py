@@ -21,6 +21,8 @@ FAST = [] if os.name == "nt" else ["-O3", "-g0", "-fno-tree-vectorize"]
 CHECKED = [
     *("-O1", "-g", "-fno-omit-frame-pointer", "-fno-wrapv"),
     *("-fsanitize=address,undefined,bounds", "-fno-sanitize-recover=all"),
+    # With it, Cython's own constructors add 0 to a null pointer, which UBSan reports.
+    "-DCYTHON_VECTORCALL_TPNEW=0",
 ]
 
 (kernel,) = cythonize(

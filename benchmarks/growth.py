@@ -75,9 +75,8 @@ def main() -> None:
     pool = pa.proxy_memory_pool(pa.default_memory_pool())
     pa.set_memory_pool(pool)
     keys = un.normalize(many)
-    print(
-        f"Peak Arrow memory, over input plus output: {pool.max_memory() / (many.nbytes + keys.nbytes):.2f}"
-    )
+    ratio = pool.max_memory() / (many.nbytes + keys.nbytes)
+    print(f"Peak Arrow memory taken, over input plus output: {ratio:.2f}")
     del keys  # Before the pool that it came from.
 
 

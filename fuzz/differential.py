@@ -18,7 +18,7 @@ with atheris.instrument_imports(include=["urlnorm_df.definition", "urlnorm_df.sy
 import pyarrow as pa
 
 from tests import awkward_urls
-from tests.rules.generated import random_rules
+from tests.rules.generated import random_rules, url_for_rules
 from urlnorm_df import kernel
 from urlnorm_df.arrow import url_parts
 from urlnorm_df.definition import COLUMNS
@@ -57,9 +57,7 @@ def check(data: bytes) -> None:
         columns = [column.to_pylist() for column in kernel.run(array, task).columns]
         for row in (0, 2):
             found = [column[row] for column in columns]
-            assert found == expected, (
-                f"choice {choice}, {task.mode.name}, {url!r}: {found} != {expected}"
-            )
+            assert found == expected, (choice, task.mode, url, found, expected)
 
 
 def write_seeds(folder: Path) -> Path:
@@ -67,7 +65,7 @@ def write_seeds(folder: Path) -> Path:
     folder.mkdir(parents=True, exist_ok=True)
     rng = random.Random(0)
     for number in range(SEED_INPUTS):
-        url = awkward_urls.awkward_url(rng).encode()
+        url = rng.choice([awkward_urls.awkward_url, url_for_rules])(rng).encode()
         (folder / f"seed-{number}").write_bytes(bytes([rng.randrange(256)]) + url)
     pieces = {*awkward_urls.HOSTS, *awkward_urls.PATHS, *awkward_urls.NAMES, *awkward_urls.ENDS}
     short = sorted(piece.encode() for piece in pieces if 0 < len(piece) < 40)

@@ -30,7 +30,7 @@ def split_key(key: str) -> tuple[str, str, list[str], list[str]]:
 
 
 def build_index(entries: Iterable[tuple[str, str]]) -> Index:
-    """Takes each entry as typed, with its `r1url`. Of entries that mean the same, the first wins."""
+    """Takes each entry as typed, with its `r1url`. Of those that mean the same, the first wins."""
     nodes: dict[str, int] = {}
     texts: list[str] = []
     for typed, key in entries:

@@ -7,7 +7,7 @@ cimport cython
 from cpython.exc cimport PyErr_CheckSignals
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint64_t
 from libc.stdlib cimport calloc, free
-from libc.string cimport memcpy, memset
+from libc.string cimport memcpy, memmove, memset
 
 from urlnorm_df.kernel cimport text as classes
 from urlnorm_df.kernel.arrow cimport (
@@ -21,19 +21,23 @@ from urlnorm_df.kernel.model cimport (
     MAKE_KEYS, MATCH_SITES, MAX_NAME_BYTES, MAX_UNWRAPPINGS, MAX_URL_BYTES, MAX_WRITTEN_BYTES,
     N1URL, N2URL, OK, PATH_HOLDS, R1URL, R2URL, READ_PARTS, REWRITES, TOO_DEEP, TOO_LONG, TRACKERS,
     UNREAD, URL_DOMAIN, URL_ERROR, URL_HOST, WRAPPERS, Condition, Context, HostRules, Index, Output,
-    Pair, Part, Parts, Rule, RuleList, Rules, SortKey, Space, Status, Take, Unless, Wrapper,
+    Pair, Part, Parts, Rule, RuleList, Rules, SortKey, Space, Status, Take, Trackers, Unless,
+    Wrapper,
 )
 from urlnorm_df.kernel.output cimport clear, finish, has_room, null, want
 from urlnorm_df.kernel.parts cimport write_param, write_parts
+from urlnorm_df.kernel.query cimport OPENING_BYTES, opening_hash
 from urlnorm_df.kernel.table cimport Entry, Table, bit, insert
-from urlnorm_df.kernel.text cimport MARK_BYTES, PADDING, Span, copy_padded, define_class, put, span
+from urlnorm_df.kernel.text cimport (
+    MARK_BYTES, PADDING, Span, copy_padded, define_class, put, sort_prefix, span,
+)
 
 from urlnorm_df import definition, errors
 from urlnorm_df.definition.browser import ANDROID_FIRST_LABELS
 from urlnorm_df.rules.entries import KINDS, READ_MODES
 from urlnorm_df.rules.model import APP_PREFIXES, EVERYWHERE
 from urlnorm_df.rules.paths import ANCHORS, HOLE_KINDS, IMPLICIT_CAPTURES
-from urlnorm_df.rules.resolve import CHOICES
+from urlnorm_df.rules.settings import CHOICES
 from urlnorm_df.syntax import chars, hosts
 
 
@@ -136,6 +140,8 @@ define(classes.HOST_NAME, chars.HOST_NAME, c'.')
 define(classes.APP_ID, chars.APP_ID)
 define(classes.PATH, chars.PATH)
 define(classes.PLAIN_PATH, chars.PATH, c'/')
+define(classes.PLAIN_PATH_WITHOUT_PARAMS, chars.PATH.replace(";", ""), c'/')
+define(classes.PLAIN_QUERY, chars.VISIBLE.replace("#", ""))
 define(classes.REMOVED, chars.REMOVED)
 define(classes.ENDS_AUTHORITY, chars.ENDS_AUTHORITY)
 define(classes.ENDS_LIKELY_HOST, chars.ENDS_LIKELY_HOST)

@@ -10,7 +10,7 @@ from urlnorm_df.kernel.model cimport (
 )
 from urlnorm_df.kernel.table cimport Table, look_up
 from urlnorm_df.kernel.text cimport (
-    APP_ID, DIGITS, ENDS_AUTHORITY, ENDS_LIKELY_HOST, HOST_NAME, LETTERS, PLAIN_PATH, REMOVED,
+    APP_ID, DIGITS, ENDS_AUTHORITY, ENDS_LIKELY_HOST, HOST_NAME, LETTERS, REMOVED,
     SCHEME, Span, after, after_last, before, between, equal, find, find_any, has_at, holds_only,
     is_in, is_word, put_byte, put_word, run, span, starts_with, starts_with_any_case,
 )
@@ -89,17 +89,18 @@ cdef inline bint read_plain_authority(Span* rest, Url* url) noexcept nogil:
     return True
 
 
-cdef inline void split_after_authority(Span rest, Url* url) noexcept nogil:
-    cdef Py_ssize_t end = run(rest, PLAIN_PATH)
+cdef inline void split_after_authority(Context* ctx, Span rest, Url* url) noexcept nogil:
+    cdef Py_ssize_t end = run(rest, ctx.rules.plain_path)
     url.path_is_plain = ends_path(rest, end)
     while not ends_path(rest, end):
         end += 1
     url.path = before(rest, end)
-    split_after_path(after(rest, end), url)
+    rest = after(rest, end)
+    split_after_path(rest, find(rest, c'#'), url)
 
 
-cdef inline void split_after_path(Span rest, Url* url) noexcept nogil:
-    cdef Py_ssize_t end = find(rest, c'#') if rest.size else 0
+cdef inline void split_after_path(Span rest, Py_ssize_t end, Url* url) noexcept nogil:
+    """`end` is the index of the `#`, or the size."""
     url.query = span(rest.start + (end > 0), end - (end > 0))
     url.bare_query = end == 1
     url.fragment = after(rest, end + (end < rest.size))
@@ -146,7 +147,7 @@ cdef inline Status read_after_scheme(Context* ctx, Span rest, Page* page) noexce
     cdef Status status = OK
     if not read_plain_authority(&rest, &page.url):
         status = read_authority(ctx, &rest, page)
-    split_after_authority(rest, &page.url)
+    split_after_authority(ctx, rest, &page.url)
     page.has_port = page.url.port.size and not (
         is_word(page.url.port, b"80") or is_word(page.url.port, b"443")
     )

@@ -82,10 +82,12 @@ cdef class Compiler:
     cdef Arena arena
     # The address of each compiled rule: many hosts often share one.
     cdef dict compiled
+    # For each path test, the first rule that had it and the names of its captures.
+    cdef dict path_tests
 
     def __cinit__(self, Arena arena):
         self.arena = arena
-        self.compiled = {}
+        self.compiled, self.path_tests = {}, {}
 
     cdef Rules* compile(self, object source) except NULL:
         cdef Rules* rules = <Rules*>self.arena.take(sizeof(Rules))
@@ -93,6 +95,9 @@ cdef class Compiler:
         rules.strip_www = source.strip_www
         rules.guess_scheme = source.guess_scheme
         rules.fragments = CHOICES["fragments"].index(source.fragments)
+        rules.plain_path = classes.PLAIN_PATH
+        if source.path_params:
+            rules.plain_path = classes.PLAIN_PATH_WITHOUT_PARAMS
         self.arena.words(&rules.tlds, source.tlds)
         self.arena.words(&rules.android_labels, ANDROID_FIRST_LABELS)
         self.arena.words(&rules.trimmed, chars.TRIMMED)
@@ -152,8 +157,13 @@ cdef class Compiler:
             return <const Rule*><size_t>known
         cdef Rule* rule = <Rule*>self.arena.take(sizeof(Rule))
         self.compiled[id(source)] = <size_t>rule
-        cdef list slots = [*IMPLICIT_CAPTURES, *source.where.shared_names]
-        self.fill_path_test(rule, source.where, slots)
+        where = source.where
+        if id(where) not in self.path_tests:
+            slots = [*IMPLICIT_CAPTURES, *where.shared_names]
+            self.fill_path_test(rule, where, slots)
+            self.path_tests[id(where)] = <size_t>rule, slots
+        first, slots = self.path_tests[id(where)]
+        memmove(rule, <const Rule*><size_t>first, <char*>&rule.action - <char*>rule)
 
         if kind == WRAPPERS:
             self.fill_wrapper(&rule.action.wrapper, source, slots)
@@ -165,11 +175,7 @@ cdef class Compiler:
         elif kind == APP_STORES:
             self.fill_take(&rule.action.app_store, source.take, slots)
         elif kind == TRACKERS:
-            names = dict.fromkeys(source.drop, <int>DROPPED) | dict.fromkeys(source.keep, <int>KEPT)
-            self.arena.table(&rule.action.trackers.names, names)
-            self.arena.words(&rule.action.trackers.prefixes, source.drop_prefixes)
-            rule.action.trackers.drop_others = source.drop_others
-            rule.action.trackers.ignore_case = source.ignore_case
+            self.fill_trackers(&rule.action.trackers, source)
         else:
             rule.action.site.segments = source.segments
             rule.action.site.param = self.arena.text(source.param or b"")
@@ -206,6 +212,33 @@ cdef class Compiler:
                 items[i].kind = list(HOLE_KINDS).index(part.kind)
         parts.items, parts.count = items, len(source)
         return parts
+
+    cdef int fill_trackers(self, Trackers* trackers, object source) except -1:
+        cdef dict names = {name: <int>DROPPED for name in source.drop}
+        for name in source.keep:
+            names[name] = <int>KEPT
+        self.arena.table(&trackers.names, names)
+        self.arena.words(&trackers.prefixes, source.drop_prefixes)
+        trackers.drop_others, trackers.ignore_case = source.drop_others, source.ignore_case
+
+        cdef Py_ssize_t size = 8
+        while size < 8 * (len(names) + len(source.drop_prefixes)):
+            size *= 2
+        trackers.openings = <uint8_t*>self.arena.take(size)
+        trackers.opening_mask = 8 * size - 1
+        cdef uint8_t padded[PADDING]
+        cdef uint64_t index
+        cdef bytes known
+        cdef bint speaks_of_any = source.drop_others
+        for known in source.drop_prefixes:
+            speaks_of_any |= len(known) < OPENING_BYTES
+        memset(trackers.openings, 0xFF * speaks_of_any, size)
+        for known in (*names, *source.drop_prefixes):
+            memcpy(padded, <const char*>known, min(len(known), OPENING_BYTES))
+            index = opening_hash(sort_prefix(padded, min(len(known), OPENING_BYTES)))
+            index &= trackers.opening_mask
+            trackers.openings[index >> 3] |= 1 << (index & 7)
+        return 0
 
     cdef int fill_wrapper(self, Wrapper* wrapper, object source, list slots) except -1:
         cdef Take* takes = <Take*>self.arena.take(len(source.take) * sizeof(Take))

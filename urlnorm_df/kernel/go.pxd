@@ -49,7 +49,7 @@ cdef inline Status read_go_authority(Context* ctx, Span* rest, Page* page) noexc
 cdef inline Status read_after_slashes(Context* ctx, Span rest, Page* page) noexcept nogil:
     if not read_plain_authority(&rest, &page.url) and read_go_authority(ctx, &rest, page) != OK:
         return DEFER
-    split_after_authority(rest, &page.url)
+    split_after_authority(ctx, rest, &page.url)
     page.has_port = page.url.port.size > 0
     if not page.url.path_is_plain and has_bad_escape(page.url.path):
         return INVALID_ESCAPE

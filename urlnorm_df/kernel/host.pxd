@@ -9,7 +9,7 @@ from urlnorm_df.kernel.model cimport (
 )
 from urlnorm_df.kernel.table cimport insert, look_up
 from urlnorm_df.kernel.text cimport (
-    DIGITS, HOST_NAME, Span, after, after_last, before, between, ends_with, equal, find,
+    DIGITS, HOST_NAME, Span, after, after_last, before, between, ends_with, equal,
     holds_only, is_in, is_word, put, put_lower, span, starts_with,
 )
 
@@ -83,9 +83,7 @@ cdef inline void empty_cache(HostCache* cache) noexcept nogil:
 
 
 cdef inline Span key_host(const Rules* rules, Span host) noexcept nogil:
-    while rules.strip_www and starts_with(host, b"www."):
-        if find(after(host, 4), c'.') == host.size - 4:
-            break
+    while rules.strip_www and starts_with(host, b"www.") and after_last(host, c'.') > 4:
         host = after(host, 4)
     return host
 

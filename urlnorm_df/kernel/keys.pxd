@@ -23,7 +23,7 @@ from urlnorm_df.kernel.text cimport (
 
 cdef inline Status key_row(Context* ctx, Span text, Output* output) noexcept nogil:
     """The text must be within MAX_URL_BYTES. Nothing is written unless the result is OK."""
-    cdef PlainUrl plain = split_plain_url(text)
+    cdef PlainUrl plain = split_plain_url(ctx, text)
     if output.only_default_keys and write_plain_keys(ctx, plain, output):
         return OK
     return key_any_row(ctx, text, plain, output)

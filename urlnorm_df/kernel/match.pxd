@@ -115,7 +115,7 @@ cdef inline size_t best_entry(Context* ctx, Search* search) noexcept nogil:
 
 cdef inline Status match_row(Context* ctx, Span text, Output* output) noexcept nogil:
     cdef Page* page = &ctx.pages[0]
-    cdef Status status = read_row(ctx, text, split_plain_url(text), page)
+    cdef Status status = read_row(ctx, text, split_plain_url(ctx, text), page)
     if status == OK:
         status = find_real_page(ctx, &page)
     if status != OK:

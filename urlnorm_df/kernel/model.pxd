@@ -106,6 +106,9 @@ cdef struct Rewrite:
 cdef struct Trackers:
     Table names  # To KEPT or DROPPED.
     Table prefixes
+    # One bit for the `opening_hash` of each name that the rule may speak of.
+    uint8_t* openings
+    uint64_t opening_mask
     bint drop_others
     bint ignore_case
 
@@ -157,6 +160,7 @@ cdef struct Rules:
     bint strip_www
     bint guess_scheme
     int fragments
+    int plain_path  # The class of the bytes that a path can hold and need no work.
     Table tlds
     Table android_labels
     Table trimmed
@@ -178,7 +182,7 @@ cdef struct Url:
     Span host
     Span port
     Span path
-    bint path_is_plain  # It needs no escaping or decoding, and no segment starts with a dot.
+    bint path_is_plain  # It is one run of `Rules.plain_path`.
     Span query
     bint bare_query
     Span fragment

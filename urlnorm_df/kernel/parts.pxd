@@ -24,7 +24,7 @@ cdef enum:
 
 
 cdef inline Status read_url(Context* ctx, Span text) noexcept nogil:
-    if read_plain_url(ctx, text, split_plain_url(text), &ctx.pages[0]):
+    if read_plain_url(ctx, text, split_plain_url(ctx, text), &ctx.pages[0]):
         return OK
     cdef bint is_visible = holds_only(text, VISIBLE)
     if not is_visible and not is_utf8(text):

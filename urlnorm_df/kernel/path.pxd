@@ -4,7 +4,7 @@ from libc.stdint cimport uint8_t
 from libc.string cimport memmove
 
 from urlnorm_df.kernel.model cimport Context, Page, Url
-from urlnorm_df.kernel.table cimport Table, look_up
+from urlnorm_df.kernel.table cimport Table, bit, look_up
 from urlnorm_df.kernel.text cimport (
     BROWSER_PATH, GO_PATH_AS_CAME, PATH, Span, after, after_last, before, between, ends_with,
     escape_at, find, holds_only, is_word, put, put_byte, put_escape, put_lower, put_or_escape,
@@ -116,14 +116,14 @@ cdef inline uint8_t* drop_path_params(Context* ctx, uint8_t* start, uint8_t* end
 
 
 cdef inline Span without_index_pages(const Table* names, Span path) noexcept nogil:
-    cdef Span segment
-    cdef Py_ssize_t start
-    while names.size_bits and path.size > 1:
-        segment = before(path, path.size - ends_with(path, c'/'))
-        start = after_last(segment, c'/')
-        if not look_up(names, after(segment, start)):
-            break
-        path.size = start
+    cdef Py_ssize_t i = 0, end, start
+    while i < names.size_count and path.size > 1:
+        end = path.size - (path.start[path.size - 1] == c'/')
+        start = max(end - names.sizes[i], 1)
+        i += 1
+        if (path.start[start - 1] == c'/') & (names.first_byte_bits & bit(path.start[start]) != 0):
+            if look_up(names, span(path.start + start, end - start)):
+                path.size, i = start, 0
     return path
 
 
@@ -140,7 +140,7 @@ cdef inline void resolve_path(Context* ctx, Page* page) noexcept nogil:
             end = resolve_dots(start, end)
 
     cdef Py_ssize_t size = end - start
-    if ctx.rules.path_params.size_bits and find(between(start, end), c';') < size:
+    if ctx.rules.path_params.size_bits and not page.url.path_is_plain:
         end = drop_path_params(ctx, start, end)
     page.path_was_cleaned = end - start < size
 

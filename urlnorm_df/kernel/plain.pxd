@@ -11,8 +11,8 @@ from urlnorm_df.kernel.output cimport finish, has_room
 from urlnorm_df.kernel.path cimport without_index_pages
 from urlnorm_df.kernel.table cimport bit
 from urlnorm_df.kernel.text cimport (
-    HOST_NAME, LETTERS, PLAIN_PATH, VISIBLE, Runs, Span, after, before, between, find, holds_only,
-    is_in, put, put_word, runs_of, span, web_scheme_size,
+    HOST_NAME, LETTERS, PLAIN_QUERY, VISIBLE, Runs, Span, after, before, between,
+    holds_only, is_in, put, put_word, run, runs_of, span, web_scheme_size,
 )
 
 
@@ -24,9 +24,9 @@ cdef struct PlainUrl:
     const uint8_t* end
 
 
-cdef inline PlainUrl split_plain_url(Span text) noexcept nogil:
+cdef inline PlainUrl split_plain_url(Context* ctx, Span text) noexcept nogil:
     cdef Span rest = after(text, web_scheme_size(text.start, text.size))
-    cdef Runs runs = runs_of(HOST_NAME, PLAIN_PATH, rest.start, rest.size)
+    cdef Runs runs = runs_of(HOST_NAME, ctx.rules.plain_path, rest.start, rest.size)
     # Two labels or more, the last a word: so it is no address, and has no final dot.
     cdef bint is_plain = (
         (rest.size < text.size)
@@ -58,8 +58,6 @@ cdef inline bint write_plain_keys(Context* ctx, PlainUrl plain, Output* output) 
         return False
     if rules_for(rules, host) != &rules.nothing:
         return False
-    if rules.path_params.size_bits and find(path, c';') < path.size:
-        return False
     if without_index_pages(&rules.index_pages, path).size < path.size:
         return False
     if not has_room(output, host.size + path.size + 8):
@@ -80,9 +78,12 @@ cdef inline bint read_plain_url(Context* ctx, Span text, PlainUrl plain, Page* p
     """Fill in the page's URL, unless what follows the path needs more than splitting."""
     cdef Span tail = between(plain.tail, plain.end)
     cdef Url* url = &page.url
-    if not (plain.host and ends_path(tail, 0) and holds_only(tail, VISIBLE)):
+    if not (plain.host and ends_path(tail, 0)):
         return False
-    split_after_path(tail, url)
+    cdef Py_ssize_t query_end = run(tail, PLAIN_QUERY)
+    if query_end < tail.size and not holds_only(after(tail, query_end), VISIBLE):
+        return False
+    split_after_path(tail, query_end, url)
     url.text = text
     url.is_app_key = page.has_port = False
     url.https = text.start[4] == c's'

@@ -3,14 +3,15 @@
 from libc.stdint cimport uint8_t, uint64_t
 from libc.string cimport memcmp, memcpy
 
+from urlnorm_df.kernel.arrow cimport is_set
 from urlnorm_df.kernel.model cimport (
     DEFER, DROPPED, OK, TRACKERS, Context, Page, Pair, Rule, SortKey, Status, Trackers,
 )
 from urlnorm_df.kernel.pattern cimport Matches, begin, next_match
 from urlnorm_df.kernel.table cimport Table, holds_prefix_of, look_up
 from urlnorm_df.kernel.text cimport (
-    BROWSER_QUERY, MARK_BYTES, UNRESERVED, Span, after, before, between, decode_next, equal, find,
-    has_at, has_bad_escape, mark_query, next_mark, put, put_byte, put_decoded, put_encoded,
+    BROWSER_QUERY, MARK_BYTES, UNRESERVED, Span, after, before, between, decode_next, equal,
+    escape_at, find, has_at, mark_query, next_mark, put, put_byte, put_decoded, put_encoded,
     put_lower, put_or_escape, sort_prefix, span, starts_with,
 )
 
@@ -67,13 +68,19 @@ cdef inline bint next_piece(Query* query, Piece* piece, uint8_t* names) noexcept
 
 
 cdef inline bint read_odd_piece(Query* query, Piece* piece, uint8_t* names) noexcept nogil:
-    cdef Span text = after(query.text, piece.start)
-    text.size = find(text, c'&')
-    piece.end = piece.start + text.size
-    query.next = piece.end + 1
+    cdef Span text = query.text
+    cdef Py_ssize_t end = next_mark(query.stops, piece.start, text.size)
+    cdef bint go_drops_it = False
+    while end < text.size and text.start[end] != c'&':
+        go_drops_it |= text.start[end] == c';' or (
+            text.start[end] == c'%' and escape_at(text, end) < 0
+        )
+        end = next_mark(query.stops, end + 1, text.size)
+    piece.end, query.next = end, end + 1
+    text = slice_of(query, piece.start, end)
     while not query.go and starts_with(text, b"amp;"):
         text = after(text, 4)
-    if text.size == 0 or (query.go and (find(text, c';') < text.size or has_bad_escape(text))):
+    if text.size == 0 or (query.go and go_drops_it):
         return False
     piece.name_start = piece.end - text.size
     piece.name_end = next_mark(query.odd, piece.name_start, piece.end)
@@ -143,13 +150,24 @@ cdef inline uint8_t* put_canonical_pair(
     return put_canonical_form(out, query, piece.name_end + 1, piece.end)
 
 
+cdef enum:
+    OPENING_BYTES = 4
+
+
+cdef inline uint64_t opening_hash(uint64_t prefix) noexcept nogil:
+    """A hash of a name's first OPENING_BYTES in any case, from its `sort_prefix`."""
+    return (prefix >> 32 | 0x20202020) * 0x9E3779B97F4A7C15ULL >> 40
+
+
 cdef inline bint is_tracker(
-    Context* ctx, const Trackers** rules, Py_ssize_t count, Span name
+    Context* ctx, const Trackers** rules, Py_ssize_t count, Span name, uint64_t prefix
 ) noexcept nogil:
     cdef Py_ssize_t i
     cdef Span spelled
     cdef const void* verdict
     for i in range(count):
+        if not is_set(rules[i].openings, opening_hash(prefix) & rules[i].opening_mask):
+            continue
         spelled = name
         if rules[i].ignore_case:
             spelled = between(ctx.lowered, put_lower(ctx.lowered, name))
@@ -178,9 +196,11 @@ cdef inline Status sort_kept_pairs(Context* ctx, const Page* page) noexcept nogi
     cdef Query query = open_query(ctx, page.url.query)
     cdef uint8_t* names = ctx.pair_names
     cdef uint8_t* text = ctx.pair_text
+    cdef uint64_t prefix
     cdef Piece piece
     while next_piece(&query, &piece, names):
-        if is_tracker(ctx, rules, rule_count, piece.name):
+        prefix = sort_prefix(piece.name.start, piece.name.size)
+        if is_tracker(ctx, rules, rule_count, piece.name, prefix):
             continue
         ctx.pairs[count].name = piece.name
         if piece.is_canonical:
@@ -189,7 +209,7 @@ cdef inline Status sort_kept_pairs(Context* ctx, const Page* page) noexcept nogi
             ctx.pairs[count].text = between(text, put_canonical_pair(text, &query, &piece))
             text += ctx.pairs[count].text.size
             names += piece.name.size
-        ctx.sorted[count].prefix = sort_prefix(piece.name.start, piece.name.size)
+        ctx.sorted[count].prefix = prefix
         ctx.sorted[count].pair = &ctx.pairs[count]
         count += 1
     sort(ctx.sorted, count, ctx.sort_spare)

@@ -12,9 +12,6 @@ from urlnorm_df.rules.model import EVERYWHERE, MAX_ALIAS_STEPS, Alias, RuleSet
 from urlnorm_df.rules.settings import CHOICES, SETTINGS, SWITCHES, WORD_LISTS
 from urlnorm_df.syntax import hosts
 
-# The kernel imports CHOICES from here.
-__all__ = ["CHOICES", "Layer", "resolve"]
-
 _TABLES = ("aliases", *entries.KINDS)
 _TOP_KEYS = (*SETTINGS, *_TABLES, "remove")
 

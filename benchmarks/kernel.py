@@ -1,0 +1,133 @@
+"""Time the kernel where it could be slow: odd columns, threads, small batches, one URL, start-up."""
+
+import argparse
+import subprocess
+import sys
+import time
+from functools import partial
+from pathlib import Path
+
+import polars as pl
+import polars_istr
+import polars_tldextract
+import pyarrow as pa
+from w3lib.url import canonicalize_url
+
+import urlnorm_df as un
+from benchmarks import adlog
+from benchmarks.timing import best_seconds, read_urls, repeated
+
+ROWS = 300_000
+SITE_LIST_ENTRIES = 1_000_000
+
+
+def show(what: str, figure: float, unit: str = "x") -> None:
+    print(f"  {what:58}{figure:8.2f} {unit}", flush=True)
+
+
+def odd_columns(frame: pl.DataFrame, rounds: int) -> None:
+    print("Made-up columns of one kind, against polars-tldextract on the given URLs:")
+    peer = partial(frame.select, polars_tldextract.registrable_domain("url", parallel=False))
+    for kind in adlog.KINDS:
+        column = pl.DataFrame({"url": repeated(adlog.urls(50_000, kind=kind), ROWS)})
+        ours = partial(column.select, un.keys("url", threads=1))
+        seconds = best_seconds({"peer": peer, "ours": ours}, rounds // 3)
+        show(kind, len(column) / seconds["ours"] / (len(frame) / seconds["peer"]))
+
+
+def other_columns(frame: pl.DataFrame, rounds: int) -> None:
+    entries = [f"made-up-{number}.example.com" for number in range(SITE_LIST_ENTRIES)]
+    real = frame.select(un.keys("url", keys="url_host")).unnest("url_keys")["url_host"]
+    entries[:1000] = [
+        "http://" + host for host in real.drop_nulls().unique(maintain_order=True)[:1000]
+    ]
+    started = time.perf_counter()
+    sites = un.SiteList(entries)
+    sites.match_arrow(["example.com"])
+    print("Other columns, on one thread:")
+    show(f"loading a site list of {len(entries):,} entries", time.perf_counter() - started, "s")
+
+    expressions = {
+        "keys": un.keys("url", threads=1),
+        "polars-istr url_host": polars_istr.url_host("url"),
+        "match": sites.match("url", threads=1),
+        "url_domain": un.keys("url", keys="url_domain", threads=1),
+        "parts": un.parts("url", threads=1),
+        "query_param": un.query_param("url", "utm_source", threads=1),
+    }
+    seconds = best_seconds({n: partial(frame.select, e) for n, e in expressions.items()}, rounds)
+    show("match, against keys", seconds["keys"] / seconds["match"])
+    for name in ("url_domain", "parts", "query_param"):
+        show(
+            f"{name}, against polars-istr url_host", seconds["polars-istr url_host"] / seconds[name]
+        )
+
+
+def threads(frame: pl.DataFrame, rounds: int) -> None:
+    print("Two threads against one, each in a process of its own:")
+    large = pl.concat([frame] * 10, rechunk=True)
+    for name, call in [
+        ("eager", "frame.select(keys)"),
+        ("lazy", "frame.lazy().select(keys).collect()"),
+    ]:
+        code = (
+            "import os, sys; os.environ['POLARS_MAX_THREADS'] = sys.argv[1]\n"
+            "import polars as pl, urlnorm_df as un, timeit\n"
+            "frame, keys = pl.read_ipc(sys.stdin.buffer.read()).rechunk(), un.keys('url')\n"
+            f"print(min(timeit.repeat(lambda: {call}, number=1, repeat={rounds})))"
+        )
+        data = large.write_ipc(None).getvalue()
+        one, two = (float(run_python(code, count, data=data)) for count in "12")
+        show(name, one / two)
+
+
+def small_calls(urls: list[str], rounds: int) -> None:
+    print("Small calls:")
+    column = pa.array(urls, pa.large_string())
+    batches = [column[start : start + 2048] for start in range(0, len(column), 2048)]
+    sample = [url for url in urls[:: len(urls) // 2000] if un.first_normalize_url(url)]
+    jobs = {
+        "whole": lambda: un.normalize(column, threads=1),
+        "batches": lambda: [un.normalize(batch) for batch in batches],
+        "ours": lambda: list(map(un.first_normalize_url, sample)),
+        "w3lib": lambda: list(map(canonicalize_url, sample)),
+    }
+    seconds = best_seconds(jobs, rounds)
+    show("batches of 2,048 rows, against one call", seconds["whole"] / seconds["batches"])
+    show("first_normalize_url, against w3lib", seconds["w3lib"] / seconds["ours"])
+
+
+def start_up(rounds: int) -> None:
+    print("Import and the first call, after Polars and pyarrow are imported:")
+    for call in (
+        "un.normalize(['http://example.com/'])",
+        "pl.DataFrame({'url': ['http://example.com/']}).select(un.keys('url'))",
+    ):
+        code = (
+            "import time, polars as pl, pyarrow; started = time.perf_counter()\n"
+            f"import urlnorm_df as un; {call}; print(time.perf_counter() - started)"
+        )
+        best = min(float(run_python(code)) for _ in range(rounds // 3))
+        show("through " + ("Polars" if call.startswith("pl") else "normalize"), best * 1000, "ms")
+
+
+def run_python(code: str, *arguments: str, data: bytes = b"") -> bytes:
+    return subprocess.check_output([sys.executable, "-c", code, *arguments], input=data)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("files", nargs="*", type=Path, help=read_urls.__doc__)
+    parser.add_argument("--rounds", type=int, default=15, choices=range(3, 100), metavar="N")
+    options = parser.parse_args()
+    urls = repeated(read_urls(options.files) if options.files else adlog.urls(ROWS), ROWS)
+    frame = pl.DataFrame({"url": urls})
+    odd_columns(frame, options.rounds)
+    threads(frame, options.rounds)
+    small_calls(urls, options.rounds)
+    start_up(options.rounds)
+    other_columns(frame, options.rounds)
+
+
+if __name__ == "__main__":
+    main()
