@@ -151,6 +151,7 @@ def test_resume_after_the_process_is_stopped(tmp_path, stop, code):
     finish(lake, 2_000_000)
 
 
+@pytest.mark.slow
 def test_resume_after_the_disk_fills(tmp_path):
     lake = big_lake(tmp_path, 300_000)
     job = subprocess.run(

@@ -1,3 +1,4 @@
+import base64
 import datetime
 import decimal
 import json
@@ -11,6 +12,7 @@ import pytest
 import urlnorm_df as un
 from tests.etl.support import N1URL, N2URL, URL, files_in, save
 from urlnorm_df.etl import OptionError, add_keys
+from urlnorm_df.formats.parquet import writes_int96
 
 
 @pytest.fixture
@@ -34,7 +36,6 @@ def test_other_columns_and_the_footer_come_through(paths):
             "tags": pa.array([[("a", 1)], None], pa.map_(pa.string(), pa.int16())),
             "pair": pa.array([[1, 2], [3, 4]], pa.list_(pa.float32(), 2)),
             "kinds": pa.StructArray.from_arrays([pa.array(["a", "b"]).dictionary_encode()], ["k"]),
-            "view": pa.array(["a", None], pa.string_view()),
             "id": pa.array([b"0" * 16, None], pa.uuid()),
         }
     )
@@ -84,6 +85,7 @@ def test_each_column_keeps_its_codec(paths, pair):
         pa.array([1_700_000_000_123_456_789, -1, None], pa.timestamp("ns")),
     ],
 )
+@pytest.mark.skipif(not writes_int96(), reason="this pyarrow cannot write the input")
 def test_int96_keeps_far_dates_and_nanoseconds(paths, times):
     table = pa.table({"url": [URL] * 3, "at": times})
     pq.write_table(table, paths[0], use_deprecated_int96_timestamps=True, store_schema=False)
@@ -91,6 +93,31 @@ def test_int96_keeps_far_dates_and_nanoseconds(paths, times):
     after = pq.ParquetFile(paths[1], coerce_int96_timestamp_unit=times.type.unit)
     assert after.schema.column(1).physical_type == "INT96"
     assert after.read()["at"].chunk(0).equals(times)
+
+
+def test_a_type_that_pyarrow_cannot_write_is_named(paths):
+    duckdb = pytest.importorskip("duckdb")
+    duckdb.sql(f"select '{URL}' url, interval 1 day took, 1 n").write_parquet(str(paths[0]))
+    (note,) = add_keys(*paths).files[0].notes
+    assert note == "'took' keeps its bytes, but pyarrow cannot write its type INTERVAL"
+
+
+def test_long_repeated_values_come_in_smaller_batches(paths):
+    pq.write_table(pa.table({"url": [URL] * 20_000, "body": ["x" * 2000] * 20_000}), paths[0])
+    add_keys(*paths)
+    assert pq.read_metadata(paths[1]).num_row_groups == 2
+
+
+def test_views_that_another_writer_stored(paths):
+    table = pa.table({"url": [URL] * 5000, "page": [{"title": "a long enough title"}] * 5000})
+    views = pa.schema({"url": pa.string_view(), "page": pa.struct({"title": pa.string_view()})})
+    with pq.ParquetWriter(paths[0], table.schema, store_schema=False) as writer:
+        writer.write_table(table)
+        writer.add_key_value_metadata({"ARROW:schema": base64.b64encode(views.serialize())})
+    add_keys(*paths)
+    before, after = map(pq.read_table, paths)
+    assert after["url"].equals(before["url"])
+    assert after["page"].to_pylist() == table["page"].to_pylist()
 
 
 def test_sparks_copy_of_the_schema_gets_the_keys(paths):

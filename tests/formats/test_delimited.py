@@ -47,6 +47,7 @@ def blocks(request, monkeypatch):
         ),
         ("Report, May\n\n" + CLEAN, "skipped 2 rows above the table"),
         ("URL,,\nSite:,https://example.com,\n" + CLEAN, "skipped 2 rows above the table"),
+        ("\n" * 300 + CLEAN, "skipped 300 rows above the table"),
         ('The "best" links\n' + CLEAN, "skipped 1 row above the table"),
         (CLEAN.replace("\n8", "\n\n,,\n8") + " \n", "skipped 3 blank rows"),
         (CLEAN.replace("x\n", "x,\n").replace(f"{B},", f"{B},,"), ""),
@@ -67,6 +68,8 @@ def test_a_file_as_people_save_it(file, data, note):
         ("a.csv", f"{A},1\n{B},2\n", [("column_1", "column_2"), (A, "1"), (B, "2")]),
         ("a.csv", f"Title\nn,link\n1,-\n2,{B}\n", [("n", "link"), ("1", "-"), ("2", B)]),
         ("a.csv", f"n,link\n1,url\n2,{B}\n", [("n", "link"), ("1", "url"), ("2", B)]),
+        ("a.csv", f"Period,May\n\nn,link\n1,{A}\n", [("n", "link"), ("1", A)]),
+        ("a.csv", f"n,link\n\n1,-\n2,{A}\n", [("n", "link"), ("1", "-"), ("2", A)]),
         ("a.csv", f",link\n0,{A}\n", [("", "link"), ("0", A)]),
         ("a.csv", f'url\n"{A},1"\n{B},2\n', [("url",), (f"{A},1",), (f"{B},2",)]),
         ("a.csv", f"{A},1\n{B}\n{A},1,2\n", [("url",), (f"{A},1",), (B,), (f"{A},1,2",)]),
@@ -133,6 +136,11 @@ def mixed(*words):
 def test_a_broken_file_names_its_cause_and_line(file, data, message):
     with pytest.raises(FormatError, match=f"in.csv.*{message}"):
         read(file, data)
+
+
+@pytest.mark.usefixtures("blocks")
+def test_rows_joined_by_two_stray_quotes_are_told_of(file):
+    assert read(file, f'n,url\n1,"{A}\n2,{B}"')[1] == "1 line break inside quoted cells"
 
 
 def test_options_override_detection(file):

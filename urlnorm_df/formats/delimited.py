@@ -56,6 +56,15 @@ class _Lines:
         for _ in zip(range(count), self, strict=False):
             pass
 
+    def skip_blank(self) -> int:
+        before = self.number
+        for line in self:
+            if line.strip(" ,;|\t\r\n"):
+                self.waiting.appendleft(line)
+                self.number -= 1
+                break
+        return self.number - before
+
     def rest(self) -> str:
         """What is left of the block in hand."""
         text = "".join(self.waiting)
@@ -71,6 +80,7 @@ def read_text(
     notes: list[str] = []
     lines = _Lines(text_blocks(stream, options.encoding, notes))
     lines.skip(options.skip_lines or 0)
+    blank_lines = lines.skip_blank()
     delimiter, sample = options.delimiter, lines.sample()
     if sample and options.format != "list" and (declared := _SEP_LINE.fullmatch(sample[0])):
         notes.append("a sep= line")
@@ -94,7 +104,7 @@ def read_text(
         rows = [(line, [_unquoted(cell) for cell in row]) for line, row in rows]
     fixed = options.skip_lines is not None
     layout = find_layout([row for _, row in rows], wanted, options.header, fixed)
-    notes += layout.notes()
+    notes += layout._replace(start=layout.start + blank_lines).notes()
     lines.skip(rows[layout.start][0] if rows else 0)
 
     body = [row for _, row in rows[layout.start + 1 :] if any(row)]
@@ -132,20 +142,29 @@ class _Table:
         self.row_line = self.blank_rows = self.short_rows = self.first_short_line = 0
 
     def batches(self, notes: list[str]) -> Iterator[pa.RecordBatch]:
+        first_line, rows = self.lines.number, 0
+        for batch in self._read_blocks():
+            rows += len(batch)
+            yield batch
+        # Two stray quotes make valid CSV of the rows between them, so this is worth telling.
+        if breaks := self.lines.number - first_line - rows - self.blank_rows:
+            notes.append(f"{counted(breaks, 'line break')} inside quoted cells")
+        if self.blank_rows:
+            notes.append(f"skipped {counted(self.blank_rows, 'blank row')}")
+        if self.short_rows:
+            short = counted(self.short_rows, "short row")
+            notes.append(f"added empty cells to {short}, the first on line {self.first_short_line}")
+
+    def _read_blocks(self) -> Iterator[pa.RecordBatch]:
         for block in filter(None, chain([self.lines.rest()], self.lines.blocks)):
             if (regular := self._read_regular(block)) is not None:
-                self.lines.number += count_lines(block)
+                self.lines.number += count_lines(block) + (block[-1] not in "\r\n")
                 yield from regular.to_batches()
                 continue
             self.lines.split(block)
             while self.lines.waiting:
                 if rows := list(self._read_carefully(len(self.lines.waiting))):
                     yield text_batch(rows, self.schema)
-        if self.blank_rows:
-            notes.append(f"skipped {counted(self.blank_rows, 'blank row')}")
-        if self.short_rows:
-            short = counted(self.short_rows, "short row")
-            notes.append(f"added empty cells to {short}, the first on line {self.first_short_line}")
 
     def rows(self) -> Iterator[list[str]]:
         self.row_line = self.lines.number + 1

@@ -115,6 +115,11 @@ def _find_start(
         above = [i for i in above if _filled(rows[i]) > 1 or not _is_title(rows[i])]
     if not above:
         return next((i for i in filled if len(rows[i]) >= width), filled[0]), False
+    # Lines such as `Period,May` may stand over the header, set off by a blank row.
+    wordy = [i for i in above if all(c.strip() and not _DATUM.fullmatch(c) for c in rows[i])]
+    if width > 1 and data is not None and wordy and len(rows[wordy[-1]]) == width:
+        gaps = [i for i in range(wordy[-1]) if i not in filled]
+        above = [i for i in above if i > max(gaps, default=-1)]
     # A header may leave one cell empty, as that of an index is.
     fullest = max(_filled(rows[i]) for i in above)
     start = next(

@@ -82,8 +82,9 @@ class Source:
     notes: list[str]
     # How much of the input has been read, from 0 to 1.
     share_read: Callable[[], float] = lambda: 0.0
-    # What a Parquet copy must keep: ParquetWriter's options, and the footer's own keys.
+    # For a Parquet copy: ParquetWriter's options, logical types, and the footer's own keys.
     parquet_options: dict[str, Any] = field(default_factory=dict)
+    parquet_types: dict[str, str] = field(default_factory=dict)
     footer: dict[bytes, bytes] = field(default_factory=dict)
 
     def peek(self) -> pa.RecordBatch:

@@ -1,8 +1,12 @@
 """Read and write Parquet, keeping what a plain read and rewrite loses: codec, footer and INT96."""
 
 import json
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
+from functools import cache
+from itertools import islice
+from math import ceil
 from typing import Any, BinaryIO
 
 import pyarrow as pa
@@ -12,6 +16,7 @@ import pyarrow.parquet as pq
 from urlnorm_df.formats.model import BATCH_ROWS, FormatError, Source
 
 _BATCH_BYTES = 32 << 20
+_PROBE_ROWS = 1024
 _SPARK_SCHEMA = b"org.apache.spark.sql.parquet.row.metadata"
 _WRITER_CODECS = {"UNCOMPRESSED": "NONE", "LZ4_RAW": "LZ4", "UNKNOWN": "LZ4"}
 _NANOSECOND_RANGE_IN_MICROSECONDS = (1 << 63) // 1000
@@ -26,9 +31,10 @@ def read_parquet(name: str, file: pa.NativeFile) -> Source:
 
     def batches() -> Iterator[pa.RecordBatch]:
         nonlocal rows_read
+        row_bytes = _row_bytes(reader)
         # Group by group: memory stays flat, and pyarrow cannot nest a dictionary across groups.
         for index in range(metadata.num_row_groups):
-            size = _batch_rows(metadata.row_group(index))
+            size = _batch_rows(metadata.row_group(index), row_bytes)
             for batch in reader.iter_batches(size, [index], use_threads=False):
                 rows_read += len(batch)
                 yield batch
@@ -45,6 +51,7 @@ def read_parquet(name: str, file: pa.NativeFile) -> Source:
         [],
         share_read=lambda: rows_read / max(metadata.num_rows, 1),
         parquet_options=_writer_options(metadata, leaves),
+        parquet_types={leaf.path: _logical_type(leaf) for leaf in leaves},
         footer=footer,
     )
 
@@ -59,10 +66,25 @@ def _open(file: pa.NativeFile, int96_unit: str) -> pq.ParquetFile:
     )
 
 
-def _batch_rows(group: pq.RowGroupMetaData) -> int:
+def _row_bytes(reader: pq.ParquetFile) -> float:
+    """The footer has only encoded sizes, which a dictionary can make a hundred times too small."""
+    if reader.metadata.num_rows <= 4 * _PROBE_ROWS:
+        return 0
+    probe = next(reader.iter_batches(_PROBE_ROWS, _first_filled_group(reader), use_threads=False))
+    arrays = [array for array in probe.columns if not pa.types.is_dictionary(array.type)]
+    return float(sum(array.nbytes for array in arrays) / len(probe))
+
+
+def _first_filled_group(reader: pq.ParquetFile) -> list[int]:
+    groups = range(reader.num_row_groups)
+    return list(islice((index for index in groups if reader.metadata.row_group(index).num_rows), 1))
+
+
+def _batch_rows(group: pq.RowGroupMetaData, row_bytes: float) -> int:
     """Batches of one size, so that a group does not end in a sliver."""
-    count = max(-(-group.num_rows // BATCH_ROWS), -(-group.total_byte_size // _BATCH_BYTES), 1)
-    return int(max(-(-group.num_rows // count), 1))
+    size = max(group.total_byte_size, group.num_rows * row_bytes)
+    count = max(ceil(group.num_rows / BATCH_ROWS), ceil(size / _BATCH_BYTES), 1)
+    return max(ceil(float(group.num_rows / count)), 1)
 
 
 def _int96_unit(file: pa.NativeFile, paths: list[str]) -> str:
@@ -90,11 +112,20 @@ def _leaves(arrays: Iterable[pa.Array]) -> Iterator[pa.Array]:
             yield array
 
 
+@cache
+def writes_int96() -> bool:
+    """Older pyarrow garbles INT96 times before 1970. With it they are written as INT64."""
+    times, file = pa.table({"at": pa.array([-1], pa.timestamp("us"))}), pa.BufferOutputStream()
+    pq.write_table(times, file, use_deprecated_int96_timestamps=True)
+    return bool(_open(pa.BufferReader(file.getvalue()), "us").read().equals(times))
+
+
 def _writer_options(metadata: pq.FileMetaData, leaves: list[Any]) -> dict[str, Any]:
     stored = {(leaf.physical_type, leaf.logical_type.type) for leaf in leaves}
     options: dict[str, Any] = {
         "use_deprecated_int96_timestamps": ("INT96", "NONE") in stored
-        and ("INT64", "TIMESTAMP") not in stored,
+        and ("INT64", "TIMESTAMP") not in stored
+        and writes_int96(),
         "store_decimal_as_integer": bool(stored & {("INT32", "DECIMAL"), ("INT64", "DECIMAL")}),
         "use_compliant_nested_type": not any(".list.item" in leaf.path for leaf in leaves),
     }
@@ -115,8 +146,11 @@ def write_parquet(
     last_words: Callable[[], Mapping[str, str]],
 ) -> None:
     options = dict(like.parquet_options) if like else {}
+    leaves = _stored_leaves(schema, options)
     if codecs := options.get("compression"):
-        options["compression"] = _codecs(schema, codecs, options)
+        options["compression"] = _codecs(codecs, leaves)
+    if like:
+        like.notes.extend(_lost_annotations(like.parquet_types, leaves))
     footer = {**(like.footer if like else {}), **(schema.metadata or {})}
     if _SPARK_SCHEMA in footer:
         footer[_SPARK_SCHEMA] = _spark_schema(footer[_SPARK_SCHEMA], schema)
@@ -127,16 +161,28 @@ def write_parquet(
         writer.add_key_value_metadata(dict(last_words()))
 
 
-def _codecs(schema: pa.Schema, known: dict[str, str], options: dict[str, Any]) -> object:
+def _codecs(known: dict[str, str], leaves: Iterable[Any]) -> object:
     """Each column keeps its codec, and new ones take the most common."""
-    used = list(known.values())
-    usual = max(dict.fromkeys(used), key=used.count)
-    if len(set(used)) == 1:
-        return usual
-    trial = pa.BufferOutputStream()
-    pq.ParquetWriter(trial, schema, **{**options, "compression": usual}).close()
-    leaves = pq.read_metadata(pa.BufferReader(trial.getvalue())).schema
+    ((usual, _),) = Counter(known.values()).most_common(1)
     return {leaf.path: known.get(leaf.path, usual) for leaf in leaves}
+
+
+def _stored_leaves(schema: pa.Schema, options: dict[str, Any]) -> list[Any]:
+    """The columns as Parquet will name and annotate them."""
+    trial = pa.BufferOutputStream()
+    pq.ParquetWriter(trial, schema, **{**options, "compression": None}).close()
+    return list(pq.read_metadata(pa.BufferReader(trial.getvalue())).schema)
+
+
+def _logical_type(leaf: Any) -> str:
+    return str(leaf.logical_type).partition("(")[0].upper()
+
+
+def _lost_annotations(before: Mapping[str, str], leaves: Iterable[Any]) -> Iterator[str]:
+    for leaf in leaves:
+        was = before.get(leaf.path, "NONE")
+        if was not in ("NONE", "INT", _logical_type(leaf)):
+            yield f"{leaf.path!r} keeps its bytes, but pyarrow cannot write its type {was}"
 
 
 def _spark_schema(stored: bytes, schema: pa.Schema) -> bytes:

@@ -75,11 +75,19 @@ def jsonl_chunks(schema: pa.Schema, batches: Iterable[pa.RecordBatch]) -> Iterat
     start = schema.names.index(VERBATIM) + 1 if VERBATIM in schema.names else 0
     names = schema.names[start:]
     for batch in batches:
-        rows = zip(*map(_json_values, batch.columns[start:]), strict=True)
-        lines = [_encode(dict(zip(names, row, strict=True))) for row in rows]
+        lines = _json_lines(names, batch.columns[start:])
         if start:
             lines = list(map(_spliced, batch.column(start - 1).to_pylist(), lines))
         yield "\n".join([*lines, ""]).encode()
+
+
+def _json_lines(names: Sequence[str], columns: Sequence[pa.Array]) -> list[str]:
+    if all(column.type in _TEXT or pa.types.is_integer(column.type) for column in columns):
+        valid = [as_text(column) if column.type in _TEXT else column for column in columns]
+        frame = pl.DataFrame(dict(zip(names, map(pl.Series, valid), strict=True)))
+        return frame.write_ndjson().split("\n")[:-1]
+    rows = zip(*map(_json_values, columns), strict=True)
+    return [_encode(dict(zip(names, row, strict=True))) for row in rows]
 
 
 def _spliced(record: str, added: str) -> str:

@@ -95,13 +95,20 @@ def _storable(
     schema: pa.Schema, batches: Iterable[pa.RecordBatch], kind: str, source_format: str | None
 ) -> tuple[pa.Schema, Iterable[pa.RecordBatch]]:
     """Change only what the format cannot hold: twin names, views, or dictionaries that change."""
-    if kind == source_format:
+    if kind == source_format != "parquet":
         return schema, batches
-    names = _distinct(schema.names)
+    names = schema.names if kind == source_format else _distinct(schema.names)
     changes = {"parquet": [_without_views], "arrow": [_without_views, _without_dictionaries]}
     steps = [pa.schema(map(pa.Field.with_name, schema, names), schema.metadata)]
     for change in changes.get(kind, []):
-        steps.append(pa.schema([_retyped(field, change) for field in steps[-1]], schema.metadata))
+        # A Parquet column that was read as a view can be written as one, but not inside a struct.
+        fields = [
+            field
+            if kind == source_format and not field.type.num_fields
+            else _retyped(field, change)
+            for field in steps[-1]
+        ]
+        steps.append(pa.schema(fields, schema.metadata))
     if steps[-1] == schema:
         return schema, batches
     renamed = (batch.rename_columns(names) for batch in batches)
