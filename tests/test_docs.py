@@ -123,9 +123,12 @@ def test_the_before_and_after_table_is_true(page):
 
 @pytest.mark.parametrize("page", PAGES, ids=name_of)
 def test_relative_links_resolve(page):
-    for path, anchor in links(page):
-        assert path.exists()
-        assert not anchor or anchor in anchors(path)
+    broken = [
+        f"{name_of(path)}#{anchor}"
+        for path, anchor in links(page)
+        if not path.exists() or (anchor and anchor not in anchors(path))
+    ]
+    assert broken == []
 
 
 def test_the_readme_links_every_page():
