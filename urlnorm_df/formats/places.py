@@ -98,7 +98,7 @@ def _locate_uri(text: str, uri: re.Match[str]) -> Place:
     except (pa.ArrowInvalid, ImportError):
         # pyarrow's message would repeat the credentials.
         raise OptionError(
-            f"pyarrow cannot open {scheme}{bucket}: check the scheme and the options, "
+            f"pyarrow cannot open this {scheme} URI: check the scheme and the options, "
             "and percent-encode any credentials"
         ) from None
     return Place(filesystem, posixpath.join(root, key).rstrip("/"), scheme + path)

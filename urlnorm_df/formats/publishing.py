@@ -89,8 +89,8 @@ def clear_partials(outputs: Iterable[Place]) -> None:
 @contextmanager
 def _stdout() -> Iterator[BinaryIO]:
     sys.stdout.flush()
-    if isinstance(sys.stdout.buffer, io.FileIO):
-        # Under `python -u` it is raw, and a raw write may take only a part and raise nothing.
+    if isinstance(sys.stdout.buffer, io.FileIO | io.BufferedWriter):
+        # A buffer of our own: under `python -u` there is none, and a write may take only a part.
         with open(sys.stdout.fileno(), "wb", closefd=False) as buffered:
             yield buffered
     else:
@@ -112,7 +112,8 @@ def _create(place: Place) -> Iterator[BinaryIO]:
             yield stream
         return
     path = Path(place.path)
-    path.parent.mkdir(parents=True, exist_ok=True)
+    if not path.parent.exists():
+        path.parent.mkdir(parents=True, exist_ok=True)
     with path.open("xb", buffering=1 << 20) as file:
         yield file
         file.flush()

@@ -181,8 +181,8 @@ def _naming(place: Place) -> Iterator[None]:
     except OSError as error:
         if not error.errno or isinstance(error, BrokenPipeError):
             raise
-        cause = os.strerror(error.errno)
-        raise OSError(error.errno, f"cannot write {place.name}: {cause}") from error
+        name, cause = "stdout" if place.is_stream else place.name, os.strerror(error.errno)
+        raise OSError(error.errno, f"cannot write {name}: {cause}") from error
 
 
 def _for_terminal(chunk: bytes) -> bytes:
