@@ -3,13 +3,13 @@
 import re
 import shutil
 
-import nbformat
 import polars as pl
 import pytest
-from nbclient import NotebookClient
-from traitlets.config import Config
 
 from tests.support import ROOT
+
+nbclient = pytest.importorskip("nbclient")
+nbformat = pytest.importorskip("nbformat")
 
 pytestmark = pytest.mark.slow
 
@@ -47,8 +47,8 @@ def run(tmp_path):
         for setting, value in settings.items():
             assert re.search(f"^{setting} = ", top.source, re.MULTILINE)
             top.source += f"\n{setting} = {value!r}"
-        loopback = Config({"KernelManager": {"ip": "127.0.0.1"}})
-        client = NotebookClient(notebook, timeout=120, config=loopback)
+        client = nbclient.NotebookClient(notebook, timeout=120)
+        client.config.KernelManager.ip = "127.0.0.1"
         client.execute(cwd=tmp_path / "notebooks")
         assert [out for out in outputs(notebook) if out.get("name") == "stderr"] == []
         return notebook
