@@ -1,4 +1,4 @@
-"""Hold the kernel against the definition, guided by the coverage of both.
+"""Hold the kernel against the definition, guided by the kernel's coverage.
 
 An input is one byte that picks the rules, then a URL. Arguments go to libFuzzer. Keep what it
 finds as a case in testdata/keys.
@@ -11,12 +11,9 @@ from functools import cache
 from pathlib import Path
 
 import atheris
-
-with atheris.instrument_imports(include=["urlnorm_df.definition", "urlnorm_df.syntax"]):
-    import urlnorm_df as un
-
 import pyarrow as pa
 
+import urlnorm_df as un
 from tests import awkward_urls
 from tests.rules.generated import random_rules, url_for_rules
 from urlnorm_df import kernel
@@ -77,5 +74,14 @@ def write_seeds(folder: Path) -> Path:
 
 if __name__ == "__main__":
     corpus = Path("corpus")
-    atheris.Setup([*sys.argv, f"-dict={write_seeds(corpus)}", "-max_len=700", str(corpus)], check)
+    atheris.Setup(
+        [
+            *sys.argv,
+            f"-dict={write_seeds(corpus)}",
+            "-max_len=700",
+            "-rss_limit_mb=8192",
+            str(corpus),
+        ],
+        check,
+    )
     atheris.Fuzz()
