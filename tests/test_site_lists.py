@@ -4,10 +4,12 @@ import random
 import polars as pl
 import pyarrow as pa
 import pytest
+from click.testing import CliRunner
 
 import urlnorm_df as un
 from tests.awkward_urls import awkward_url
 from tests.support import agreed_task
+from urlnorm_df.cli import main
 from urlnorm_df.rules import BUILT_IN
 
 ENTRIES = [
@@ -142,3 +144,22 @@ def test_the_kernel_agrees_with_the_definition(profile):
 def test_repeated_pairs_do_not_make_matching_slow():
     sites = un.SiteList(["a.jp/?" + "a=1&" * 30 + "z=1"])
     assert sites.match_arrow(["a.jp/?" + "a=1&" * 2000 + "z=1"]).null_count == 0
+
+
+def test_the_command_adds_the_match_and_resumes_only_with_the_same_list(tmp_path):
+    log, listed, output = (tmp_path / name for name in ("log.csv", "list.txt", "out.parquet"))
+    log.write_text("url\nhttps://kim.github.io/\nhttp://a.jp/\n")
+
+    def run(*flags):
+        arguments = ["keys", log, "-o", output, "--keys", "url_domain", "--match", listed, *flags]
+        result = CliRunner().invoke(main, list(map(str, arguments)))
+        assert result.exit_code == 0, result.stderr
+        return result.stderr, pl.read_parquet(output).select("url_domain", "site_match").rows()
+
+    listed.write_text("a.jp\nftp://b.jp\n")
+    messages, rows = run()
+    assert "entry 2, 'ftp://b.jp', is not used: its scheme" in messages
+    assert rows == [("github.io", None), ("a.jp", "a.jp")]
+    listed.write_text("*.github.io\n")
+    assert run("--resume")[1] == [("github.io", "*.github.io"), ("a.jp", None)]
+    assert run("--resume", "--private-domains")[1][0] == ("kim.github.io", "*.github.io")

@@ -2,6 +2,7 @@
 
 import json
 import sys
+import warnings
 from collections.abc import Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import asdict
@@ -22,7 +23,7 @@ from urlnorm_df.cli._common import (
     write_options,
 )
 from urlnorm_df.cli._watching import Watcher
-from urlnorm_df.errors import InvalidURLError
+from urlnorm_df.errors import InvalidURLError, printable, redact
 from urlnorm_df.etl import Summary, TooManyInvalidError, add_keys
 from urlnorm_df.formats import (
     OptionError,
@@ -35,6 +36,8 @@ from urlnorm_df.formats import (
 )
 from urlnorm_df.formats.places import identity
 from urlnorm_df.formats.publishing import publish, refuse_existing
+from urlnorm_df.rules import ProfileLike
+from urlnorm_df.sites import SiteList
 
 _EXIT_CODES = """\b
 Exit codes:
@@ -60,6 +63,9 @@ Exit codes:
 )
 @click.option("--keys", "names", default="n1url,n2url", show_default=True, help="Columns to add.")
 @profile_option
+@click.option("--private-domains", is_flag=True, help="Let url_domain follow private suffixes too.")
+@click.option("--match", metavar="LIST", help="Add site_match: each row's entry in this site list.")
+@click.option("--match-column", metavar="NAME", help="The column of entries, if LIST is a table.")
 @click.option("--strict", is_flag=True, help="Stop at the first bad row.")
 @click.option("--max-invalid", metavar="SHARE", help="Fail if more rows than this, as 1%, are bad.")
 @click.option("--replace-keys", is_flag=True, help="Replace key columns that the input has.")
@@ -75,6 +81,8 @@ def keys(
     output: str,
     columns: Sequence[str],
     names: str,
+    match: str | None,
+    match_column: str | None,
     max_invalid: str | None,
     read: ReadOptions,
     write: WriteOptions,
@@ -96,6 +104,7 @@ def keys(
                 output,
                 column=_prefixes(columns),
                 keys=[name.strip() for name in names.split(",")],
+                match=_site_list(match, match_column, options["profile"], options["strict"]),
                 max_invalid=None if max_invalid is None else _share(max_invalid),
                 to=write.format,
                 excel=write.excel,
@@ -123,6 +132,22 @@ def _prefixes(columns: Sequence[str]) -> dict[str, str]:
             raise OptionError(f"--column {name} is given twice")
         prefixes[name] = prefix
     return prefixes
+
+
+def _site_list(
+    path: str | None, column: str | None, profile: ProfileLike, strict: bool
+) -> SiteList | None:
+    if path is None:
+        if column is not None:
+            raise OptionError("--match-column needs --match")
+        return None
+    with warnings.catch_warnings(action="ignore"):
+        sites = SiteList(path, profile=profile, column=column, strict=strict)
+    # Even under --quiet: an entry that is not used lets its site past the list.
+    for position, entry, reason in sites.rejected.iter_rows():
+        message = f"{path}: entry {position}, '{redact(entry or '')}', is not used: {reason}"
+        click.echo(printable(message), err=True)
+    return sites
 
 
 def _share(text: str) -> float:

@@ -19,6 +19,7 @@ def _list_text() -> str:
     return Path(PSLFILE).read_text("utf-8")
 
 
+@cache
 def list_date() -> str:
     found = re.search(r"^// VERSION: ([\d-]{10})", _list_text(), re.MULTILINE)
     return found[1] if found else "an unknown date"

@@ -18,6 +18,7 @@ from urlnorm_df.formats import (
     locate,
 )
 from urlnorm_df.rules import Profile, ProfileLike
+from urlnorm_df.sites import SiteList
 
 __all__ = [
     "FileSummary",
@@ -38,6 +39,8 @@ def add_keys(
     profile: ProfileLike = "standard",
     strict: bool = False,
     threads: int | None = None,
+    private_domains: bool = False,
+    match: SiteList | str | os.PathLike[str] | None = None,
     replace_keys: bool = False,
     max_invalid: float | None = None,
     overwrite: bool = False,
@@ -57,8 +60,9 @@ def add_keys(
     """Copy a file, a glob or a tree with key columns added, and return the run's figures.
 
     The options are those of `urlnorm keys`. `column` is a name, or maps several names to the
-    prefixes of their keys. `max_invalid` is a share from 0 to 1. Paths that are not URIs are on
-    `filesystem`. `progress` is given the figures so far, after each batch and each file.
+    prefixes of their keys. `match` is a SiteList or its file. `max_invalid` is a share from 0 to 1.
+    Paths that are not URIs are on `filesystem`.
+    `progress` is given the figures so far, after each batch and each file.
 
     Each output appears whole or not at all, and the first file that fails ends the run. A broken
     input raises FormatError, a wrong option OptionError, an existing output FileExistsError, and
@@ -66,11 +70,13 @@ def add_keys(
     """
     profile = Profile.load(profile)
     try:
-        options = Options.check(keys, profile, strict, threads)
+        options = Options.check(keys, profile, strict, threads, private_domains)
     except ValueError as error:
         raise OptionError(str(error)) from None
+    if match is not None and not isinstance(match, SiteList):
+        match = SiteList(match, profile=profile, strict=strict)
     job = Job(
-        added=AddedColumns.check(column, options, replace_keys),
+        added=AddedColumns.check(column, options, replace_keys, match),
         read=ReadOptions(
             format=format,
             encoding=encoding,

@@ -8,10 +8,12 @@ from importlib.metadata import version
 import pyarrow as pa
 
 from urlnorm_df.arrow import Options, as_chunks, key_columns
+from urlnorm_df.definition import domains
 from urlnorm_df.errors import InvalidURLError
 from urlnorm_df.etl.summary import FileSummary
 from urlnorm_df.formats import OptionError, Source, choose_url_column, column_of
 from urlnorm_df.formats.jsonl import VERBATIM
+from urlnorm_df.sites import MATCH_COLUMN, SiteList
 from urlnorm_df.version import __version__
 
 
@@ -22,15 +24,20 @@ class AddedColumns:
     prefixes: dict[str, str]
     options: Options
     replaces: bool
+    sites: SiteList | None
 
     @classmethod
     def check(
-        cls, column: str | Mapping[str, str] | None, options: Options, replaces: bool
+        cls,
+        column: str | Mapping[str, str] | None,
+        options: Options,
+        replaces: bool,
+        sites: SiteList | None,
     ) -> "AddedColumns":
         if not isinstance(column, str | Mapping | None):
             raise TypeError("column must be a name, or a mapping of names to prefixes")
         prefixes = {column: ""} if isinstance(column, str) else dict(column or {})
-        added = cls(prefixes, options, replaces)
+        added = cls(prefixes, options, replaces, sites)
         for name, count in Counter(added.names).items():
             if count > 1:
                 hint = "give each its own prefix, as in --column referrer=ref_"
@@ -39,13 +46,17 @@ class AddedColumns:
 
     @property
     def names(self) -> list[str]:
-        return [prefix + key for prefix in self.prefixes.values() for key in self.options.keys]
+        kinds = [*self.options.keys, *[MATCH_COLUMN] * (self.sites is not None)]
+        return [prefix + kind for prefix in self.prefixes.values() for kind in kinds]
 
     def _make(self, urls: pa.Array) -> tuple[list[pa.ChunkedArray], pa.ChunkedArray]:
         """What one column of URLs adds, in the order of `names`, and its `url_error`."""
         keys = tuple(dict.fromkeys([*self.options.keys, "url_error"]))
         columns = key_columns(as_chunks(urls), self.options._replace(keys=keys))
-        return columns[: len(self.options.keys)], columns[keys.index("url_error")]
+        made = columns[: len(self.options.keys)]
+        if self.sites is not None:
+            made.append(self.sites.match_arrow(urls, threads=self.options.threads))
+        return made, columns[keys.index("url_error")]
 
     def settings(self) -> dict[str, object]:
         """All that decides what is added, as JSON. `--resume` redoes a file if it changed."""
@@ -53,6 +64,12 @@ class AddedColumns:
             "columns": list(self.prefixes.items()),
             "keys": self.options.keys,
             "profile": [self.options.profile.name, self.options.profile.fingerprint],
+            "match": None if self.sites is None else self.sites.fingerprint,
+            "suffixes": (
+                [self.options.private_domains, domains.list_date()]
+                if "url_domain" in self.options.keys
+                else None
+            ),
         }
 
     def provenance(self) -> dict[str, str]:

@@ -21,6 +21,7 @@ from urlnorm_df.rules import Profile, ProfileLike, rules_of
 from urlnorm_df.sites.entries import matching_rules, read_entries
 from urlnorm_df.sites.files import read_list
 
+MATCH_COLUMN = "site_match"
 _SHOWN_REJECTIONS = 3
 
 
@@ -70,7 +71,7 @@ class SiteList:
 
     def match(self, column: str | pl.Expr, *, threads: int | None = None) -> pl.Expr:
         """The most specific entry as it was typed, or null: a String column named `site_match`."""
-        return task_column(column, partial(SiteList._task, self), threads).alias("site_match")
+        return task_column(column, partial(SiteList._task, self), threads).alias(MATCH_COLUMN)
 
     def match_arrow(self, values: object, *, threads: int | None = None) -> pa.ChunkedArray:
         """`match` for what `normalize` takes."""
