@@ -17,7 +17,7 @@ import pytest
 import urlnorm_df as un
 from tests.support import ROOT, TESTDATA
 
-PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
+PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), ROOT / "notebooks/README.md"])
 READMES = [ROOT / "README.md", ROOT / "README.ja.md"]
 BLOCK = re.compile(r"^```(\w*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 # A process of its own, because examples register functions and set options for good.
