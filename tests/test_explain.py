@@ -124,6 +124,11 @@ def wrapped(url):
         "http://web.archive.org/web/2020/http://kim:hunter2@a.jp/",
         wrapped(wrapped("http://kim:%2Fhunter2@a.jp")),
         wrapped("http://a.jp/?pwd=hunter2"),
+        "http://a.jp/?pass=hunter2",
+        wrapped("http://a.jp/?pass=hunter2"),
+        "http://a.jp/?next=http://b.jp:81&password=x@hunter2",
+        "ftp://a.jp:21/?password=x@hunter2",
+        "ftp://a.jp/?u=" + wrapped(wrapped("http://a.jp/?password=hunter2")),
     ],
 )
 def test_no_password_is_shown(url, profile):
@@ -131,7 +136,7 @@ def test_no_password_is_shown(url, profile):
 
 
 def test_what_only_looks_like_a_password_is_shown():
-    url = "http://a.jp:8080/@kim/?at=12:30&to=a@b.jp&u=https://c.jp/@ann"
+    url = "http://a.jp:8080/@kim/?at=12:30&to=a@b.jp&u=https://c.jp/@ann&bypass=1"
     assert explain(url).url == url
 
 

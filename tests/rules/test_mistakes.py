@@ -206,3 +206,8 @@ def test_the_wrong_kind_of_argument():
         Profile("standard")
     with pytest.raises(TypeError, match="a name, a path or a Profile"):
         Profile.load(None)
+
+
+def test_a_url_given_for_a_host_shows_no_password():
+    with pytest.raises(RuleError, match=r"'http://kim:\*\*\*@a\.jp' is not a host"):
+        Profile({"trackers": [{"hosts": "http://kim:hunter2@a.jp", "drop": "x"}]})

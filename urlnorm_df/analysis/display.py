@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
-from urlnorm_df.analysis._passwords import hide_passwords
 from urlnorm_df.errors import printable
+from urlnorm_df.errors.passwords import hide_passwords
 
 # A wider table is printed as one record after another, so that no URL wraps into a column.
 MAX_TABLE_WIDTH = 120

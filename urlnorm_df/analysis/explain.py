@@ -5,10 +5,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from urlnorm_df.analysis._passwords import hide_passwords
 from urlnorm_df.arrow.inputs import as_bytes
 from urlnorm_df.definition import make_keys
 from urlnorm_df.errors import REASONS, printable, redact
+from urlnorm_df.errors.passwords import hide_passwords
 from urlnorm_df.rules import Profile, ProfileLike, RuleSet, rules_of
 from urlnorm_df.rules.describe import describe_rule, describe_setting, describe_tracker
 from urlnorm_df.rules.model import Found, Trackers

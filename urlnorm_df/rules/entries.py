@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Collection
 from typing import Any, NamedTuple
 
-from urlnorm_df.errors import suggest
+from urlnorm_df.errors import redact, suggest
 from urlnorm_df.rules import paths
 from urlnorm_df.rules.fields import Fields
 from urlnorm_df.rules.model import (
@@ -39,8 +39,8 @@ def read_host(entry: Fields, written: str) -> str:
     host = hosts.parse(name.lower() if name.isascii() else name)
     if host is None:
         entry.fail(
-            f"{written!r} is not a host; write one such as 'example.com' or '*.example.com',"
-            " with no scheme, port or path"
+            f"'{redact(written)}' is not a host; write one such as 'example.com' or"
+            " '*.example.com', with no scheme, port or path"
         )
     if name == written:
         return host

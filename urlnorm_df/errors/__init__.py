@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterable
 
+from urlnorm_df.errors.passwords import hide_possible_secrets
+
 # The codes of the `url_error` column. The kernel numbers them in this order.
 REASONS = {
     "too_long": "it is longer than 65,536 bytes",
@@ -17,10 +19,6 @@ REASONS = {
 
 _MESSAGE = re.compile(rf"no keys for '(.*)'[^']*\(({'|'.join(REASONS)})\)")
 _SHOWN_CHARACTERS = 120
-_SCHEME = re.compile(r"\s*[A-Za-z][A-Za-z0-9+.-]*:[/\\]+")
-_COLON = re.compile(r":|%(?:25)*+3[Aa]")
-_UP_TO_LAST_AT = re.compile(r".*(?=@|%(?:25)*+40)", re.DOTALL)
-_SECRET_PARAMETER = re.compile(r"((?:pass(?:word|wd)?|pwd|secret|token)(?:=|%3D))[^&#]*", re.I)
 
 
 class InvalidURLError(ValueError):
@@ -58,15 +56,10 @@ def printable(text: str) -> str:
 def redact(value: str | bytes) -> str:
     """A value as an error may show it: short, printable, and with any password starred out."""
     text = value if isinstance(value, str) else value.decode(errors="backslashreplace")
-    # A bad URL's password may hold any delimiter, so hide from the first colon to the last `@`.
-    scheme = _SCHEME.match(text)
-    colon = _COLON.search(text, scheme.end() if scheme else 0)
-    password = colon and _UP_TO_LAST_AT.match(text, colon.end())
-    if password:
-        text = f"{text[: password.start()]}***{text[password.end() :]}"
+    text = hide_possible_secrets(text)
     if len(text) > _SHOWN_CHARACTERS:
         text = text[:_SHOWN_CHARACTERS] + "…"
-    return printable(_SECRET_PARAMETER.sub(r"\1***", text))
+    return printable(text)
 
 
 def suggest(word: str, choices: Iterable[str]) -> str:
