@@ -132,6 +132,56 @@ def test_files(tmp_path, name, content):
     assert sites.fingerprint != un.SiteList(["*.site.jp"]).fingerprint
 
 
+@pytest.mark.parametrize(
+    "content",
+    [
+        "*.a.jp,spam\n*.b.jp,spam\n*.c.jp,spam\n",
+        "*.a.jp,\n*.b.jp,spam\nc.jp,spam\n",
+        "*.a.jp,spam\n\n.b.jp,spam\nc.jp,spam\n",
+        "spam,*.a.jp\nspam,b.jp\nspam,c.jp\n",
+        "Blocked in May\n\nsite,why\n*.a.jp,spam\nb.jp,\nc.jp,\n",
+    ],
+    ids=range(5),
+)
+def test_no_entry_is_lost_as_a_header_or_a_title(tmp_path, content):
+    (path := tmp_path / "list.csv").write_text(content)
+    assert un.SiteList(path).match_arrow(["a.jp", "b.jp", "c.jp"]).null_count == 0
+
+
+def test_a_set_may_hold_a_gap():
+    with pytest.warns(UserWarning, match="it is empty"):
+        assert len(un.SiteList({"a.jp", None})) == 1
+
+
+def test_a_stored_column_name_is_no_entry(tmp_path):
+    pl.DataFrame({"site.name": ["a.jp"]}).write_parquet(path := tmp_path / "list.parquet")
+    assert un.SiteList(path).match_arrow(["site.name", "a.jp"]).to_pylist() == [None, "a.jp"]
+
+
+@pytest.mark.parametrize("name", ["list.txt", "list.csv"])
+def test_an_empty_file_is_an_empty_list(tmp_path, name):
+    (tmp_path / name).touch()
+    sites = un.SiteList(tmp_path / name)
+    assert (len(sites), sites.match_arrow(["a.jp"]).to_pylist()) == (0, [None])
+
+
+def test_one_of_several_likely_columns_must_be_chosen(tmp_path):
+    (path := tmp_path / "list.csv").write_text("site,url\na.jp,b.jp\n")
+    with pytest.raises(ValueError, match=r"several columns .* --match-column"):
+        un.SiteList(path)
+    assert un.SiteList(path, column="url").match_arrow(["a.jp", "b.jp"]).to_pylist() == [
+        None,
+        "b.jp",
+    ]
+
+
+@pytest.mark.parametrize("profile", BUILT_IN)
+def test_an_entry_with_a_hash_route_is_not_its_whole_host(profile):
+    sites = un.SiteList(["a.jp/#!/kim", "b.jp/page#top"], profile=profile)
+    urls = ["http://a.jp/#!/kim", "http://a.jp/#!/ann", "http://a.jp/news", "http://b.jp/page#/x"]
+    assert sites.match_arrow(urls).to_pylist() == ["a.jp/#!/kim", None, None, "b.jp/page#top"]
+
+
 @pytest.mark.filterwarnings("ignore:.*cannot be used")
 @pytest.mark.parametrize("profile", BUILT_IN)
 def test_the_kernel_agrees_with_the_definition(profile):

@@ -55,7 +55,7 @@ class SiteList:
         elif column is not None:
             raise ValueError("column picks from a file; with a column of entries, leave it out")
         else:
-            values = sorted(entries) if isinstance(entries, set | frozenset) else entries
+            values = sorted(entries, key=str) if isinstance(entries, set | frozenset) else entries
             typed = [text for chunk in as_chunks(values) for text in chunk.to_pylist()]
         self._load(typed, Profile.load(profile))
         if len(self.rejected):

@@ -27,10 +27,13 @@ _SEVERAL = re.compile(r"[^?#]*?(?:\s|[,;|]https?:)")
 
 @lru_cache(16)
 def matching_rules(rules: RuleSet) -> RuleSet:
-    """A profile's rules on a browser's reading of URLs: Go's faults would let pages past a list."""
-    if rules.parser == "browser" and rules.fragments != "keep":
+    """A profile's rules on a browser's reading of URLs, with hash routes kept.
+
+    Go's faults would let pages past a list, and without its route `a.jp/#!/kim` is all of a.jp.
+    """
+    if (rules.parser, rules.fragments) == ("browser", "routes"):
         return rules
-    return replace(rules, parser="browser", fragments="drop" if rules.parser == "go" else "routes")
+    return replace(rules, parser="browser", fragments="routes")
 
 
 @lru_cache(16)
