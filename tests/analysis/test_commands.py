@@ -39,6 +39,13 @@ def test_trees_and_globs(source, tmp_path):
     assert "ページ" in run.stderr
 
 
+def test_the_files_of_a_tree_need_not_have_the_same_columns(tmp_path):
+    (tree := tmp_path / "tree").mkdir()
+    pl.DataFrame({"url": ["a.jp"], "clicks": [1]}).write_parquet(tree / "1.parquet")
+    pl.DataFrame({"clicks": ["-"], "url": ["b.jp"], "new": [1]}).write_parquet(tree / "2.parquet")
+    assert report(tree).top_sites["n2url"].to_list() == ["http://a.jp", "http://b.jp"]
+
+
 def test_stdin():
     run = urlnorm("report", "-", "--json", input="http://a.jp/\nhttps://a.jp/\n")
     assert json.loads(run.stdout)["top_pages"] == [{"n1url": "http://a.jp/", "rows": 2, "urls": 2}]

@@ -11,7 +11,14 @@ import polars as pl
 import pyarrow as pa
 
 from urlnorm_df.arrow import as_chunks
-from urlnorm_df.formats import PlaceLike, ReadOptions, choose_url_column, column_of, open_source
+from urlnorm_df.formats import (
+    PlaceLike,
+    ReadOptions,
+    choose_url_column,
+    column_of,
+    find_files,
+    open_file,
+)
 from urlnorm_df.frames import check_names
 from urlnorm_df.polars import require_text
 
@@ -41,12 +48,17 @@ class UrlColumn:
                 yield _batch(urls.slice(start, BATCH_ROWS))
 
     def _from_files(self) -> Iterator[pa.Array]:
+        """File by file, as `urlnorm keys` does, so their other columns need not agree."""
         wanted = [] if self.name is None else [self.name]
-        with open_source(cast(PlaceLike, self.source), self.read, wanted=wanted) as files:
-            name = choose_url_column(files, self.name)
-            for batch in files.batches:
-                yield column_of(batch, name)
-            self.notes = tuple(files.notes)
+        notes: list[str] = []
+        for number, place in enumerate(find_files(cast(PlaceLike, self.source)).files.values()):
+            with open_file(place, self.read, wanted=wanted) as file:
+                name = choose_url_column(file, self.name)
+                for batch in file.batches:
+                    yield column_of(batch, name)
+            whose = f"{file.name}: " if number else ""
+            notes += [whose + note for note in file.notes if note not in notes]
+        self.notes = tuple(notes)
 
     def _from_frame(self) -> Iterable[pl.Series]:
         frame, name = self.source, "url" if self.name is None else self.name
