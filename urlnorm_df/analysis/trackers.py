@@ -5,14 +5,13 @@ A page's *stem* is its key without the parameter; a stem is *bare* if it is itse
 was seen. Stems, paths and values are counted by their 64-bit hashes.
 """
 
-import json
 from collections.abc import Iterator
 
 import polars as pl
 
 from urlnorm_df.analysis import vocabulary
 from urlnorm_df.analysis.tally import Leaders, Tally, among, count
-from urlnorm_df.rules import RuleSet
+from urlnorm_df.rules import RuleSet, writing
 from urlnorm_df.rules.model import EVERYWHERE
 from urlnorm_df.syntax import escapes, hosts
 
@@ -229,11 +228,5 @@ def _name_for_rule(written: str, host: str, rules: RuleSet) -> str | None:
 
 
 def _entry(name: str, host: str) -> str:
-    place = "" if host == EVERYWHERE else f"hosts = [{toml_string(host)}]\n"
-    return f"[[trackers]]\n{place}drop = [{toml_string(name)}]\n"
-
-
-def toml_string(text: str) -> str:
-    """Unlike a TOML writer's, it is also safe to print. JSON's escapes are all TOML's too."""
-    quoted = json.dumps(text, ensure_ascii=False)
-    return "".join(char if char.isprintable() else f"\\U{ord(char):08X}" for char in quoted)
+    place = {} if host == EVERYWHERE else {"hosts": [host]}
+    return writing.document({"trackers": [{**place, "drop": [name]}]}).lstrip()
