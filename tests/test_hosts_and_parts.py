@@ -136,6 +136,20 @@ def test_app_keys():
     assert frame.select(un.app_key("bundle", os="os"))["app_key"].to_list() == expected
     assert un.arrow.app_key(bundles, os=systems).to_pylist() == expected
     assert frame.select(un.app_key("bundle", os="android")).item(2, 0) == expected[0]
-    assert un.arrow.app_key(pa.array([123])).to_pylist() == ["mobileapp::1-123"]
     store_url = "https://play.google.com/store/apps/details?id=com.example.app"
     assert un.first_normalize_url(store_url) == expected[0]
+
+
+@pytest.mark.parametrize(
+    "bundles",
+    [
+        pa.array([123, None]),
+        pa.chunked_array([[123], [None]]),
+        pl.Series([123, None]),
+        ["123", "\ud800"],
+        [b"id123", b"\xff"],
+    ],
+    ids=range(5),
+)
+def test_app_keys_from_whole_numbers_and_beside_bad_bytes(bundles):
+    assert un.arrow.app_key(bundles).to_pylist() == ["mobileapp::1-123", None]

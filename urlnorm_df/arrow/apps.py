@@ -54,7 +54,13 @@ def app_key(values: object, *, os: object = None) -> pa.ChunkedArray:
 
 def _as_series(values: object) -> pl.Series:
     # A column of iOS ids alone is often read as whole numbers.
-    kind = getattr(values, "type", None)
-    is_numeric = isinstance(kind, pa.DataType) and pa.types.is_integer(kind)
-    chunks: list[pa.Array] = [values] if is_numeric else as_chunks(values)
-    return pl.concat([pl.Series(dtype=pl.String), *(pl.Series(c).cast(pl.String) for c in chunks)])
+    chunks = as_chunks(values, also=pa.types.is_integer)
+    return pl.concat([pl.Series(dtype=pl.String), *map(_as_text, chunks)])
+
+
+def _as_text(chunk: pa.Array) -> pl.Series:
+    try:
+        return pl.Series(chunk).cast(pl.String)
+    except pl.exceptions.ComputeError:  # A value that is not UTF-8 must spoil only its own row.
+        texts = [value.decode(errors="replace") if value else None for value in chunk.to_pylist()]
+        return pl.Series(texts, dtype=pl.String)

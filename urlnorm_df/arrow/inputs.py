@@ -1,14 +1,19 @@
 """Whatever holds a column of URLs, as a list of Arrow arrays."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import pyarrow as pa
 
 from urlnorm_df.kernel.layouts import LAYOUTS, pack
 
 
-def as_chunks(values: object) -> list[pa.Array]:
-    """Arrays of text, of nulls, or dictionaries of either. TypeError for anything else."""
+def as_chunks(
+    values: object, *, also: Callable[[pa.DataType], bool] = lambda _: False
+) -> list[pa.Array]:
+    """Arrays of text, of nulls, or dictionaries of either. TypeError for anything else.
+
+    `also` tells which other types of Arrow column to let through.
+    """
     if isinstance(values, list | tuple):
         return [_pack_list(values)]
     if isinstance(values, pa.Array | pa.ChunkedArray):
@@ -22,7 +27,7 @@ def as_chunks(values: object) -> list[pa.Array]:
         name = f"{type(values).__module__}.{type(values).__name__}".removeprefix("builtins.")
         raise TypeError(f"expected an Arrow column or a list of URLs, not {name}{hint}")
 
-    if not holds_text(column.type):
+    if not (holds_text(column.type) or also(column.type)):
         is_frame = pa.types.is_struct(column.type) and column is not values
         hint = f"; pass one column of the {type(values).__name__}" if is_frame else ""
         raise TypeError(f"expected a column of strings, not one of {column.type}{hint}")
