@@ -74,8 +74,15 @@ def test_json_lines_stay_as_they_were_written():
         '{"n2url":null,"url_error":null}',
         '{"n": "x", "url": "\\ud800","n2url":null,"url_error":"invalid_utf8"}',
     ]
-    replaced = urlnorm("keys", "-", "--replace-keys", stdin=f'{{"n2url":1,"url":"{URL}"}}').stdout
-    assert replaced == f'{{"n2url":"{N2URL}","url":"{URL}","n1url":"{N1URL}"}}\n'
+
+
+def test_replacing_keys_in_json_lines_changes_nothing_else():
+    line = f'{{"n": 1.10, "in": {{"n2url": "}}"}}, "n2url" : [1], "url": "{URL}"}}'
+    before = line + '\n{"n": "x"}\n'
+    assert urlnorm("keys", "-", "--replace-keys", stdin=before).stdout.splitlines() == [
+        line.replace("[1]", f'"{N2URL}"')[:-1] + f',"n1url":"{N1URL}"}}',
+        '{"n": "x","n1url":null}',
+    ]
 
 
 @pytest.mark.parametrize(
@@ -145,5 +152,6 @@ def test_a_terminal_gets_a_bar_but_no_control_characters_from_the_data(folder):
     shown = on_a_terminal("in.csv")
     assert "n,li\\x1b[2Jnk,n1url" in shown
     assert not set(shown) & set("\x1b\x9b\x07")
+    assert "\x1b" not in on_a_terminal("in.csv", "-o", "/dev/stdout", "-q")
     assert "100%" in on_a_terminal("in.csv", "-o", "out.csv")
     assert "%" not in urlnorm("keys", "in.csv", "-o", "again.csv").stderr

@@ -53,6 +53,23 @@ def test_two_inputs_never_share_an_output(lake):
         add_keys(*lake, to="parquet")
 
 
+def test_the_keys_of_a_tree_come_from_one_column(tmp_path):
+    lake = tmp_path / "in", tmp_path / "out"
+    lake[0].mkdir()
+    (lake[0] / "1.jsonl").write_text(f'{{"to": {{"page": "{URL}"}}, "from": "-"}}')
+    (lake[0] / "2.jsonl").write_text('{"to": {"page": "-"}, "from": "-"}')
+    assert list(add_keys(*lake).by_column) == ["to.page"]
+    (lake[0] / "3.jsonl").write_text(f'{{"to": {{"page": "-"}}, "from": "{URL}"}}')
+    with pytest.raises(OptionError, match=r"3\.jsonl has URLs in 'from'.* 'to\.page'"):
+        add_keys(*lake, resume=True)
+
+
+def test_a_mirror_names_csv_as_csv(tmp_path):
+    save(tmp_path / "in/export.xls")
+    assert add_keys(tmp_path / "in", tmp_path / "out").rows == 2
+    assert pl.read_csv(tmp_path / "out/export.csv")["n1url"][0] == N1URL
+
+
 def test_resume_redoes_only_what_changed(tmp_path, lake):
     first = add_keys(*lake)
     again = add_keys(*lake, resume=True)

@@ -12,6 +12,7 @@ from urlnorm_df.formats import FormatError, decoding, delimited
 A, B = "https://example.com/a", "https://example.org/b"
 CLEAN = f"id,url,note\n007,{A},x\n8,{B},\n"
 ROWS = [("id", "url", "note"), ("007", A, "x"), ("8", B, "")]
+HEADLESS = ("column_1", "column_2")
 
 
 @pytest.fixture
@@ -90,6 +91,32 @@ def test_a_file_as_people_save_it(file, data, note):
         ("a.txt", f"URL\n{A}\n", [("URL",), (A,)]),
         ("a.txt", f"n\turl\n1\t{A}\n", [("n", "url"), ("1", A)]),
         ("a.csv", "n,url\n", [("n", "url")]),
+        # Names that read as hosts, and hosts that read as names.
+        ("a.csv", f"url,file.name\n{A},a.png\n", [("url", "file.name"), (A, "a.png")]),
+        ("a.csv", f"user.id;page.url\nx;{A}\n", [("user.id", "page.url"), ("x", A)]),
+        ("a.csv", f"user.id,target\nx,{A}\n", [("user.id", "target"), ("x", A)]),
+        ("a.csv", f"page.url\n{A}\n", [("page.url",), (A,)]),
+        ("a.csv", "url,user.id\n", [("url", "user.id")]),
+        ("a.csv", f"URL,example.com\n\nurl,n,m\n{A},1,2\n", [("url", "n", "m"), (A, "1", "2")]),
+        ("a.csv", f"url,a.com\nimg,{A}\n", [HEADLESS, ("url", "a.com"), ("img", A)]),
+        ("a.txt", f"my.link\n{A}\n", [("url",), ("my.link",), (A,)]),
+        # Rows of junk between the header and the first URL.
+        ("a.csv", f"n,link\na,b\n\nc,d\ne,{A}\n", [("n", "link"), (*"ab",), (*"cd",), ("e", A)]),
+        (
+            "a.csv",
+            f"n,m,o\n1,-,a\n\nb,c,d\ne,{A},f\n",
+            [(*"nmo",), (*"1-a",), (*"bcd",), ("e", A, "f")],
+        ),
+        (
+            "a.csv",
+            f"n,to,,\na,-,b,c\nd,{A},e,f\n",
+            [("n", "to", "", ""), (*"a-bc",), ("d", A, "e", "f")],
+        ),
+        (
+            "a.csv",
+            f"a,-,\nb,-,c\nd,{A},e\n",
+            [(*HEADLESS, "column_3"), ("a", "-", ""), (*"b-c",), ("d", A, "e")],
+        ),
         ("a.csv", "", [("url",)]),
     ],
 )

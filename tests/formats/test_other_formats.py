@@ -52,6 +52,38 @@ def test_typed_values_as_text(tmp_path):
     assert list(record.values()) == ["2024-01-02", "1.50", [{"a": 1.5}], "x", "a\\xff", None]
 
 
+@pytest.mark.parametrize(
+    ("column", "written"),
+    [
+        (pa.array([0.1], pa.float32()), 0.1),
+        (pa.array([[1]], pa.list_(pa.time64("ns"), 1)), ["00:00:00.000000001"]),
+        (pa.array([{"at": 3_000_000}], pa.struct({"at": pa.date32()})), {"at": "10183-09-21"}),
+        (
+            pa.array([[("at", 1)]], pa.map_(pa.string(), pa.timestamp("ns"))),
+            [["at", "1970-01-01 00:00:00.000000001"]],
+        ),
+    ],
+)
+def test_values_that_python_cannot_hold_are_written_exactly(tmp_path, column, written):
+    table = pa.table({"a": column})
+    assert json.loads(write(tmp_path / "a.jsonl", table).read_text()) == {"a": written}
+    assert json.loads(read(write(tmp_path / "a.csv", table), header=True)[0][1][0]) == written
+
+
+def test_a_second_arrow_stream_in_a_file_is_not_passed_over(tmp_path):
+    path = write(tmp_path / "a.arrows", pa.table({"url": [A]}))
+    with pytest.raises(FormatError, match=r"a\.arrows: more data follows"):
+        read(path, path.read_bytes() * 2)
+
+
+def test_zstd_is_read_to_its_very_end(tmp_path):
+    path = write(tmp_path / "a.jsonl.zst", pa.table({"url": [A]}))
+    frame = path.read_bytes()
+    assert read(path, frame * 2)[0] == [("url",), (A,), (A,)]
+    with pytest.raises(FormatError, match="cannot be read"):
+        read(path, frame + frame[:-3])
+
+
 def test_excel_gets_a_bom_and_no_formula(tmp_path):
     cells = ["=1+1", "@x", "+x", " =x", "-2+3", "\tx", "-5", "-", "頁"]
     path = write(tmp_path / "a.csv", pa.table({"=h": cells}), excel=True)
@@ -105,13 +137,12 @@ def test_xlsx(tmp_path):
     assert read(path, sheet="More")[0] == [("url",), (A,)]
 
 
-def test_many_files_are_one_table(tmp_path):
-    (tmp_path / "1.csv").write_text(f"n,url\n1,{A}\n")
-    (tmp_path / "2.csv").write_text(f"url;n\n{A};2\n")
-    assert read(tmp_path / "*.csv")[0] == [("n", "url"), ("1", A), ("2", A)]
-    (tmp_path / "3.csv").write_text(f"url,n,more\n{A},3,x\n")
-    with pytest.raises(FormatError, match=r"3\.csv: its columns differ.*more"):
-        read(tmp_path)
+def test_columns_of_one_name_get_names_of_their_own(tmp_path):
+    (tmp_path / "a.csv").write_text(f"url,n,n,n_3\n{A},1,2,3\n")
+    with open_source(tmp_path / "a.csv") as source:
+        write_batches(tmp_path / "a.parquet", source.schema, source.batches, like=source)
+    assert read(tmp_path / "a.parquet")[0] == [("url", "n", "n_3_3", "n_3"), (A, "1", "2", "3")]
+    assert source.notes == ["another column 'n' is now 'n_3_3'"]
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,8 @@ import pytest
 from click.testing import CliRunner
 
 from urlnorm_df.cli import main
-from urlnorm_df.links import LinkTable, files, store
+from urlnorm_df.etl import add_keys
+from urlnorm_df.links import LinkTable, decode_id, files, store
 
 A, B = "https://example.com/a?utm_source=mail", "https://例え.jp/頁"
 
@@ -60,11 +61,14 @@ def test_expand_in_place_or_into_a_new_column(table):
     assert lines[:3] == ["url,n,target", f"https://go.example/a,1,{A}", "b,2,b"]
 
 
-def test_the_first_of_a_list_of_codes_is_not_lost_as_a_header(table):
-    Path("codes.csv").write_text("a\nb\n")
-    assert "--no-header" in run("expand links.db codes.csv", status=2).stderr
-    assert run("expand links.db codes.csv --no-header").stdout == f"url\n{A}\n{B}\n"
-    assert run("expand links.db codes.csv --header").stdout == f"a\n{B}\n"
+def test_the_first_of_a_list_of_codes_is_not_lost_as_a_header():
+    start = decode_id(["link"])[0].as_py()
+    assert LinkTable("links.db", start=start).shorten([A, B]).to_pylist() == ["link", "mink"]
+    assert "--no-header" in run("expand links.db -", "link\nmink\n", status=2).stderr
+    assert run("expand links.db - --no-header", "link\nmink\n").stdout == f"url\n{A}\n{B}\n"
+    assert run("expand links.db - --header", "link\nmink\n").stdout == f"link\n{B}\n"
+    assert run("expand links.db -", "mink\nlink\n").stdout == f"url\n{B}\n{A}\n"
+    assert run("expand links.db -", "code\nmink\n").stdout == f"code\n{B}\n"
 
 
 @pytest.mark.parametrize("kind", [pa.string(), pa.binary(), pa.dictionary(pa.int8(), pa.string())])
@@ -84,6 +88,29 @@ def test_a_field_of_json_lines(table):
     log = '{"page": {"url": "go.example/a"}}\n'
     assert "--into" in run("expand links.db - --column page.url", log, status=2).stderr
     assert A in run("expand links.db - --column page.url --into target", log).stdout
+
+
+def test_json_lines_keep_their_other_fields_as_written(table):
+    log = '{"n": 1.10, "url": "b"}\n{"url": "x", "n": "one", "more": {}}\n'
+    log += '{}\n{"url": 5}\n{"url": "\\/\\ud800"}\n'
+    assert run("expand links.db -", log).stdout == log.replace('"b"', f'"{B}"')
+    assert run("expand links.db -", '{"to": "b"}').stdout == f'{{"to": "{B}"}}\n'
+    first, second, *_ = run("shorten links.db -", log).stdout.splitlines()
+    assert first == '{"n": 1.10, "url": "b","code":null,"short_url":null}'
+    assert second.startswith('{"url": "x", "n": "one", "more": {},')
+
+
+def test_joining_partitions_is_told_of(table):
+    Path("lake/day=1").mkdir(parents=True)
+    Path("urls.csv").rename("lake/day=1/urls.csv")
+    assert "partition folders" in run("shorten links.db lake").stderr
+
+
+def test_a_copy_does_not_pass_for_the_keys_jobs_own(table):
+    add_keys("urls.csv", "keyed.parquet")
+    run("shorten links.db keyed.parquet -o short.parquet")
+    with pytest.raises(FileExistsError, match="not known to be from this job"):
+        add_keys("urls.csv", "short.parquet", resume=True)
 
 
 def test_a_file_without_rows(table):
@@ -110,13 +137,16 @@ def test_clicks(table):
         ("shorten links.db urls.csv -o urls.csv --overwrite", 2, "is the input"),
         ("shorten links.db urls.csv -o links.db --to csv --overwrite", 2, "is the link table"),
         ("clicks links.db -o links.db --to csv --overwrite", 2, "is the link table"),
+        ("shorten links.db urls.csv --start -1", 2, "--start"),
+        ("expand links.db", 2, "Missing argument 'INPUT'"),
         ("clicks links.db -o urls.csv", 1, "already exists"),
         ("expand links.db urls.csv --into id", 2, "already has a column 'id'"),
     ],
 )
 def test_mistakes_change_no_file(table, line, status, message):
     before = {path: path.read_bytes() for path in Path().iterdir()}
-    assert message in run(line, status=status).stderr
+    (said,) = run(line, status=status).stderr.splitlines()
+    assert message in said
     assert {path: path.read_bytes() for path in Path().iterdir()} == before
 
 

@@ -20,10 +20,11 @@ from urlnorm_df.cli._common import (
     friendly_errors,
     profile_option,
     read_options,
+    say,
     write_options,
 )
 from urlnorm_df.cli._watching import Watcher
-from urlnorm_df.errors import InvalidURLError, printable, redact
+from urlnorm_df.errors import InvalidURLError, redact
 from urlnorm_df.etl import Summary, TooManyInvalidError, add_keys
 from urlnorm_df.formats import (
     OptionError,
@@ -145,8 +146,7 @@ def _site_list(
         sites = SiteList(path, profile=profile, column=column, strict=strict)
     # Even under --quiet: an entry that is not used lets its site past the list.
     for position, entry, reason in sites.rejected.iter_rows():
-        message = f"{path}: entry {position}, '{redact(entry or '')}', is not used: {reason}"
-        click.echo(printable(message), err=True)
+        say(f"{path}: entry {position}, '{redact(entry or '')}', is not used: {reason}")
     return sites
 
 

@@ -5,6 +5,7 @@ from contextlib import suppress
 import click
 
 from urlnorm_df.cli._common import (
+    OneLineCommand,
     fail,
     friendly_errors,
     read_options,
@@ -31,6 +32,9 @@ def links() -> None:
 
     TABLE is a SQLite file, which `shorten` makes.
     """
+
+
+links.command_class = OneLineCommand
 
 
 @links.command()

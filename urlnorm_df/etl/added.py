@@ -12,7 +12,7 @@ from urlnorm_df.definition import domains
 from urlnorm_df.errors import InvalidURLError
 from urlnorm_df.etl.summary import FileSummary
 from urlnorm_df.formats import OptionError, Source, choose_url_column, column_of
-from urlnorm_df.formats.jsonl import VERBATIM
+from urlnorm_df.formats.columns import has_column, loosely, with_columns, with_fields
 from urlnorm_df.sites import MATCH_COLUMN, SiteList
 from urlnorm_df.version import __version__
 
@@ -80,15 +80,9 @@ class AddedColumns:
             "urlnorm.ada_url_version": version("ada-url"),
         }
 
-    def bind(self, source: Source, earlier: "AddedColumns | None") -> "AddedColumns":
-        """With the exact names that `source` has. `earlier` is what the file before it gave."""
-        try:
-            asked = self.prefixes.items() or [(choose_url_column(source), "")]
-        except OptionError:
-            # An empty file of a tree cannot show where its URLs are.
-            if earlier is None or not set(earlier.prefixes) <= set(source.schema.names):
-                raise
-            asked = earlier.prefixes.items()
+    def bind(self, source: Source, earlier: str | None) -> "AddedColumns":
+        """With the exact names that `source` has. `earlier` is the column of the file before it."""
+        asked = self.prefixes.items() or [(_find_urls(source, earlier), "")]
         bound = replace(self, prefixes={choose_url_column(source, n): p for n, p in asked})
         if len(bound.prefixes) < len(self.prefixes):
             raise OptionError(f"{source.name}: one column is named twice")
@@ -106,12 +100,8 @@ class AddedColumns:
 
     def schema(self, before: pa.Schema) -> pa.Schema:
         """Replaced columns keep their places, and the others go last."""
-        added = {name: pa.field(name, pa.large_string()) for name in self.names}
-        fields = [added.get(field.name, field) for field in before]
-        if added.keys() & before.names:  # A line of JSON kept as it was would hold the old keys.
-            fields = [field for field in fields if field.name != VERBATIM]
-        fields += [field for name, field in added.items() if name not in before.names]
-        return pa.schema(fields, {**(before.metadata or {}), **_encoded(self.provenance())})
+        after = with_fields(before, (pa.field(name, pa.large_string()) for name in self.names))
+        return after.with_metadata({**(before.metadata or {}), **_encoded(self.provenance())})
 
     def add_to(
         self, batches: Iterator[pa.RecordBatch], schema: pa.Schema, figures: FileSummary
@@ -130,13 +120,24 @@ class AddedColumns:
                 figures.count(name, urls, errors)
             figures.rows += len(batch)
             added = dict(zip(self.names, map(_in_one_piece, made), strict=True))
-            kept = [
-                added.get(name, column)
-                for name, column in zip(batch.schema.names, batch.columns, strict=True)
-                if name in schema.names
-            ]
-            last = [added[name] for name in schema.names[len(kept) :]]
-            yield pa.RecordBatch.from_arrays(kept + last, schema=schema)
+            yield with_columns(batch, added, schema)
+
+
+def _find_urls(source: Source, earlier: str | None) -> str:
+    """The files of a tree are one table, so their keys must all come from one column."""
+    try:
+        found = choose_url_column(source)
+    except OptionError:
+        # An empty file cannot show where its URLs are.
+        if earlier is None or not has_column(source, earlier):
+            raise
+        return earlier
+    if earlier not in (None, found) and loosely(found) != "url" and has_column(source, earlier):
+        raise OptionError(
+            f"{source.name} has URLs in {found!r}, but the file before it in {earlier!r}; "
+            "choose with --column"
+        )
+    return found
 
 
 def _in_one_piece(column: pa.ChunkedArray) -> pa.Array:

@@ -24,6 +24,7 @@ from urlnorm_df.formats import (
     write_batches,
 )
 from urlnorm_df.formats.model import parse_name
+from urlnorm_df.formats.parquet import RECEIPT_KEY
 from urlnorm_df.formats.places import Listing
 from urlnorm_df.formats.publishing import clear_partials, refuse_existing
 from urlnorm_df.formats.writing import output_format
@@ -43,7 +44,7 @@ class Job:
     resume: bool
     max_invalid: float | None
     progress: Callable[[Summary], None]
-    _last_bound: AddedColumns | None = None
+    _last_column: str | None = None
     _started: float = field(default_factory=time.perf_counter)
 
     def __post_init__(self) -> None:
@@ -76,6 +77,7 @@ class Job:
             stamp = self._stamp(task)
             if skipped := self._still_good(receipt, stamp, files[done]):
                 files[done] = skipped
+                self._last_column = next(iter(skipped.invalid), self._last_column)
             else:
                 self._make(task, stamp, files[done], report, replaces=receipt is not None)
                 files[done].status = "written"
@@ -134,8 +136,8 @@ class Job:
                 )
             )
             figures.notes = source.notes
-            source.footer.pop(receipts.FOOTER_KEY.encode(), None)
-            bound = self._last_bound = self.added.bind(source, self._last_bound)
+            bound = self.added.bind(source, self._last_column)
+            self._last_column = next(iter(bound.prefixes))
             schema, kind = bound.schema(source.schema), self._format(task, source.format)
 
             def staged(batches: Batches) -> Batches:
@@ -157,7 +159,7 @@ class Job:
                 replace(self.write, format=kind, overwrite=self.write.overwrite or replaces),
                 like=source,
                 hold_stdout=self.max_invalid is not None,
-                footer=lambda: {receipts.FOOTER_KEY: json.dumps(receipts.make(stamp, figures))},
+                footer=lambda: {RECEIPT_KEY: json.dumps(receipts.make(stamp, figures))},
                 before_publishing=keep_receipt,
             )
 

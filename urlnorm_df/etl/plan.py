@@ -1,6 +1,5 @@
 """Decide which output each input becomes, before anything is read or written."""
 
-import posixpath
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -51,8 +50,7 @@ def plan(listing: Listing, destination: Place, write: WriteOptions) -> list[Task
 def warnings(listing: Listing, destination: Place, tasks: list[Task]) -> list[str]:
     """What would surprise someone who reads the output as one table."""
     if not tasks[0].mirrored:
-        partitioned = any("=" in posixpath.dirname(name) for name in listing.files)
-        return ["one output does not keep the values in partition folders' names"] * partitioned
+        return listing.joining_notes()
     with suppress(FileNotFoundError):
         planned = {task.output.path for task in tasks}
         found = find_files(destination).files.values() if listing.root else []

@@ -19,9 +19,9 @@ import pyarrow.parquet as pq
 
 from urlnorm_df.etl.summary import FileSummary
 from urlnorm_df.formats import Place
+from urlnorm_df.formats.parquet import RECEIPT_KEY
 from urlnorm_df.formats.publishing import publish
 
-FOOTER_KEY = "urlnorm.receipt"
 _ATTRIBUTE = "user.urlnorm.receipt"
 _TAIL_BYTES = 1 << 16
 
@@ -59,7 +59,7 @@ def find(output: Place) -> Receipt | None:
                 footer = pq.read_metadata(file).metadata or {}
             except (pa.ArrowException, OSError):
                 return {}
-            return _parse(footer.get(FOOTER_KEY.encode(), b""))
+            return _parse(footer.get(RECEIPT_KEY.encode(), b""))
     receipt = _parse(_read_beside(output))
     return receipt and (receipt if receipt.get("output") == _size_and_tail(output) else {})
 

@@ -14,6 +14,7 @@ the caller must make or mend raises OptionError, and an existing output raises F
 """
 
 from urlnorm_df.formats.columns import choose_url_column, column_of
+from urlnorm_df.formats.joining import open_source
 from urlnorm_df.formats.model import (
     READ_FORMATS,
     WRITE_FORMATS,
@@ -24,7 +25,7 @@ from urlnorm_df.formats.model import (
     WriteOptions,
 )
 from urlnorm_df.formats.places import Place, PlaceLike, find_files, locate, refuse_overlap
-from urlnorm_df.formats.reading import open_file, open_source
+from urlnorm_df.formats.reading import open_file
 from urlnorm_df.formats.writing import write_batches
 
 __all__ = [

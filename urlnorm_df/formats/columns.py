@@ -1,15 +1,14 @@
-"""Find the column of URLs in a table, by its name or by what it holds."""
+"""Find the column of URLs in a table, by its name or by what it holds, and set others beside it."""
 
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 
 import pyarrow as pa
 
 from urlnorm_df.arrow.inputs import holds_text
 from urlnorm_df.errors import suggest
-from urlnorm_df.formats.jsonl import VERBATIM
-from urlnorm_df.formats.model import OptionError, Source
+from urlnorm_df.formats.model import VERBATIM, OptionError, Source
 from urlnorm_df.formats.text_output import as_text
 
 _SAMPLE_ROWS = 1000
@@ -50,6 +49,10 @@ def choose_url_column(source: Source, name: str | None = None) -> str:
     return path
 
 
+def has_column(source: Source, name: str | None) -> bool:
+    return name in dict(_fields(source.schema))
+
+
 def column_of(batch: pa.RecordBatch | pa.StructArray, name: str) -> pa.Array:
     """A column, or by `page.url` a struct's field, which is null wherever the struct is."""
     if isinstance(batch, pa.StructArray):
@@ -64,6 +67,26 @@ def column_of(batch: pa.RecordBatch | pa.StructArray, name: str) -> pa.Array:
         if is_inside and inner in dict(_fields(column.type)):
             return column_of(column, inner)
     raise KeyError(name)
+
+
+def with_fields(schema: pa.Schema, fields: Iterable[pa.Field]) -> pa.Schema:
+    """Each field takes the place of those of its name, or else goes last."""
+    new = {field.name: field for field in fields}
+    last = [field for name, field in new.items() if name not in schema.names]
+    if VERBATIM in schema.names:
+        new[VERBATIM] = schema.field(VERBATIM).with_metadata(dict.fromkeys(new, "set"))
+    return pa.schema([new.get(field.name, field) for field in schema] + last, schema.metadata)
+
+
+def with_columns(
+    batch: pa.RecordBatch, columns: Mapping[str, pa.Array], schema: pa.Schema
+) -> pa.RecordBatch:
+    """The rows with these columns set, under the schema that `with_fields` made for them."""
+    arrays = [
+        columns[name] if name in columns else batch.column(place)
+        for place, name in enumerate(schema.names)
+    ]
+    return pa.RecordBatch.from_arrays(arrays, schema=schema)
 
 
 def _fields(fields: Iterable[pa.Field], prefix: str = "") -> Iterator[tuple[str, pa.DataType]]:

@@ -9,10 +9,8 @@ from typing import Any, BinaryIO
 import pyarrow as pa
 
 from urlnorm_df.formats.decoding import text_blocks
-from urlnorm_df.formats.model import FormatError, ReadOptions, Source
+from urlnorm_df.formats.model import VERBATIM, FormatError, ReadOptions, Source
 
-# The column that holds each line as it was written, for the JSON Lines writer to add to.
-VERBATIM = "\0line"
 _DEEPEST = 32
 _MOST_FIELDS = 10_000
 _SURROGATE = re.compile("[\\ud800-\\udfff]")
@@ -131,8 +129,11 @@ def _conform(value: Any, kind: pa.DataType) -> Any:
         return {inner.name: _conform(value.get(inner.name), inner.type) for inner in kind}
     if pa.types.is_large_list(kind):
         return [_conform(item, kind.value_type) for item in value]
-    if kind not in (pa.large_string(), pa.large_binary()):
-        return value
+    return text_of(value) if kind in (pa.large_string(), pa.large_binary()) else value
+
+
+def text_of(value: Any) -> bytes:
+    """Any value as a column of text holds it."""
     text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
     # A lone surrogate stays, as bytes that are not UTF-8, so that its row gets that reason.
     return text.encode(errors="surrogatepass")

@@ -18,6 +18,9 @@ _LONE_HEADER = re.compile(
     r"(?i)(?!bad|invalid|broken|not?[ _-])(?:\w{1,30}[ _-]?)?"
     r"(?:ur[li]|link|href|page|site|domain|address|referr?er|リンク|アドレス)s?"
 )
+_DOTTED_NAME = re.compile(r"(?!www\.)[\w-]+(?:\.[\w-]+)+")
+# No top-level domain is one of these.
+_URL_FIELD = re.compile(r"(?i).*[._](?:ur[li]|href|referr?er)")
 
 Row = Sequence[str]
 
@@ -57,7 +60,8 @@ def find_delimiter(
     scores = {}
     lone_header = _named_row([[line.strip().strip('"')] for line in lines[:SAMPLE_ROWS]], wanted)
     for delimiter in DELIMITERS:
-        rows = [row for _, row in split_rows(lines, delimiter, quotes) if _filled(row)]
+        split = [row for _, row in split_rows(lines, delimiter, quotes)]
+        rows = [row for row in _without_dotted_names(split, wanted) if _filled(row)]
         named = _named_row(rows, wanted)
         is_named = named is not None and len(rows[named]) > 1
         width = _usual_width(rows)
@@ -90,17 +94,48 @@ def find_layout(
     rows: Sequence[Row], wanted: Sequence[str], header: bool | None, fixed: bool
 ) -> Layout:
     """With `fixed`, the table starts at the first row that is not blank."""
+    plain = _without_dotted_names(rows, wanted)
     filled = [index for index, row in enumerate(rows) if _filled(row)]
     if not filled:
         return Layout(0, False, list(wanted) or ["url"])
-    width = _usual_width([rows[index] for index in filled])
-    start, found = _find_start(rows, filled, wanted, width)
+    width = _usual_width([plain[index] for index in filled])
+    start, found = _find_start(plain, filled, wanted, width)
     if fixed or header is False:
         start, found = filled[0], start != filled[0] or found
     if found if header is None else header:
         return Layout(start, True, list(rows[start]))
     names = ["url"] if width == 1 else [f"column_{number + 1}" for number in range(width)]
     return Layout(start, False, names)
+
+
+def _without_dotted_names(rows: Sequence[Row], wanted: Sequence[str]) -> Sequence[Row]:
+    """The rows with plain words for names such as `page.url` or `user.id`, which read as hosts."""
+    names = {loosely(name) for name in (*wanted, "url")}
+    plain = [
+        ["url" if _is_dotted(cell) and _is_url_field(cell, names) else cell for cell in row]
+        for row in rows[:_MOST_TITLE_ROWS]
+    ]
+    plain += map(list, rows[_MOST_TITLE_ROWS:])
+    urls = Counter(place for row in plain for place, cell in enumerate(row) if looks_like_url(cell))
+    has_whole_urls = any("/" in cell and looks_like_url(cell) for row in rows for cell in row)
+    for index, row in enumerate(plain[:_MOST_TITLE_ROWS]):
+        if not _filled(row) or (len(rows) > 1 and _is_caption(rows, index)):
+            continue
+        named = [place for place, cell in enumerate(row) if loosely(cell) in names]
+        is_header = any(urls[place] or len(rows) == 1 for place in named)
+        for place, cell in enumerate(row):
+            # A host would have others in its column, or else be the only URL in sight.
+            if _is_dotted(cell) and (is_header or (urls[place] == 1 and has_whole_urls)):
+                row[place] = "name"
+    return plain
+
+
+def _is_dotted(cell: str) -> bool:
+    return bool(_DOTTED_NAME.fullmatch(cell.strip())) and looks_like_url(cell)
+
+
+def _is_url_field(cell: str, names: set[str]) -> bool:
+    return loosely(cell) in names or bool(_URL_FIELD.fullmatch(cell.strip()))
 
 
 def _find_start(
@@ -115,27 +150,49 @@ def _find_start(
         above = [i for i in above if _filled(rows[i]) > 1 or not _is_title(rows[i])]
     if not above:
         return next((i for i in filled if len(rows[i]) >= width), filled[0]), False
-    # Lines such as `Period,May` may stand over the header, set off by a blank row.
-    wordy = [i for i in above if all(c.strip() and not _DATUM.fullmatch(c) for c in rows[i])]
-    if width > 1 and data is not None and wordy and len(rows[wordy[-1]]) == width:
-        gaps = [i for i in range(wordy[-1]) if i not in filled]
-        above = [i for i in above if i > max(gaps, default=-1)]
-    # A header may leave one cell empty, as that of an index is.
-    fullest = max(_filled(rows[i]) for i in above)
-    start = next(
-        i for i in above if _filled(rows[i]) + (not rows[i][0].strip()) >= min(fullest, width)
-    )
-    cells = [cell.strip() for cell in rows[start]]
     if width == 1:
         # A list may well open with junk, which must not be lost as a header.
-        return start, bool(_LONE_HEADER.fullmatch(cells[0]))
-    if data is not None:
-        over_urls = [a for a, b in zip(cells, rows[data], strict=False) if looks_like_url(b)]
-        if any(not cell or _DATUM.fullmatch(cell) for cell in over_urls):
-            return start, False
-        if _DATUM.fullmatch(cells[0]) and _DATUM.fullmatch(rows[data][0]):
-            return start, False
-    return start, not all(_DATUM.fullmatch(cell) for cell in cells)
+        return above[0], bool(_LONE_HEADER.fullmatch(rows[above[0]][0].strip()))
+    with_urls = [] if data is None else rows[data]
+    likely = _likely_header(rows, above, with_urls, width)
+    # What looks like a header may be a row whose URL is junk, under the real one.
+    earlier = [i for i in above if i < likely and len(rows[i]) >= width]
+    headers = [i for i in earlier if _names_urls(rows[i], with_urls) and not _is_caption(rows, i)]
+    if headers and not _names_urls(rows[likely], with_urls):
+        return headers[0], True
+    start = likely if _can_be_header(rows[likely], with_urls) else [*earlier, likely][0]
+    return start, _can_be_header(rows[start], with_urls)
+
+
+def _likely_header(rows: Sequence[Row], above: Sequence[int], with_urls: Row, width: int) -> int:
+    """The first of the fullest rows that stand above the URLs."""
+    # Lines such as `Period,May` may stand over the header, set off by a blank row.
+    wordy = [i for i in above if all(c.strip() and not _DATUM.fullmatch(c) for c in rows[i])]
+    is_table_above = (
+        width > 2 and _filled(rows[above[0]]) == width and not _is_caption(rows, above[0])
+    )
+    if with_urls and wordy and len(rows[wordy[-1]]) == width and not is_table_above:
+        gaps = [i for i in range(wordy[-1]) if not _filled(rows[i])]
+        above = [i for i in above if i > max(gaps, default=-1)]
+    fullest = min(max(_filled(rows[i]) for i in above), width)
+    # A header may leave one cell empty, as that of an index is.
+    return next(i for i in above if _filled(rows[i]) + (not rows[i][0].strip()) >= fullest)
+
+
+def _can_be_header(row: Row, with_urls: Row) -> bool:
+    if any(not cell or _DATUM.fullmatch(cell) for cell in _over_urls(row, with_urls)):
+        return False
+    if with_urls and _DATUM.fullmatch(row[0].strip()) and _DATUM.fullmatch(with_urls[0]):
+        return False
+    return not all(_DATUM.fullmatch(cell.strip()) for cell in row)
+
+
+def _names_urls(row: Row, with_urls: Row) -> bool:
+    return any(map(_LONE_HEADER.fullmatch, _over_urls(row, with_urls)))
+
+
+def _over_urls(row: Row, with_urls: Row) -> list[str]:
+    return [a.strip() for a, b in zip(row, with_urls, strict=False) if looks_like_url(b)]
 
 
 def _is_title(row: Row) -> bool:

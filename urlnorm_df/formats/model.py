@@ -14,12 +14,14 @@ from urlnorm_df.errors import suggest
 WRITE_FORMATS = ("parquet", "csv", "tsv", "jsonl", "arrow", "arrows")
 READ_FORMATS = (*WRITE_FORMATS, "list", "xlsx")
 BATCH_ROWS = 1 << 17
+# The column that holds each line of JSON as it was written. Its metadata names the fields to set.
+VERBATIM = "\0line"
 
 _FORMAT_SUFFIXES = {
     **{f".{name}": name for name in WRITE_FORMATS},
     **dict.fromkeys([".pq", ".parq"], "parquet"),
     **dict.fromkeys([".ipc", ".feather"], "arrow"),
-    **dict.fromkeys([".xlsx", ".xlsm"], "xlsx"),
+    **dict.fromkeys([".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"], "xlsx"),
     **dict.fromkeys([".ndjson", ".json"], "jsonl"),
     ".tab": "tsv",
     ".txt": "list",

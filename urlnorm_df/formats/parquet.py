@@ -15,6 +15,8 @@ import pyarrow.parquet as pq
 
 from urlnorm_df.formats.model import BATCH_ROWS, FormatError, Source
 
+# What `--resume` knows a file by. It vouches for that file alone, so no copy may inherit it.
+RECEIPT_KEY = "urlnorm.receipt"
 _BATCH_BYTES = 32 << 20
 _PROBE_ROWS = 1024
 _SPARK_SCHEMA = b"org.apache.spark.sql.parquet.row.metadata"
@@ -152,6 +154,7 @@ def write_parquet(
     if like:
         like.notes.extend(_lost_annotations(like.parquet_types, leaves))
     footer = {**(like.footer if like else {}), **(schema.metadata or {})}
+    footer.pop(RECEIPT_KEY.encode(), None)
     if _SPARK_SCHEMA in footer:
         footer[_SPARK_SCHEMA] = _spark_schema(footer[_SPARK_SCHEMA], schema)
     with pq.ParquetWriter(file, schema.with_metadata(footer), **options) as writer:

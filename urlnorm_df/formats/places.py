@@ -71,6 +71,11 @@ class Listing(NamedTuple):
     files: dict[str, Place]
     pattern: str = "**"
 
+    def joining_notes(self) -> list[str]:
+        """What is lost when the files become one table."""
+        partitioned = any("=" in posixpath.dirname(name) for name in self.files)
+        return ["one output does not keep the values in partition folders' names"] * partitioned
+
 
 def locate(where: PlaceLike, filesystem: FileSystem = None) -> Place:
     if isinstance(where, Place):

@@ -1,4 +1,4 @@
-"""Open any source: undo its compression, tell its format, and hand it to that format's reader."""
+"""Open one file: undo its compression, tell its format, and hand it to that format's reader."""
 
 import io
 import shutil
@@ -15,7 +15,7 @@ from urlnorm_df.formats.delimited import read_text
 from urlnorm_df.formats.jsonl import read_jsonl
 from urlnorm_df.formats.model import BATCH_ROWS, FormatError, ReadOptions, Source, parse_name
 from urlnorm_df.formats.parquet import read_parquet
-from urlnorm_df.formats.places import Listing, Place, PlaceLike, find_files
+from urlnorm_df.formats.places import Place
 from urlnorm_df.formats.xlsx import read_xlsx
 
 _HEAD_BYTES = 64
@@ -27,62 +27,6 @@ _FORMAT_MAGIC = {
     b"PK\x03\x04": "xlsx",
     b"\xd0\xcf\x11\xe0": "xlsx",
 }
-
-
-@contextmanager
-def open_source(
-    source: PlaceLike | Listing,
-    options: ReadOptions | None = None,
-    *,
-    wanted: Sequence[str] = (),
-    verbatim: bool = False,
-) -> Iterator[Source]:
-    """Every file of a source as one table. They must have the same columns, in any order.
-
-    `wanted` holds the column names that the user gave, which help to find a header.
-    `verbatim` is that of `open_file`, and holds only for a lone file.
-    """
-    listing = source if isinstance(source, Listing) else find_files(source)
-    places = list(listing.files.values())
-    verbatim = verbatim and len(places) == 1
-    with open_file(places[0], options, wanted=wanted, verbatim=verbatim) as first:
-        if len(places) == 1:
-            yield first
-            return
-        done = 0
-
-        def batches() -> Iterator[pa.RecordBatch]:
-            nonlocal done
-            yield from first.batches
-            notes.extend(note for note in first.notes if note not in notes)
-            for place in places[1:]:
-                done += 1
-                with open_file(place, options, wanted=wanted) as other:
-                    yield from _conformed(other, first)
-                    notes.extend(f"{other.name}: {n}" for n in other.notes if n not in first.notes)
-
-        notes = list(first.notes)
-        yield Source(
-            first.name,
-            first.format,
-            first.schema,
-            batches(),
-            notes,
-            share_read=lambda: done / len(places),
-            parquet_options=first.parquet_options,
-        )
-
-
-def _conformed(other: Source, first: Source) -> Iterator[pa.RecordBatch]:
-    names = first.schema.names
-    if sorted(other.schema.names) != sorted(names):
-        odd = sorted(set(names) ^ set(other.schema.names))
-        raise FormatError(f"{other.name}: its columns differ from those of {first.name}: {odd}")
-    for batch in other.batches:
-        ordered = batch if other.schema.names == names else batch.select(names)
-        with _blaming(f"{other.name}, whose types differ from those of {first.name}"):
-            same = ordered if ordered.schema == first.schema else ordered.cast(first.schema)
-        yield same
 
 
 @contextmanager
@@ -122,7 +66,7 @@ def _read(
     codec = next((c for magic, c in _CODEC_MAGIC.items() if stream.head.startswith(magic)), None)
     if codec:
         stream = _Peeked(pa.CompressedInputStream(pa.PythonFile(stream, "r"), codec))
-    kind = options.format or _tell_format(stream.head, parse_name(place.path).format)
+    kind = options.format or _tell_format(stream.head, place.path)
     size = raw.size() if isinstance(raw, pa.NativeFile) else None
 
     def seekable() -> Any:
@@ -150,11 +94,13 @@ def _read(
     return source
 
 
-def _tell_format(head: bytes, named: str | None) -> str | None:
+def _tell_format(head: bytes, path: str) -> str | None:
     """Magic numbers outrank the name. None is text of some kind."""
     for magic, kind in _FORMAT_MAGIC.items():
         if head.startswith(magic):
             return kind
+    # Many a site's "Excel" export is delimited text named .xls.
+    named = None if path.lower().endswith(".xls") else parse_name(path).format
     text = head.translate(None, b"\0\xef\xbb\xbf\xfe\xff \t\r\n")
     return "jsonl" if named in (None, "list") and text.startswith(b'{"') else named
 
@@ -178,6 +124,8 @@ def _read_ipc(name: str, file: Any, is_file: bool) -> Source:
                 yield batch
             else:
                 yield from (batch.slice(i, BATCH_ROWS) for i in range(0, len(batch), BATCH_ROWS))
+        if not is_file and file.read(1):
+            raise FormatError("more data follows the end of its Arrow stream")
 
     return Source(name, "arrow" if is_file else "arrows", reader.schema, batches(), [])
 

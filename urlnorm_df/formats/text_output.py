@@ -1,22 +1,22 @@
 """Write batches as CSV, TSV or JSON Lines, in UTF-8."""
 
 import base64
-import json
 import math
 from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 
 import polars as pl
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from urlnorm_df.formats.jsonl import VERBATIM
+from urlnorm_df.formats.json_text import encode, spliced, with_field
+from urlnorm_df.formats.model import VERBATIM
+from urlnorm_df.formats.retyping import TEXT_TYPES, retyped
 from urlnorm_df.kernel.layouts import pack
 
 _FORMULA = r"^(?:\s*[=+\-@＝＋－＠]|[\t\r])"
 _HARMLESS = r"^(?:-|[+-]?\d+(?:[.,]\d+)*(?:[eE][+-]?\d+)?%?)$"
 _BYTES = (pa.binary(), pa.large_binary(), pa.binary_view())
-_TEXT = (pa.string(), pa.large_string(), pa.string_view())
-_encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 
 
 def delimited_chunks(
@@ -53,7 +53,7 @@ def as_text(column: pa.Array) -> pa.Array:
     """Any column as large strings: nested values as JSON, and bytes that are not UTF-8 escaped."""
     if pa.types.is_dictionary(column.type):
         return as_text(column.dictionary).take(column.indices)
-    if column.type in _BYTES or column.type in _TEXT:
+    if column.type in _BYTES or column.type in TEXT_TYPES:
         data = column.cast(pa.large_binary())
         try:
             return data.cast(pa.large_string())
@@ -65,43 +65,58 @@ def as_text(column: pa.Array) -> pa.Array:
     is_simple = pa.types.is_primitive(column.type) or pa.types.is_decimal(column.type)
     if pa.types.is_null(column.type) or (is_simple and not pa.types.is_interval(column.type)):
         return pc.cast(column, pa.large_string())
-    values = [_plain(value) for value in column.to_pylist()]
-    texts = [v if v is None or isinstance(v, str) else _encode(v) for v in values]
+    texts = [v if v is None or isinstance(v, str) else encode(v) for v in _plain_values(column)]
     return pa.array(texts, pa.large_string())
 
 
 def jsonl_chunks(schema: pa.Schema, batches: Iterable[pa.RecordBatch]) -> Iterator[bytes]:
-    """Lines that were read verbatim are kept, and only the columns after them are added."""
-    start = schema.names.index(VERBATIM) + 1 if VERBATIM in schema.names else 0
-    names = schema.names[start:]
+    """Lines that were read verbatim are kept, but for the fields that were set since."""
+    if VERBATIM not in schema.names:
+        for batch in batches:
+            yield "\n".join([*_json_lines(batch), ""]).encode()
+        return
+    place = schema.names.index(VERBATIM)
+    were_set = [name.decode() for name in schema.field(place).metadata or {}]
+    replaced = [name for name in schema.names[:place] if name in were_set]
     for batch in batches:
-        lines = _json_lines(names, batch.columns[start:])
-        if start:
-            lines = list(map(_spliced, batch.column(start - 1).to_pylist(), lines))
+        lines = batch.column(place).to_pylist()
+        for name in replaced:
+            lines = list(map(partial(with_field, name), lines, _json_values(batch[name])))
+        if added := schema.names[place + 1 :]:
+            lines = list(map(spliced, lines, _json_lines(batch.select(added))))
         yield "\n".join([*lines, ""]).encode()
 
 
-def _json_lines(names: Sequence[str], columns: Sequence[pa.Array]) -> list[str]:
-    if all(column.type in _TEXT or pa.types.is_integer(column.type) for column in columns):
-        valid = [as_text(column) if column.type in _TEXT else column for column in columns]
+def _json_lines(batch: pa.RecordBatch) -> list[str]:
+    names, columns = batch.schema.names, batch.columns
+    if all(column.type in TEXT_TYPES or pa.types.is_integer(column.type) for column in columns):
+        valid = [as_text(column) if column.type in TEXT_TYPES else column for column in columns]
         frame = pl.DataFrame(dict(zip(names, map(pl.Series, valid), strict=True)))
         return frame.write_ndjson().split("\n")[:-1]
     rows = zip(*map(_json_values, columns), strict=True)
-    return [_encode(dict(zip(names, row, strict=True))) for row in rows]
-
-
-def _spliced(record: str, added: str) -> str:
-    opening = record[:-1].rstrip()
-    return added if opening == "{" else f"{opening},{added[1:]}"
+    return [encode(dict(zip(names, row, strict=True))) for row in rows]
 
 
 def _json_values(column: pa.Array) -> list[object]:
     kind = column.type.value_type if pa.types.is_dictionary(column.type) else column.type
     if pa.types.is_integer(kind) or pa.types.is_boolean(kind):
         return list(column.to_pylist())
+    if pa.types.is_float32(kind):  # Widened directly, 0.1 would be 0.10000000149011612.
+        column = as_text(column).cast(pa.float64())
     if pa.types.is_floating(kind) or pa.types.is_nested(kind):
-        return list(map(_plain, column.to_pylist()))
+        return _plain_values(column)
     return list(as_text(column).to_pylist())
+
+
+def _plain_values(column: pa.Array) -> list[object]:
+    # Python's own times hold neither nanoseconds nor years past 9999.
+    kind = retyped(pa.field("", column.type), _times_as_text).type
+    return list(map(_plain, (column if kind == column.type else column.cast(kind)).to_pylist()))
+
+
+def _times_as_text(kind: pa.DataType) -> pa.DataType:
+    is_time = pa.types.is_temporal(kind) and not pa.types.is_interval(kind)
+    return pa.large_string() if is_time else kind
 
 
 def _plain(value: object) -> object:

@@ -5,7 +5,6 @@ import os
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from functools import reduce
 from typing import Any, BinaryIO
 
 import pyarrow as pa
@@ -21,6 +20,7 @@ from urlnorm_df.formats.model import (
 from urlnorm_df.formats.parquet import write_parquet
 from urlnorm_df.formats.places import Place, PlaceLike, locate
 from urlnorm_df.formats.publishing import publish
+from urlnorm_df.formats.retyping import storable
 from urlnorm_df.formats.text_output import delimited_chunks, jsonl_chunks
 
 TEXT_FORMATS = ("csv", "tsv", "jsonl")
@@ -47,7 +47,7 @@ def write_batches(
     source_format = like.format if like else None
     kind = output_format(place, options, source_format)
     if kind not in ("csv", "tsv"):
-        schema, batches = _storable(schema, batches, kind, source_format)
+        schema, batches = storable(schema, batches, kind, like)
     with (
         _naming(place),
         publish(
@@ -55,7 +55,7 @@ def write_batches(
         ) as file,
         _compressed(file, parse_name(place.path).codec) as sink,
     ):
-        on_terminal = place.is_stream and sys.stdout.isatty()
+        on_terminal = sys.stdout.isatty() if place.is_stream else place.is_device and file.isatty()
         if kind in TEXT_FORMATS:
             delimiter = "\t" if kind == "tsv" else ","
             for chunk in (
@@ -89,61 +89,6 @@ def output_format(place: Place, options: WriteOptions, source_format: str | None
     if options.excel and kind != "csv":
         raise OptionError(f"--excel writes CSV, not {kind}")
     return kind
-
-
-def _storable(
-    schema: pa.Schema, batches: Iterable[pa.RecordBatch], kind: str, source_format: str | None
-) -> tuple[pa.Schema, Iterable[pa.RecordBatch]]:
-    """Change only what the format cannot hold: twin names, views, or dictionaries that change."""
-    if kind == source_format != "parquet":
-        return schema, batches
-    names = schema.names if kind == source_format else _distinct(schema.names)
-    changes = {"parquet": [_without_views], "arrow": [_without_views, _without_dictionaries]}
-    steps = [pa.schema(map(pa.Field.with_name, schema, names), schema.metadata)]
-    for change in changes.get(kind, []):
-        # A Parquet column that was read as a view can be written as one, but not inside a struct.
-        fields = [
-            field
-            if kind == source_format and not field.type.num_fields
-            else _retyped(field, change)
-            for field in steps[-1]
-        ]
-        steps.append(pa.schema(fields, schema.metadata))
-    if steps[-1] == schema:
-        return schema, batches
-    renamed = (batch.rename_columns(names) for batch in batches)
-    return steps[-1], (reduce(pa.RecordBatch.cast, steps, batch) for batch in renamed)
-
-
-def _retyped(field: pa.Field, change: Callable[[pa.DataType], pa.DataType]) -> pa.Field:
-    kind = field.type
-    if pa.types.is_struct(kind):
-        return field.with_type(pa.struct([_retyped(inner, change) for inner in kind]))
-    if pa.types.is_list(kind) or pa.types.is_large_list(kind):
-        list_of = pa.list_ if pa.types.is_list(kind) else pa.large_list
-        return field.with_type(list_of(_retyped(kind.value_field, change)))
-    return field.with_type(change(kind))
-
-
-def _without_views(kind: pa.DataType) -> pa.DataType:
-    if pa.types.is_dictionary(kind):
-        return pa.dictionary(kind.index_type, _without_views(kind.value_type), kind.ordered)
-    if pa.types.is_string_view(kind):
-        return pa.large_string()
-    return pa.large_binary() if pa.types.is_binary_view(kind) else kind
-
-
-def _without_dictionaries(kind: pa.DataType) -> pa.DataType:
-    return kind.value_type if pa.types.is_dictionary(kind) else kind
-
-
-def _distinct(names: list[str]) -> list[str]:
-    distinct: dict[str, None] = {}
-    for position, name in enumerate(names, 1):
-        while name in distinct:
-            name = f"{name}_{position}"
-        distinct[name] = None
-    return list(distinct)
 
 
 class _KeptOpen(io.RawIOBase):

@@ -1,6 +1,7 @@
 """Shorten, expand and list clicks from file to file, through the ETL job's readers and writers."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 import polars as pl
@@ -8,7 +9,10 @@ import pyarrow as pa
 
 from urlnorm_df import formats
 from urlnorm_df.formats import OptionError, PlaceLike, ReadOptions, Source, WriteOptions
+from urlnorm_df.formats.columns import with_columns, with_fields
+from urlnorm_df.formats.model import VERBATIM
 from urlnorm_df.formats.places import Listing, identity
+from urlnorm_df.formats.writing import output_format
 from urlnorm_df.links.columns import read_strings
 from urlnorm_df.links.table import BATCH_ROWS, LinkTable
 
@@ -17,7 +21,7 @@ _MAX_GROUP_BYTES = 128 << 20
 
 @dataclass
 class Run:
-    """`links` counts the rows that got a code, or that were expanded."""
+    """`links` counts the rows that got a code, that were expanded, or that were clicked."""
 
     rows: int = 0
     links: int = 0
@@ -45,13 +49,12 @@ def shorten_file(
         run.links += codes.count()
         return [start + codes for start in starts.values()]
 
-    listing = _checked_listing(table, source, destination)
-    with formats.open_source(listing, read, wanted=[column] if column else []) as opened:
+    wanted = [column] if column else []
+    with _open(table, source, destination, wanted, read, write, run) as opened:
         name = formats.choose_url_column(opened, column)
-        schema = _with_columns(opened, starts, "give --prefix")
+        schema = _with_new_columns(opened, starts, "give --prefix")
         batches = _rewritten(opened, name, shorten, schema, list(starts))
         formats.write_batches(destination, schema, batches, write, like=opened)
-        run.notes = opened.notes
     return run
 
 
@@ -75,21 +78,19 @@ def expand_file(
         run.links += int((targets != given).sum())
         return [targets]
 
-    listing = _checked_listing(table, source, destination)
-    with formats.open_source(listing, read, wanted=[column] if column else []) as opened:
-        if column is None and len(opened.schema) == 1:
+    with _open(table, source, destination, [column or "code"], read, write, run) as opened:
+        if column is None and len(set(opened.schema.names) - {VERBATIM}) == 1:
             column = opened.schema.names[0]  # Bare codes do not look like URLs.
             if bare_codes and (read is None or read.header is None):
                 _refuse_code_as_header(table, opened)
         name = formats.choose_url_column(opened, column)
         schema = (
-            _with_columns(opened, [into], "give --into another name")
+            _with_new_columns(opened, [into], "give --into another name")
             if into
             else _with_plain_column(opened, name)
         )
         batches = _rewritten(opened, name, expand, schema, [into or name])
         formats.write_batches(destination, schema, batches, write, like=opened)
-        run.notes = opened.notes
     return run
 
 
@@ -104,13 +105,25 @@ def write_clicks(
     return Run(len(clicks), int((clicks["clicks"] > 0).sum()))
 
 
-def _checked_listing(
-    table: LinkTable, source: PlaceLike | Listing, destination: PlaceLike
-) -> Listing:
+@contextmanager
+def _open(
+    table: LinkTable,
+    source: PlaceLike | Listing,
+    destination: PlaceLike,
+    wanted: list[str],
+    read: ReadOptions | None,
+    write: WriteOptions | None,
+    run: Run,
+) -> Iterator[Source]:
+    """The source, if it may be copied to the destination. Its notes go to `run` at the end."""
     listing = source if isinstance(source, Listing) else formats.find_files(source)
-    formats.refuse_overlap(listing, formats.locate(destination))
-    _refuse_table_as_output(table, destination)
-    return listing
+    output = formats.locate(destination)
+    formats.refuse_overlap(listing, output)
+    _refuse_table_as_output(table, output)
+    verbatim = output_format(output, write or WriteOptions(), "jsonl") == "jsonl"
+    with formats.open_source(listing, read, wanted=wanted, verbatim=verbatim) as opened:
+        yield opened
+        run.notes = opened.notes + listing.joining_notes()
 
 
 def _refuse_table_as_output(table: LinkTable, destination: PlaceLike) -> None:
@@ -130,13 +143,11 @@ def _refuse_code_as_header(table: LinkTable, source: Source) -> None:
         )
 
 
-def _with_columns(source: Source, names: Iterable[str], advice: str) -> pa.Schema:
-    schema = source.schema
+def _with_new_columns(source: Source, names: Collection[str], advice: str) -> pa.Schema:
     for name in names:
-        if name in schema.names:
+        if name in source.schema.names:
             raise OptionError(f"{source.name} already has a column {name!r}; {advice}")
-        schema = schema.append(pa.field(name, pa.large_string()))
-    return schema
+    return with_fields(source.schema, (pa.field(name, pa.large_string()) for name in names))
 
 
 def _with_plain_column(source: Source, name: str) -> pa.Schema:
@@ -146,7 +157,7 @@ def _with_plain_column(source: Source, name: str) -> pa.Schema:
     old = source.schema.field(name)
     kind = old.type.value_type if pa.types.is_dictionary(old.type) else old.type
     new = old.with_type(pa.large_string() if pa.types.is_null(kind) else kind)
-    return source.schema.set(source.schema.get_field_index(name), new)
+    return with_fields(source.schema, [new])
 
 
 def _rewritten(
@@ -159,10 +170,15 @@ def _rewritten(
     """The rows under `schema`, whose columns `names` are made from `column`."""
     for group in _groups(source.batches):
         given = pa.chunked_array([formats.column_of(batch, column) for batch in group])
-        columns = dict(enumerate(pa.Table.from_batches(group).columns))
-        for name, made in zip(names, make(read_strings(given)), strict=True):
-            columns[schema.get_field_index(name)] = made.to_arrow().cast(schema.field(name).type)
-        yield from pa.Table.from_arrays(list(columns.values()), schema=schema).to_batches()
+        made = dict(zip(names, make(read_strings(given)), strict=True))
+        start = 0
+        for batch in group:
+            columns = {
+                name: values.slice(start, len(batch)).to_arrow().cast(schema.field(name).type)
+                for name, values in made.items()
+            }
+            yield with_columns(batch, columns, schema)
+            start += len(batch)
 
 
 def _groups(batches: Iterable[pa.RecordBatch]) -> Iterator[list[pa.RecordBatch]]:

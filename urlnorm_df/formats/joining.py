@@ -1,0 +1,93 @@
+"""Read the files of a glob or a folder as one table, which has the columns of the first."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+
+import pyarrow as pa
+
+from urlnorm_df.formats.model import FormatError, ReadOptions, Source
+from urlnorm_df.formats.places import Listing, PlaceLike, find_files
+from urlnorm_df.formats.reading import open_file
+from urlnorm_df.formats.retyping import TEXT_TYPES
+
+
+@contextmanager
+def open_source(
+    source: PlaceLike | Listing,
+    options: ReadOptions | None = None,
+    *,
+    wanted: Sequence[str] = (),
+    verbatim: bool = False,
+) -> Iterator[Source]:
+    """Every file of a source as one table. They must have the same columns, in any order.
+
+    `wanted` holds the column names that the user gave, which help to find a header.
+    `verbatim` is that of `open_file`, and holds only for a lone file.
+    """
+    listing = source if isinstance(source, Listing) else find_files(source)
+    places = list(listing.files.values())
+    verbatim = verbatim and len(places) == 1
+    with open_file(places[0], options, wanted=wanted, verbatim=verbatim) as first:
+        if len(places) == 1:
+            yield first
+            return
+        done = 0
+
+        def batches() -> Iterator[pa.RecordBatch]:
+            nonlocal done
+            yield from first.batches
+            notes.extend(note for note in first.notes if note not in notes)
+            for place in places[1:]:
+                done += 1
+                with open_file(place, options, wanted=wanted) as other:
+                    yield from _conformed(other, first)
+                    notes.extend(f"{other.name}: {n}" for n in other.notes if n not in first.notes)
+
+        notes = list(first.notes)
+        yield Source(
+            first.name,
+            first.format,
+            first.schema,
+            batches(),
+            notes,
+            share_read=lambda: done / len(places),
+            parquet_options=first.parquet_options,
+        )
+
+
+def _conformed(other: Source, first: Source) -> Iterator[pa.RecordBatch]:
+    names, theirs = first.schema.names, other.schema.names
+    # Columns of one name can be told apart only by their places.
+    if sorted(theirs) != sorted(names) or (theirs != names and len(set(names)) < len(names)):
+        odd = sorted(set(names) ^ set(theirs)) or theirs
+        raise FormatError(f"{other.name}: its columns differ from those of {first.name}: {odd}")
+    for batch in other.batches:
+        columns = batch.columns if theirs == names else batch.select(names).columns
+        for place, (field, column) in enumerate(zip(first.schema, columns, strict=True)):
+            if column.null_count and not field.nullable:
+                raise FormatError(
+                    f"{other.name}: {field.name!r} has nulls, which {first.name} does not allow"
+                )
+            if column.type != field.type:
+                columns[place] = _converted(column, field, other, first.name)
+        yield pa.RecordBatch.from_arrays(columns, schema=first.schema)
+
+
+def _converted(column: pa.Array, field: pa.Field, source: Source, first: str) -> pa.Array:
+    """A "safe" cast makes 7 of `007` and drops a struct's fields, so check by casting back."""
+    if column.null_count == len(column):
+        return pa.nulls(len(column), field.type)
+    if pa.types.is_dictionary(column.type):
+        column = column.dictionary_decode()
+    difference = f"{field.name!r} is {column.type} here but {field.type} in {first}"
+    with suppress(pa.ArrowException):
+        converted = column.cast(field.type)
+        if column.type == field.type or (column.type in TEXT_TYPES and field.type in TEXT_TYPES):
+            return converted
+        back = converted.cast(column.type)
+        # NaN equals nothing, but prints alike.
+        if back.equals(column) or repr(back.to_pylist()) == repr(column.to_pylist()):
+            if (note := f"{difference}, and was converted") not in source.notes:
+                source.notes.append(note)
+            return converted
+    raise FormatError(f"{source.name}: {difference}, which cannot hold its values")
