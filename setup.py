@@ -16,7 +16,7 @@ KERNEL = Path("urlnorm_df/kernel")
 SANITIZE = os.environ.get("URLNORM_SANITIZE") == "1"
 
 # The compiler's own vectorizer moves small structs in ways that stall the processor.
-FAST = [] if os.name == "nt" else ["-O3", "-g0", "-fno-tree-vectorize"]
+FAST = [] if os.name == "nt" else ["-O3", "-g0", "-fno-tree-vectorize", "-finline-limit=1500"]
 # Python builds with -fwrapv, which would hide signed overflow from UBSan.
 CHECKED = [
     *("-O1", "-g", "-fno-omit-frame-pointer", "-fno-wrapv"),

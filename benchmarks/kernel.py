@@ -1,4 +1,4 @@
-"""Time the kernel where it could be slow: odd columns, threads, small batches, one URL, start-up."""
+"""Time what could be slow: odd columns, threads, small batches, one URL, and start-up."""
 
 import argparse
 import subprocess

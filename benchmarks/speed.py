@@ -45,11 +45,27 @@ def rows_a_second(urls: list[str], rounds: int) -> dict[str, float]:
     return speeds | {name: len(sample) / seconds for name, seconds in slow.items()}
 
 
+def draw(speeds: dict[str, float], path: Path) -> None:
+    from matplotlib.figure import Figure
+
+    names = sorted(speeds, key=speeds.__getitem__)
+    colors = ["#1f6feb" if name.startswith("urlnorm_df") else "#9aa4af" for name in names]
+    figure = Figure((8, 3.2), layout="constrained")
+    axes = figure.subplots()
+    bars = axes.barh(names, [speeds[name] / 1e6 for name in names], color=colors)
+    axes.bar_label(bars, fmt="%.2f", padding=3)
+    axes.set_xlabel("Million rows a second on one thread (urlnorm_df makes both keys)")
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.margins(x=0.1)
+    figure.savefig(path, metadata={"Date": None} if path.suffix == ".svg" else None)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("files", nargs="*", type=Path, help=read_urls.__doc__)
     parser.add_argument("--rows", type=int, default=300_000, help="repeat the URLs to this many")
     parser.add_argument("--rounds", type=int, default=15, help="report the best of this many")
+    parser.add_argument("--chart", type=Path, help="also draw the result, as SVG or PNG")
     options = parser.parse_args()
     urls = read_urls(options.files) if options.files else adlog.urls(options.rows)
     if not urls:
@@ -64,6 +80,8 @@ def main() -> None:
     for name, speed in speeds.items():
         print(f"{name:40}{speed / 1e6:10.2f}{speed / speeds[BASELINE]:8.2f}")
     print()
+    if options.chart:
+        draw(speeds, options.chart)
     for name in BUILT_IN:
         deferred = kernel.key_array(column, ["n1url"], rules_of(un.Profile.load(name))).deferred
         print(f"deferred under {name}: {deferred:,} rows ({deferred / len(urls):.3%})")

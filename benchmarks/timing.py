@@ -7,6 +7,9 @@ from pathlib import Path
 
 import polars as pl
 
+# The second run finds memory that the allocator still holds, as each batch of a stream does.
+RUNS_A_TURN = 2
+
 
 def read_urls(paths: Iterable[Path]) -> list[str]:
     """Files of one URL a line, gzipped or not, or Parquet files with a `url` column."""
@@ -30,7 +33,8 @@ def best_seconds(jobs: Mapping[str, Callable[[], object]], rounds: int) -> dict[
     best = dict.fromkeys(jobs, float("inf"))
     for _ in range(rounds):
         for name, job in jobs.items():
-            started = time.perf_counter()
-            job()
-            best[name] = min(best[name], time.perf_counter() - started)
+            for _ in range(RUNS_A_TURN):
+                started = time.perf_counter()
+                job()
+                best[name] = min(best[name], time.perf_counter() - started)
     return best

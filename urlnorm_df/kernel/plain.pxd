@@ -12,7 +12,7 @@ from urlnorm_df.kernel.path cimport without_index_pages
 from urlnorm_df.kernel.table cimport bit
 from urlnorm_df.kernel.text cimport (
     HOST_NAME, LETTERS, PLAIN_QUERY, VISIBLE, Runs, Span, after, before, between,
-    holds_only, is_in, put, put_word, run, runs_of, span, web_scheme_size,
+    holds_only, is_in, put, put_word, run, runs_of, span, starts_with_web_scheme,
 )
 
 
@@ -25,18 +25,20 @@ cdef struct PlainUrl:
 
 
 cdef inline PlainUrl split_plain_url(Context* ctx, Span text) noexcept nogil:
-    cdef Span rest = after(text, web_scheme_size(text.start, text.size))
+    cdef PlainUrl plain = PlainUrl(NULL, NULL, NULL, NULL)
+    cdef bint secure = text.start[4] == c's'
+    if not starts_with_web_scheme(text.start, text.size, secure):
+        return plain
+    cdef Span rest = after(text, 7 + secure)
     cdef Runs runs = runs_of(HOST_NAME, ctx.rules.plain_path, rest.start, rest.size)
     # Two labels or more, the last a word: so it is no address, and has no final dot.
     cdef bint is_plain = (
-        (rest.size < text.size)
-        & (0 < runs.last_label) & (runs.last_label < runs.host_end)
+        (0 < runs.last_label) & (runs.last_label < runs.host_end)
         & (runs.host_end <= MAX_NAME_BYTES)
         & (rest.start[0] != c'.')
         & is_in(LETTERS, rest.start[runs.last_label])
         & ((runs.path_end == runs.host_end) | (rest.start[runs.host_end] == c'/'))
     )
-    cdef PlainUrl plain
     plain.host = rest.start
     plain.path = rest.start + runs.host_end
     plain.tail = rest.start + runs.path_end

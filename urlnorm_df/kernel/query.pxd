@@ -12,7 +12,7 @@ from urlnorm_df.kernel.table cimport Table, holds_prefix_of, look_up
 from urlnorm_df.kernel.text cimport (
     BROWSER_QUERY, MARK_BYTES, UNRESERVED, Span, after, before, between, decode_next, equal,
     escape_at, find, has_at, mark_query, next_mark, put, put_byte, put_decoded, put_encoded,
-    put_lower, put_or_escape, sort_prefix, span, starts_with,
+    put_escape, put_lower, put_or_escape, sort_prefix, span, starts_with,
 )
 
 
@@ -27,6 +27,7 @@ cdef struct Query:
     Span text
     const uint8_t* odd
     const uint8_t* stops
+    const uint8_t* ends
     Py_ssize_t next
     bint go
 
@@ -42,8 +43,9 @@ cdef struct Piece:
 
 
 cdef inline Query open_query(Context* ctx, Span text) noexcept nogil:
-    mark_query(UNRESERVED, text.start, text.size, ctx.query_marks)
-    return Query(text, ctx.query_marks, ctx.query_marks + MARK_BYTES, 0, ctx.rules.go)
+    cdef uint8_t* marks = ctx.query_marks
+    mark_query(UNRESERVED, text.start, text.size, marks)
+    return Query(text, marks, marks + MARK_BYTES, marks + 2 * MARK_BYTES, 0, ctx.rules.go)
 
 
 cdef inline bint next_piece(Query* query, Piece* piece, uint8_t* names) noexcept nogil:
@@ -52,43 +54,43 @@ cdef inline bint next_piece(Query* query, Piece* piece, uint8_t* names) noexcept
     cdef Py_ssize_t start, name_end, end
     while query.next < text.size:
         start = query.next
+        end = next_mark(query.ends, start, text.size)
         name_end = next_mark(query.odd, start, text.size)
-        end = next_mark(query.stops, name_end + 1, text.size)
-        piece.start = piece.name_start = start
-        piece.is_canonical = has_at(text, name_end, c'=') and (
-            end == text.size or text.start[end] == c'&'
-        )
-        if piece.is_canonical:
-            piece.name_end, piece.end, query.next = name_end, end, end + 1
-            piece.name = span(text.start + start, name_end - start)
-            return True
-        if read_odd_piece(query, piece, names):
+        query.next = end + 1
+        piece.start, piece.name_start, piece.name_end, piece.end = start, start, name_end, end
+        piece.name = span(text.start + start, name_end - start)
+        if has_at(text, name_end, c'='):
+            piece.is_canonical = next_mark(query.stops, name_end + 1, end) == end
+            if piece.is_canonical or not (query.go and go_drops(query, name_end + 1, end)):
+                return True
+        elif read_odd_name(query, piece, names):
             return True
     return False
 
 
-cdef inline bint read_odd_piece(Query* query, Piece* piece, uint8_t* names) noexcept nogil:
-    cdef Span text = query.text
-    cdef Py_ssize_t end = next_mark(query.stops, piece.start, text.size)
-    cdef bint go_drops_it = False
-    while end < text.size and text.start[end] != c'&':
-        go_drops_it |= text.start[end] == c';' or (
-            text.start[end] == c'%' and escape_at(text, end) < 0
-        )
-        end = next_mark(query.stops, end + 1, text.size)
-    piece.end, query.next = end, end + 1
-    text = slice_of(query, piece.start, end)
+cdef inline bint go_drops(const Query* query, Py_ssize_t i, Py_ssize_t end) noexcept nogil:
+    """Whether a `;` or a bad escape stands in this part of the query."""
+    i = next_mark(query.stops, i, end)
+    while i < end:
+        if query.text.start[i] == c';':
+            return True
+        if query.text.start[i] == c'%' and escape_at(query.text, i) < 0:
+            return True
+        i = next_mark(query.stops, i + 1, end)
+    return False
+
+
+cdef inline bint read_odd_name(const Query* query, Piece* piece, uint8_t* names) noexcept nogil:
+    cdef Span text = slice_of(query, piece.start, piece.end)
     while not query.go and starts_with(text, b"amp;"):
         text = after(text, 4)
-    if text.size == 0 or (query.go and go_drops_it):
+    if text.size == 0 or (query.go and go_drops(query, piece.start, piece.end)):
         return False
+    piece.is_canonical = False
     piece.name_start = piece.end - text.size
-    piece.name_end = next_mark(query.odd, piece.name_start, piece.end)
-    piece.name = before(text, piece.name_end - piece.name_start)
-    if piece.name_end < piece.end and query.text.start[piece.name_end] != c'=':
-        text.size = find(text, c'=')
-        piece.name_end = piece.name_start + text.size
-        piece.name = between(names, put_decoded(names, text, True))
+    text.size = find(text, c'=')
+    piece.name_end = piece.name_start + text.size
+    piece.name = between(names, put_decoded(names, text, True))
     return True
 
 
@@ -138,8 +140,13 @@ cdef inline uint8_t* put_canonical_form(
         stop = next_mark(query.stops, i, end)
         out = put(out, slice_of(query, i, stop))
         i = stop
-        if i < end:
+        if i == end:
+            break
+        if query.text.start[i] == c'%' or query.text.start[i] == c' ':
             out = put_form_byte(out, decode_next(before(query.text, end), &i, True))
+        else:
+            out = put_escape(out, query.text.start[i])
+            i += 1
     return out
 
 

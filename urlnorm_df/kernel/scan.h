@@ -71,20 +71,21 @@ static Runs runs_portable(const CharClass *host, const CharClass *path, const ui
     return runs;
 }
 
-/* A query's marks are two bitmaps, MARK_BYTES apart, with a bit for each byte. The first marks
+/* A query's marks are three bitmaps, MARK_BYTES apart, with a bit for each byte. The first marks
  * every byte outside the class. The second marks those that a key's query would spell otherwise,
- * or that delimit: all of the first but `+`, and a `%` that starts an escape that keys write. */
+ * or that delimit: all of the first but `+`, and a `%` that starts an escape that keys write.
+ * The third marks each `&`. */
 #define MARK_BYTES (65536 / 8 + 32)
 
 static inline void set_mark(uint8_t *marks, ptrdiff_t i) { marks[i >> 3] |= 1 << (i & 7); }
 
 static void mark_portable(const CharClass *chars, const uint8_t *text, ptrdiff_t size,
                           uint8_t *marks) {
-    memset(marks, 0, size / 8 + 1);
-    memset(marks + MARK_BYTES, 0, size / 8 + 1);
+    for (int bitmap = 0; bitmap < 3; bitmap++) memset(marks + bitmap * MARK_BYTES, 0, size / 8 + 1);
     for (ptrdiff_t i = 0; i < size; i++) {
         if (chars->members[text[i]]) continue;
         set_mark(marks, i);
+        if (text[i] == '&') set_mark(marks + 2 * MARK_BYTES, i);
         int high = upper_hex_value(text[i + 1]), low = upper_hex_value(text[i + 2]);
         int needed = text[i] == '%' && high >= 0 && low >= 0 && !chars->members[high * 16 + low] &&
                      high * 16 + low != ' ';
@@ -202,7 +203,7 @@ VECTOR_CODE static inline Vector hex_values(Vector bytes, Vector *valid) {
 VECTOR_CODE static void mark_vector(const CharClass *chars, const uint8_t *text, ptrdiff_t size,
                                     uint8_t *marks) {
     for (ptrdiff_t i = 0; i < size; i += 64) {
-        uint64_t odd = 0, fine = 0;
+        uint64_t odd = 0, fine = 0, ends = 0;
         for (int part = 0; part < 64; part += VECTOR_BYTES) {
             const uint8_t *at = text + i + part;
             Vector bytes = v_load(at), escapes = v_equal(bytes, v_all('%'));
@@ -212,10 +213,12 @@ VECTOR_CODE static void mark_vector(const CharClass *chars, const uint8_t *text,
             escapes = v_and(v_and(escapes, outside(chars, high, low)), v_equal(spaces, v_all(0)));
             odd |= v_bits(bytes_outside(chars, bytes)) << part;
             fine |= v_bits(v_or(escapes, v_equal(bytes, v_all('+')))) << part;
+            ends |= v_bits(v_equal(bytes, v_all('&'))) << part;
         }
         uint64_t stops = odd & ~fine;
         memcpy(marks + i / 8, &odd, 8);
         memcpy(marks + MARK_BYTES + i / 8, &stops, 8);
+        memcpy(marks + 2 * MARK_BYTES + i / 8, &ends, 8);
     }
 }
 #else
@@ -282,12 +285,11 @@ static inline uint8_t *copy_padded(uint8_t *out, const uint8_t *text, ptrdiff_t 
     return out + size;
 }
 
-/* 7 for text that starts with `http://`, 8 for `https://`, or else 0; without a branch, since
+/* Whether the text starts with `http://` or, if `secure`, `https://`; without a branch, since
  * columns mix the two at random. */
-static inline ptrdiff_t web_scheme_size(const uint8_t *text, ptrdiff_t size) {
-    ptrdiff_t secure = text[4] == 's';
-    int matches = (memcmp(text, "http", 4) == 0) & (memcmp(text + 4 + secure, "://", 3) == 0);
-    return (7 + secure) * (matches & (size >= 7 + secure));
+static inline int starts_with_web_scheme(const uint8_t *text, ptrdiff_t size, int secure) {
+    return (memcmp(text, "http", 4) == 0) & (memcmp(text + 4 + secure, "://", 3) == 0) &
+           (size >= 7 + secure);
 }
 
 static const uint8_t ONES_THEN_ZEROS[64] = {

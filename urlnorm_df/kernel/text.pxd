@@ -16,7 +16,7 @@ cdef extern from "scan.h" nogil:
     ctypedef struct Runs:
         Py_ssize_t last_label, host_end, path_end
     Runs runs_of(int host, int path, const uint8_t* text, Py_ssize_t size)
-    Py_ssize_t web_scheme_size(const uint8_t* text, Py_ssize_t size)
+    bint starts_with_web_scheme(const uint8_t* text, Py_ssize_t size, bint secure)
     void mark_query(int chars, const uint8_t* text, Py_ssize_t size, uint8_t* marks)
     Py_ssize_t next_mark(const uint8_t* marks, Py_ssize_t i, Py_ssize_t size)
     uint8_t* copy_padded(uint8_t* out, const uint8_t* text, Py_ssize_t size)

@@ -37,7 +37,7 @@ cdef class Workspace:
         ctx.input = self.block(MAX_URL_BYTES)
         ctx.via_text = self.block(MAX_NAME_BYTES)
         ctx.node = self.block(ONE_KEY_BYTES)
-        ctx.query_marks = self.block(2 * MARK_BYTES)
+        ctx.query_marks = self.block(3 * MARK_BYTES)
         ctx.word = self.block(ESCAPED_BYTES)
         ctx.lowered = self.block(ESCAPED_BYTES)
         ctx.value = self.block(ESCAPED_BYTES)
