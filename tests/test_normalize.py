@@ -177,6 +177,13 @@ def test_threads_share_large_columns_and_keep_the_order(monkeypatch):
     assert len(used) == 2
 
 
+def test_an_error_leaves_no_thread_behind():
+    with pytest.raises(un.InvalidURLError) as caught:
+        un.normalize(pa.array(["-"] * 100_000), strict=True, threads=2)
+    assert caught.value.row == 0
+    assert not [thread for thread in threading.enumerate() if thread.name.startswith("urlnorm")]
+
+
 def test_offsets_outside_the_data_are_refused():
     offsets = pa.array([0, 400, 4], pa.int32()).buffers()[1]
     array = pa.Array.from_buffers(pa.string(), 2, [None, offsets, pa.py_buffer(b"a.jp")])

@@ -1,6 +1,7 @@
 """Cut a column into pieces, key them on several threads, and put the results back in order."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from contextlib import closing
 from functools import partial
 from itertools import groupby
 from threading import Event
@@ -43,23 +44,29 @@ def run_task(
     strict: bool = False,
     views: bool = False,
 ) -> list[pa.ChunkedArray]:
+    pieces, rows = [], 0
+    # Closed here, so that an error stops the threads at once. Left to the garbage collector, they
+    # could be joined from inside a thread that is starting, which hangs.
+    with closing(_results(chunks, task, threads, strict, views)) as results:
+        for result in results:
+            if strict and (refusal := result.first_refusal):
+                raise InvalidURLError(redact(refusal.value()), refusal.reason, rows + refusal.row)
+            pieces.append(result.columns)
+            rows += len(result.columns[0])
+    return [pa.chunked_array(column) for column in zip(*pieces, strict=True)]
+
+
+def _results(
+    chunks: Sequence[pa.Array], task: Task, threads: int | None, strict: bool, views: bool
+) -> Generator[Result, None, None]:
     chunks = [chunk for chunk in chunks if len(chunk)]
-    results: Iterable[Result]
     if not chunks or pa.types.is_null(chunks[0].type):
         nulls = pa.nulls(sum(map(len, chunks)), pa.large_string())
-        results = [Result([nulls] * len(task.columns), None, 0)]
+        yield Result([nulls] * len(task.columns), None, 0)
     elif pa.types.is_dictionary(chunks[0].type):
-        results = _run_on_dictionaries(chunks, task, threads, strict)
+        yield from _run_on_dictionaries(chunks, task, threads, strict)
     else:
-        results = _run_on_pieces(chunks, task, threads, views)
-
-    pieces, rows = [], 0
-    for result in results:
-        if strict and (refusal := result.first_refusal):
-            raise InvalidURLError(redact(refusal.value()), refusal.reason, rows + refusal.row)
-        pieces.append(result.columns)
-        rows += len(result.columns[0])
-    return [pa.chunked_array(column) for column in zip(*pieces, strict=True)]
+        yield from _run_on_pieces(chunks, task, threads, views)
 
 
 def _run_on_pieces(

@@ -10,7 +10,7 @@ from urlnorm_df.kernel.model cimport (
 from urlnorm_df.kernel.table cimport insert, look_up
 from urlnorm_df.kernel.text cimport (
     DIGITS, HOST_NAME, Span, after, after_last, before, between, ends_with, equal,
-    holds_only, is_in, is_word, put, put_lower, span, starts_with,
+    holds_only, is_in, is_word, put, put_lower, span,
 )
 
 
@@ -82,8 +82,12 @@ cdef inline void empty_cache(HostCache* cache) noexcept nogil:
     cache.count = cache.text_used = 0
 
 
+cdef inline bint is_www(Span host) noexcept nogil:
+    return (memcmp(host.start, b"www.", 4) == 0) & (host.size > 4)
+
+
 cdef inline Span key_host(const Rules* rules, Span host) noexcept nogil:
-    while rules.strip_www and starts_with(host, b"www.") and after_last(host, c'.') > 4:
+    while rules.strip_www and is_www(host) and after_last(host, c'.') > 4:
         host = after(host, 4)
     return host
 
@@ -91,9 +95,11 @@ cdef inline Span key_host(const Rules* rules, Span host) noexcept nogil:
 cdef inline const HostRules* rules_for(const Rules* rules, Span host) noexcept nogil:
     cdef const void* found = look_up(&rules.hosts, host)
     cdef Py_ssize_t i = 0, start
+    cdef bint follows_dot
     while not found and i < rules.wildcards.size_count:
         start = host.size - rules.wildcards.sizes[i]
-        if (start > 1 and host.start[start - 1] == c'.') or (start == 0 and rules.strip_www):
+        follows_dot = (start > 1) & (host.start[max(start - 1, 0)] == c'.')
+        if follows_dot | ((start == 0) & rules.strip_www):
             found = look_up(&rules.wildcards, after(host, start))
         i += 1
     return <const HostRules*>found if found else &rules.nothing

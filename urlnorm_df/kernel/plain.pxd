@@ -5,7 +5,7 @@
 from libc.stdint cimport uint8_t
 
 from urlnorm_df.kernel.browser cimport ends_path, split_after_path
-from urlnorm_df.kernel.host cimport is_numbered_www, key_host, rules_for
+from urlnorm_df.kernel.host cimport is_numbered_www, is_www, key_host, rules_for
 from urlnorm_df.kernel.model cimport MAX_NAME_BYTES, N1URL, N2URL, Context, Output, Page, Rules, Url
 from urlnorm_df.kernel.output cimport finish, has_room
 from urlnorm_df.kernel.path cimport without_index_pages
@@ -19,13 +19,14 @@ from urlnorm_df.kernel.text cimport (
 # Three runs that follow one another. `host` is NULL if the URL is not plain.
 cdef struct PlainUrl:
     const uint8_t* host
+    const uint8_t* last_label
     const uint8_t* path
     const uint8_t* tail
     const uint8_t* end
 
 
 cdef inline PlainUrl split_plain_url(Context* ctx, Span text) noexcept nogil:
-    cdef PlainUrl plain = PlainUrl(NULL, NULL, NULL, NULL)
+    cdef PlainUrl plain = PlainUrl(NULL, NULL, NULL, NULL, NULL)
     cdef bint secure = text.start[4] == c's'
     if not starts_with_web_scheme(text.start, text.size, secure):
         return plain
@@ -40,6 +41,7 @@ cdef inline PlainUrl split_plain_url(Context* ctx, Span text) noexcept nogil:
         & ((runs.path_end == runs.host_end) | (rest.start[runs.host_end] == c'/'))
     )
     plain.host = rest.start
+    plain.last_label = rest.start + runs.last_label
     plain.path = rest.start + runs.host_end
     plain.tail = rest.start + runs.path_end
     plain.end = rest.start + rest.size
@@ -53,7 +55,11 @@ cdef inline bint write_plain_keys(Context* ctx, PlainUrl plain, Output* output) 
     cdef const Rules* rules = ctx.rules
     if (plain.host == NULL) | (plain.tail != plain.end):
         return False
-    cdef Span host = key_host(rules, between(plain.host, plain.path))
+    cdef Span host = between(plain.host, plain.path)
+    if rules.strip_www:
+        # The first `www.` goes without a branch, since half of all hosts have one.
+        host = after(host, 4 * (is_www(host) & (plain.last_label - plain.host > 4)))
+        host = key_host(rules, host)
     cdef Span path = between(plain.path, plain.end)
     cdef uint8_t opening = path.start[1] * (path.size > 1)
     if rules.path_openings & bit(opening) or is_numbered_www(host):
