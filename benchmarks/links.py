@@ -73,7 +73,7 @@ def time_tables(folder: Path, rows: int) -> LinkTable:
     jobs |= {f"shorten new URLs, {each.scheme}": partial(each.shorten, urls) for each in tables}
     jobs["shorten known URLs"] = partial(table.shorten, urls)
     jobs["expand"] = partial(table.expand, encode_id(pl.int_range(rows, eager=True)))
-    report(best_seconds(jobs, 1))
+    report(best_seconds(jobs, 1, runs=1))
     return table
 
 

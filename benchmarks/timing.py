@@ -7,9 +7,6 @@ from pathlib import Path
 
 import polars as pl
 
-# The second run finds memory that the allocator still holds, as each batch of a stream does.
-RUNS_A_TURN = 2
-
 
 def read_urls(paths: Iterable[Path]) -> list[str]:
     """Files of one URL a line, gzipped or not, or Parquet files with a `url` column."""
@@ -28,12 +25,17 @@ def repeated(urls: list[str], rows: int) -> list[str]:
     return urls * -(-rows // len(urls))
 
 
-def best_seconds(jobs: Mapping[str, Callable[[], object]], rounds: int) -> dict[str, float]:
-    """Each job's best time. They take turns, so that a slow spell falls on all alike."""
+def best_seconds(
+    jobs: Mapping[str, Callable[[], object]], rounds: int, runs: int = 2
+) -> dict[str, float]:
+    """Each job's best time. They take turns, so that a slow spell falls on all alike.
+
+    A turn's second run finds memory that the allocator still holds, as a stream's batches do.
+    """
     best = dict.fromkeys(jobs, float("inf"))
     for _ in range(rounds):
         for name, job in jobs.items():
-            for _ in range(RUNS_A_TURN):
+            for _ in range(runs):
                 started = time.perf_counter()
                 job()
                 best[name] = min(best[name], time.perf_counter() - started)

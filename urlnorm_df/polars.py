@@ -18,6 +18,8 @@ from urlnorm_df.errors import InvalidURLError
 from urlnorm_df.kernel.tasks import Task, keys_task
 from urlnorm_df.rules import ProfileLike, rules_of
 
+# Batches up to this size come from the streaming engine, which runs one on each core already.
+_STREAMED_ROWS = 1 << 17
 _TEXT_TYPES = (pl.String, pl.Categorical, pl.Enum, pl.Binary, pl.Null)
 _PARTS = {name: pl.Int32 if name == "port" else pl.String for name in Parts._fields}
 
@@ -178,7 +180,7 @@ def _run(urls: pl.Series, task: Task, threads: int | None, strict: bool = False)
     if urls.dtype not in (pl.String, pl.Binary):
         # Categories are shared between columns and batches, and may far outnumber these rows.
         urls = urls.cast(pl.String)
-    threads = threads or pl.thread_pool_size()
+    threads = threads or (pl.thread_pool_size() if len(urls) > _STREAMED_ROWS else 1)
     columns = run_task(as_chunks(urls), task, threads, strict=strict, views=True)
     return [_as_series(column) for column in columns]
 

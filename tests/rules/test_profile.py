@@ -157,7 +157,7 @@ def test_an_old_file_is_not_read_again(path, monkeypatch):
     later = time.time() + 10
     monkeypatch.setattr(time, "time", lambda: later)
     profile = Profile.load(path)
-    monkeypatch.delattr(Path, "read_bytes")
+    monkeypatch.setattr(Path, "read_bytes", None)
     assert Profile.load(path) is profile
 
 

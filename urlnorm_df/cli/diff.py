@@ -5,7 +5,7 @@ from dataclasses import asdict
 import click
 
 from urlnorm_df.analysis.diff import diff as make_diff
-from urlnorm_df.cli._common import friendly_errors, read_options, write_options
+from urlnorm_df.cli._common import OneLineCommand, friendly_errors, read_options, write_options
 from urlnorm_df.cli._results import result_options, show
 from urlnorm_df.formats import (
     OptionError,
@@ -19,7 +19,7 @@ from urlnorm_df.formats.publishing import refuse_existing
 from urlnorm_df.formats.writing import output_format
 
 
-@click.command()
+@click.command(cls=OneLineCommand)
 @click.option(
     "--profile", default="standard", show_default=True, help="The profile of the old keys."
 )

@@ -7,11 +7,11 @@ from collections.abc import Iterator
 import click
 
 from urlnorm_df.analysis.explain import explain as explain_url
-from urlnorm_df.cli._common import friendly_errors, profile_option
+from urlnorm_df.cli._common import OneLineCommand, friendly_errors, profile_option
 from urlnorm_df.rules import Profile
 
 
-@click.command()
+@click.command(cls=OneLineCommand)
 @click.argument("urls", metavar="URL...", nargs=-1, required=True)
 @profile_option
 @click.option("--private-domains", is_flag=True, help="Count private suffixes in url_domain.")

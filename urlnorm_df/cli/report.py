@@ -3,12 +3,12 @@
 import click
 
 from urlnorm_df.analysis.report import report as make_report
-from urlnorm_df.cli._common import friendly_errors, profile_option, read_options
+from urlnorm_df.cli._common import OneLineCommand, friendly_errors, profile_option, read_options
 from urlnorm_df.cli._results import result_options, show
 from urlnorm_df.formats import ReadOptions
 
 
-@click.command()
+@click.command(cls=OneLineCommand)
 @result_options
 @profile_option
 @read_options

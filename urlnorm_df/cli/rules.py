@@ -4,11 +4,11 @@ import json
 
 import click
 
-from urlnorm_df.cli._common import friendly_errors
+from urlnorm_df.cli._common import OneLineCommand, friendly_errors
 from urlnorm_df.rules import Profile
 
 
-@click.command()
+@click.command(cls=OneLineCommand)
 @click.argument("profile", default="standard")
 @click.option("--json", "as_json", is_flag=True, help="Print JSON, not TOML.")
 @click.option("--fingerprint", is_flag=True, help="Print only the fingerprint.")
