@@ -60,7 +60,9 @@ cdef inline Best best_with_pairs(
     return best
 
 
-cdef inline size_t best_below(Context* ctx, Search* search, size_t node, uint8_t* end) noexcept nogil:
+cdef inline size_t best_below(
+    Context* ctx, Search* search, size_t node, uint8_t* end
+) noexcept nogil:
     cdef Span rest = search.page.path
     cdef size_t entry, best = best_with_pairs(ctx, search, node, end, 0).entry
     cdef Py_ssize_t size
