@@ -15,8 +15,8 @@ from urlnorm_df.arrow.options import checked_threads
 from urlnorm_df.arrow.url_parts import checked_name
 from urlnorm_df.definition.parts import Parts
 from urlnorm_df.errors import InvalidURLError
-from urlnorm_df.kernel.tasks import Task, keys_task
-from urlnorm_df.rules import ProfileLike, rules_of
+from urlnorm_df.kernel.tasks import Task
+from urlnorm_df.rules import ProfileLike
 
 # Batches up to this size come from the streaming engine, which runs one on each core already.
 _STREAMED_ROWS = 1 << 17
@@ -158,9 +158,8 @@ def _struct_of_keys(urls: pl.Series, options: Options, names: tuple[str, ...]) -
 
 
 def _key_series(urls: pl.Series, options: Options) -> list[pl.Series]:
-    task = keys_task(options.keys, rules_of(options.profile), options.private_domains)
     try:
-        return _run(urls, task, options.threads, options.strict)
+        return _run(urls, options.task(), options.threads, options.strict)
     except InvalidURLError as error:
         # Its row counts from the start of a batch, which the user never sees.
         raise InvalidURLError(error.value, error.reason) from None

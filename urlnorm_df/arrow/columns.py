@@ -13,8 +13,8 @@ from urlnorm_df import kernel
 from urlnorm_df.arrow.options import Options
 from urlnorm_df.definition import COLUMNS
 from urlnorm_df.errors import InvalidURLError, redact
-from urlnorm_df.kernel.tasks import Refusal, Result, Task, keys_task
-from urlnorm_df.rules import rules_of
+from urlnorm_df.kernel.layouts import LAYOUTS
+from urlnorm_df.kernel.tasks import Refusal, Result, Task
 
 T = TypeVar("T")
 
@@ -28,12 +28,18 @@ MAX_VIEW_ROWS = 1 << 20
 _URL_ERROR = COLUMNS.index("url_error")
 
 
-def key_columns(
-    chunks: Sequence[pa.Array], options: Options, *, views: bool = False
-) -> list[pa.ChunkedArray]:
-    """A column for each key. With `views` they may be string views, which only Polars wants."""
-    task = keys_task(options.keys, rules_of(options.profile), options.private_domains)
-    return run_task(chunks, task, options.threads, strict=options.strict, views=views)
+def key_columns(chunks: Sequence[pa.Array], options: Options) -> list[pa.ChunkedArray]:
+    """A column for each key."""
+    return run_task(chunks, options.task(), options.threads, strict=options.strict)
+
+
+def key_arrays(chunks: Sequence[pa.Array], options: Options) -> list[pa.Array]:
+    """The same, each in one piece. Engines make many small calls, so those skip the planning."""
+    is_small = len(chunks) == 1 and 0 < len(chunks[0]) < MIN_PIECE_ROWS
+    if is_small and chunks[0].type.id in LAYOUTS and not options.strict:
+        return kernel.run(chunks[0], options.task()).columns
+    columns = key_columns(chunks, options)
+    return [keys.chunk(0) if keys.num_chunks == 1 else keys.combine_chunks() for keys in columns]
 
 
 def run_task(
@@ -44,6 +50,7 @@ def run_task(
     strict: bool = False,
     views: bool = False,
 ) -> list[pa.ChunkedArray]:
+    """With `views` the columns may be string views, which only Polars wants."""
     pieces, rows = [], 0
     # Closed here, so that an error stops the threads at once. Left to the garbage collector, they
     # could be joined from inside a thread that is starting, which hangs.

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 from urlnorm_df.definition import COLUMNS
 from urlnorm_df.errors import suggest
-from urlnorm_df.rules import Profile, ProfileLike
+from urlnorm_df.kernel.tasks import Task, keys_task
+from urlnorm_df.rules import Profile, ProfileLike, rules_of
 
 DEFAULT_KEYS = ("n1url", "n2url")
 
@@ -35,6 +36,9 @@ class Options(NamedTuple):
             if names.count(name) > 1:
                 raise ValueError(f"the key {name!r} is asked for twice")
         return cls(names, Profile.load(profile), strict, checked_threads(threads), private_domains)
+
+    def task(self) -> Task:
+        return keys_task(self.keys, rules_of(self.profile), self.private_domains)
 
 
 def checked_threads(threads: int | None) -> int | None:

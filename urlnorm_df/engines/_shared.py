@@ -6,7 +6,8 @@ from contextlib import contextmanager
 
 import pyarrow as pa
 
-from urlnorm_df.arrow import Options, as_chunks, key_columns
+from urlnorm_df.arrow import Options, as_chunks
+from urlnorm_df.arrow.columns import key_arrays
 from urlnorm_df.errors import InvalidURLError
 
 STRUCT_NAME = "url_keys"
@@ -48,8 +49,7 @@ def key_struct(urls: pa.Array | pa.ChunkedArray, options: Options) -> pa.StructA
 
 def _key_batch(urls: pa.Array | pa.ChunkedArray, options: Options) -> list[pa.Array]:
     try:
-        columns = key_columns(as_chunks(urls), options)
+        return key_arrays(as_chunks(urls), options)
     except InvalidURLError as error:
         # Only the engine knows where this batch lies in the table.
         raise InvalidURLError(error.value, error.reason) from None
-    return [keys.chunk(0) if keys.num_chunks == 1 else keys.combine_chunks() for keys in columns]
