@@ -148,6 +148,8 @@ def test_many_threads_with_different_profiles():
 @pytest.mark.parametrize("threads", [1, 2])
 def test_ctrl_c_stops_a_call_that_would_take_minutes(threads):
     code = f"""
+import signal
+signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job inherits none.
 import struct, pyarrow as pa, urlnorm_df as un
 url = b"http://a.jp/?" + b"%62&a&" * 10_000
 views = pa.py_buffer(struct.pack("i4s2i", len(url), url, 0, 0) * 2_000_000)

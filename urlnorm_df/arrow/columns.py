@@ -25,6 +25,7 @@ MAX_PIECE_ROWS = 1 << 16
 # Views are written once, so their pieces need only be small enough to share out.
 MAX_VIEW_ROWS = 1 << 20
 
+_SECONDS_BETWEEN_SIGNAL_CHECKS = 0.1
 _URL_ERROR = COLUMNS.index("url_error")
 
 
@@ -97,7 +98,7 @@ def _map_in_threads(
     work: Callable[..., T], pieces: Iterable[pa.Array], threads: int
 ) -> Iterator[T]:
     """Yield `work(piece, check=...)` in order. When the caller stops, so do the threads."""
-    from concurrent.futures import CancelledError, ThreadPoolExecutor
+    from concurrent.futures import CancelledError, ThreadPoolExecutor, wait
 
     stopped = Event()
 
@@ -108,7 +109,11 @@ def _map_in_threads(
     # A pool for each call costs little beside a large column, and is safe across a fork.
     pool = ThreadPoolExecutor(threads, thread_name_prefix="urlnorm")
     try:
-        yield from pool.map(partial(work, check=check), pieces)
+        for future in [pool.submit(work, piece, check=check) for piece in pieces]:
+            # Polars' own signal handler resumes an endless wait, which Ctrl-C would never end.
+            while not wait([future], _SECONDS_BETWEEN_SIGNAL_CHECKS).done:
+                pass
+            yield future.result()
     finally:
         stopped.set()
         pool.shutdown(cancel_futures=True)
