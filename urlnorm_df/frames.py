@@ -8,6 +8,7 @@ import polars as pl
 import pyarrow as pa
 
 from urlnorm_df.arrow import DEFAULT_KEYS, Options, as_chunks, key_columns
+from urlnorm_df.arrow.columns import in_one_piece
 from urlnorm_df.errors import InvalidURLError, suggest
 from urlnorm_df.polars import key_struct, require_text
 from urlnorm_df.rules import ProfileLike
@@ -110,7 +111,7 @@ def _append_keys(rows: Any, column: str, options: Options, names: tuple[str, ...
     """`rows` is a pyarrow Table or RecordBatch."""
     for name, added in zip(names, key_columns(as_chunks(rows[column]), options), strict=True):
         if isinstance(rows, pa.RecordBatch):
-            added = added.chunk(0) if added.num_chunks == 1 else added.combine_chunks()
+            added = in_one_piece(added)
         rows = rows.append_column(name, added)
     return rows
 

@@ -39,8 +39,12 @@ def key_arrays(chunks: Sequence[pa.Array], options: Options) -> list[pa.Array]:
     is_small = len(chunks) == 1 and 0 < len(chunks[0]) < MIN_PIECE_ROWS
     if is_small and chunks[0].type.id in LAYOUTS and not options.strict:
         return kernel.run(chunks[0], options.task()).columns
-    columns = key_columns(chunks, options)
-    return [keys.chunk(0) if keys.num_chunks == 1 else keys.combine_chunks() for keys in columns]
+    return list(map(in_one_piece, key_columns(chunks, options)))
+
+
+def in_one_piece(column: pa.ChunkedArray) -> pa.Array:
+    """`combine_chunks` alone would copy a column that is already one array."""
+    return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
 
 
 def run_task(

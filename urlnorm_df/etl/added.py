@@ -8,6 +8,7 @@ from importlib.metadata import version
 import pyarrow as pa
 
 from urlnorm_df.arrow import Options, as_chunks, key_columns
+from urlnorm_df.arrow.columns import in_one_piece
 from urlnorm_df.definition import domains
 from urlnorm_df.errors import InvalidURLError
 from urlnorm_df.etl.summary import FileSummary
@@ -119,7 +120,7 @@ class AddedColumns:
                 made += columns
                 figures.count(name, urls, errors)
             figures.rows += len(batch)
-            added = dict(zip(self.names, map(_in_one_piece, made), strict=True))
+            added = dict(zip(self.names, map(in_one_piece, made), strict=True))
             yield with_columns(batch, added, schema)
 
 
@@ -138,10 +139,6 @@ def _find_urls(source: Source, earlier: str | None) -> str:
             "choose with --column"
         )
     return found
-
-
-def _in_one_piece(column: pa.ChunkedArray) -> pa.Array:
-    return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
 
 
 def _encoded(texts: Mapping[str, str]) -> dict[bytes, bytes]:
