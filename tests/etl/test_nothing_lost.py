@@ -180,3 +180,27 @@ def test_resume_after_the_disk_fills(tmp_path):
     assert job.stderr == f"Error: cannot write {lake[1]}/big.parquet: File too large\n"
     assert (job.returncode, files_in(lake[1])) == (1, ["a.parquet"])
     finish(lake, 300_000)
+
+
+@pytest.mark.parametrize("waits_on", ["stdin", "stdout"])
+def test_ctrl_c_ends_a_wait_on_a_pipe(tmp_path, waits_on):
+    source = "-" if waits_on == "stdin" else save(tmp_path / "in.csv", [URL] * 50_000)
+    with subprocess.Popen(
+        [*COMMAND, source],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        bufsize=0,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.default_int_handler),
+    ) as process:
+        # More than a pipe holds, so each returns only once the job is under way.
+        if waits_on == "stdin":
+            process.stdin.write(f"{URL}\n".encode() * 50_000)
+        else:
+            process.stdout.read(1)
+        time.sleep(0.2)
+        process.send_signal(signal.SIGINT)
+        try:
+            assert process.wait(30) == 130
+        finally:
+            process.kill()

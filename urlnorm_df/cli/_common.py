@@ -128,11 +128,14 @@ def friendly_errors(command: Command) -> Command:
 
 @contextmanager
 def _stopping_gently() -> Iterator[None]:
-    """Let SIGTERM clean up as Ctrl-C does."""
+    """Let Ctrl-C end a wait on a pipe or a terminal, and SIGTERM clean up as Ctrl-C does."""
 
     def stop(*_: object) -> NoReturn:
         raise _Terminated
 
+    if sys.platform != "win32":
+        # Polars installs a handler under which the system resumes an interrupted read or write.
+        signal.siginterrupt(signal.SIGINT, True)
     with ExitStack() as stack:
         with suppress(ValueError):  # Only the main thread may handle signals.
             stack.callback(signal.signal, signal.SIGTERM, signal.signal(signal.SIGTERM, stop))
