@@ -2,6 +2,7 @@ import json
 import os
 import pty
 import subprocess
+import sys
 from contextlib import suppress
 
 import polars as pl
@@ -155,3 +156,11 @@ def test_a_terminal_gets_a_bar_but_no_control_characters_from_the_data(folder):
     assert "\x1b" not in on_a_terminal("in.csv", "-o", "/dev/stdout", "-q")
     assert "100%" in on_a_terminal("in.csv", "-o", "out.csv")
     assert "%" not in urlnorm("keys", "in.csv", "-o", "again.csv").stderr
+
+
+def test_a_workbook_without_the_extra_gives_the_install_command(tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "python_calamine", None)
+    (tmp_path / "in.xlsx").write_bytes(b"PK\x03\x04")
+    result = urlnorm("keys", tmp_path / "in.xlsx")
+    assert (result.exit_code, result.stderr.count("\n")) == (1, 1)
+    assert 'pip install ".[xlsx]"' in result.stderr

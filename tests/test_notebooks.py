@@ -2,14 +2,12 @@
 
 import re
 import shutil
+from importlib import import_module
 
 import polars as pl
 import pytest
 
 from tests.support import ROOT
-
-nbclient = pytest.importorskip("nbclient")
-nbformat = pytest.importorskip("nbformat")
 
 pytestmark = pytest.mark.slow
 
@@ -47,7 +45,7 @@ def run(tmp_path):
         for setting, value in settings.items():
             assert re.search(f"^{setting} = ", top.source, re.MULTILINE)
             top.source += f"\n{setting} = {value!r}"
-        client = nbclient.NotebookClient(notebook, timeout=120)
+        client = import_module("nbclient").NotebookClient(notebook, timeout=120)
         client.config.KernelManager.ip = "127.0.0.1"
         client.execute(cwd=tmp_path / "notebooks")
         assert [out for out in outputs(notebook) if out.get("name") == "stderr"] == []
@@ -66,7 +64,7 @@ def own_file(request, tmp_path):
 
 
 def saved(name):
-    return nbformat.read(ROOT / "notebooks" / name, as_version=4)
+    return import_module("nbformat").read(ROOT / "notebooks" / name, as_version=4)
 
 
 def code_cells(notebook):
@@ -88,7 +86,7 @@ def printed(notebook):
 @pytest.mark.parametrize("name", NOTEBOOKS)
 def test_the_saved_notebook_is_one_clean_run_with_charts(name):
     notebook = saved(name)
-    nbformat.validate(notebook)
+    import_module("nbformat").validate(notebook)
     counts = [cell.execution_count for cell in code_cells(notebook)]
     assert counts == list(range(1, len(counts) + 1))
     assert charts(notebook) >= 2
@@ -97,7 +95,7 @@ def test_the_saved_notebook_is_one_clean_run_with_charts(name):
         assert output.output_type != "error"
         assert output.get("name") != "stderr"
         output.get("data", {}).pop("image/png", None)
-    text = nbformat.writes(notebook)
+    text = import_module("nbformat").writes(notebook)
     assert not LOCAL_PATH.search(text)
     assert "warning" not in text.lower()
 

@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from urlnorm_df.arrow import DEFAULT_KEYS, Options, as_chunks, key_columns
 from urlnorm_df.arrow.columns import in_one_piece
-from urlnorm_df.errors import InvalidURLError, suggest
+from urlnorm_df.errors import InvalidURLError, in_table, suggest
 from urlnorm_df.polars import key_struct, require_text
 from urlnorm_df.rules import ProfileLike
 
@@ -124,8 +124,7 @@ def _stream(
         try:
             keyed = _append_keys(batch, column, options, names)
         except InvalidURLError as error:
-            row = rows_before + (error.row or 0)
-            raise InvalidURLError(error.value, error.reason, row) from None
+            raise in_table(error, rows_before) from None
         yield keyed
         rows_before += len(batch)
 

@@ -14,7 +14,7 @@ from urlnorm_df.arrow.columns import run_task
 from urlnorm_df.arrow.options import checked_threads
 from urlnorm_df.arrow.url_parts import checked_name
 from urlnorm_df.definition.parts import Parts
-from urlnorm_df.errors import InvalidURLError
+from urlnorm_df.errors import InvalidURLError, in_table
 from urlnorm_df.kernel.tasks import Task
 from urlnorm_df.rules import ProfileLike
 
@@ -161,8 +161,7 @@ def _key_series(urls: pl.Series, options: Options) -> list[pl.Series]:
     try:
         return _run(urls, options.task(), options.threads, options.strict)
     except InvalidURLError as error:
-        # Its row counts from the start of a batch, which the user never sees.
-        raise InvalidURLError(error.value, error.reason) from None
+        raise in_table(error, rows_before=None) from None
 
 
 def _first_series(urls: pl.Series, make_task: Callable[[], Task], threads: int | None) -> pl.Series:

@@ -52,6 +52,7 @@ class OneLineCommand(click.Command):
             fail(f"{error.format_message()} See '{ctx.command_path} --help'.", Exit.USAGE)
 
 
+_EXPECTED_ERRORS = OSError, ValueError, ModuleNotFoundError, pa.ArrowException, KeyboardInterrupt
 _EXIT_CODES = {
     OptionError: Exit.USAGE,
     RuleError: Exit.USAGE,
@@ -119,7 +120,7 @@ def friendly_errors(command: Command) -> Command:
             with suppress(OSError, ValueError):
                 os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
             sys.exit(exit_code(error))
-        except (OSError, ValueError, pa.ArrowException, KeyboardInterrupt) as error:
+        except _EXPECTED_ERRORS as error:
             fail(describe(error), exit_code(error))
         return result
 

@@ -6,7 +6,6 @@ import click
 
 from urlnorm_df.cli._common import (
     OneLineCommand,
-    fail,
     friendly_errors,
     read_options,
     say,
@@ -138,10 +137,8 @@ def clicks(path: str, output: str, write: WriteOptions) -> None:
 @friendly_errors
 def serve(path: str, host: str, port: int, permanent: bool) -> None:
     """Redirect GET /CODE to its target, and count the clicks."""
-    try:
-        from urlnorm_df.links import server
-    except ModuleNotFoundError as error:
-        fail(str(error))
+    from urlnorm_df.links import server
+
     with suppress(KeyboardInterrupt):  # The usual way to stop it, after the counts are written.
         server.serve(
             LinkTable(path, create=False),

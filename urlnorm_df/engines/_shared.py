@@ -1,30 +1,14 @@
 """What the adapters have in common."""
 
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
 
 import pyarrow as pa
 
 from urlnorm_df.arrow import Options, as_chunks
 from urlnorm_df.arrow.columns import key_arrays
-from urlnorm_df.errors import InvalidURLError
+from urlnorm_df.errors import InvalidURLError, in_table
 
 STRUCT_NAME = "url_keys"
-
-
-@contextmanager
-def needs_extra(extra: str, library: str) -> Iterator[None]:
-    """Around the import of an optional library: if it is missing, say how to install it."""
-    try:
-        yield
-    except ModuleNotFoundError as error:
-        if (error.name or "").partition(".")[0] != library:
-            raise
-        raise ModuleNotFoundError(
-            f'{library} is not installed; run `pip install ".[{extra}]"` in a clone of urlnorm-df',
-            name=library,
-        ) from None
 
 
 def check_prefix(prefix: str) -> None:
@@ -51,5 +35,4 @@ def _key_batch(urls: pa.Array | pa.ChunkedArray, options: Options) -> list[pa.Ar
     try:
         return key_arrays(as_chunks(urls), options)
     except InvalidURLError as error:
-        # Only the engine knows where this batch lies in the table.
-        raise InvalidURLError(error.value, error.reason) from None
+        raise in_table(error, rows_before=None) from None

@@ -9,9 +9,10 @@ import pyarrow as pa
 
 from urlnorm_df.arrow import DEFAULT_KEYS, Options
 from urlnorm_df.engines import _shared
+from urlnorm_df.errors.extras import needs_extra
 from urlnorm_df.rules import ProfileLike
 
-with _shared.needs_extra("duckdb", "duckdb"):
+with needs_extra("duckdb", "duckdb"):
     import duckdb
     from duckdb.func import FunctionNullHandling, PythonUDFType
     from duckdb.sqltypes import VARCHAR, DuckDBPyType

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from urlnorm_df.arrow import DEFAULT_KEYS, Options
-from urlnorm_df.engines._shared import needs_extra
+from urlnorm_df.errors.extras import needs_extra
 from urlnorm_df.frames import pandas_keys
 from urlnorm_df.rules import ProfileLike
 

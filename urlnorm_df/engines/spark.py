@@ -9,10 +9,11 @@ import pyarrow as pa
 
 from urlnorm_df.arrow import DEFAULT_KEYS, Options
 from urlnorm_df.engines import _shared
+from urlnorm_df.errors.extras import needs_extra
 from urlnorm_df.frames import check_names
 from urlnorm_df.rules import ProfileLike
 
-with _shared.needs_extra("spark", "pyspark"):
+with needs_extra("spark", "pyspark"):
     from pyspark.sql import Column, DataFrame, SparkSession, functions, types
 
 __all__ = ["keys", "n1url", "n2url", "register", "with_keys"]

@@ -42,6 +42,12 @@ class InvalidURLError(ValueError):
         return f"no keys for '{self.value}'{place}: {REASONS[self.reason]} ({self.reason})"
 
 
+def in_table(error: InvalidURLError, rows_before: int | None) -> InvalidURLError:
+    """The error of a batch that follows so many rows. None if only an engine knows how many."""
+    row = None if rows_before is None else rows_before + (error.row or 0)
+    return InvalidURLError(error.value, error.reason, row)
+
+
 class RuleError(ValueError):
     """A profile cannot be loaded. The message names the file, the entry and the mistake."""
 

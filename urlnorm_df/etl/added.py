@@ -10,7 +10,7 @@ import pyarrow as pa
 from urlnorm_df.arrow import Options, as_chunks, key_columns
 from urlnorm_df.arrow.columns import in_one_piece
 from urlnorm_df.definition import domains
-from urlnorm_df.errors import InvalidURLError
+from urlnorm_df.errors import InvalidURLError, in_table
 from urlnorm_df.etl.summary import FileSummary
 from urlnorm_df.formats import OptionError, Source, choose_url_column, column_of
 from urlnorm_df.formats.columns import has_column, loosely, with_columns, with_fields
@@ -115,13 +115,20 @@ class AddedColumns:
                 try:
                     columns, errors = self._make(urls)
                 except InvalidURLError as error:
-                    row = figures.rows + (error.row or 0)
-                    raise InvalidURLError(error.value, error.reason, row) from None
+                    raise in_table(error, figures.rows) from None
                 made += columns
-                figures.count(name, urls, errors)
+                _count(figures, name, urls, errors)
             figures.rows += len(batch)
             added = dict(zip(self.names, map(in_one_piece, made), strict=True))
             yield with_columns(batch, added, schema)
+
+
+def _count(figures: FileSummary, column: str, urls: pa.Array, errors: pa.ChunkedArray) -> None:
+    reasons = Counter(figures.invalid.get(column))
+    for found in errors.drop_null().value_counts().to_pylist():
+        reasons[found["values"]] += found["counts"]
+    figures.invalid[column] = dict(reasons)
+    figures.nulls[column] = figures.nulls.get(column, 0) + urls.null_count
 
 
 def _find_urls(source: Source, earlier: str | None) -> str:

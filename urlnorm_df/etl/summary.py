@@ -4,8 +4,6 @@ from collections import Counter
 from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
-import pyarrow as pa
-
 
 @dataclass
 class FileSummary:
@@ -18,13 +16,6 @@ class FileSummary:
     invalid: dict[str, dict[str, int]] = field(default_factory=dict)
     nulls: dict[str, int] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
-
-    def count(self, column: str, urls: pa.Array, errors: pa.ChunkedArray) -> None:
-        reasons = Counter(self.invalid.get(column))
-        for found in errors.drop_null().value_counts().to_pylist():
-            reasons[found["values"]] += found["counts"]
-        self.invalid[column] = dict(reasons)
-        self.nulls[column] = self.nulls.get(column, 0) + urls.null_count
 
 
 @dataclass

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, BinaryIO
 
 from urlnorm_df.errors import suggest
+from urlnorm_df.errors.extras import needs_extra
 from urlnorm_df.formats.columns import looks_like_url
 from urlnorm_df.formats.delimited import text_batch, text_schema
 from urlnorm_df.formats.layout import SAMPLE_ROWS, find_layout
@@ -40,10 +41,8 @@ def read_xlsx(name: str, file: BinaryIO, options: ReadOptions, wanted: Sequence[
 def _read_sheet(
     name: str, file: BinaryIO, options: ReadOptions, notes: list[str]
 ) -> Sequence[Sequence[object]]:
-    try:
+    with needs_extra("xlsx", "python_calamine"):
         from python_calamine import CalamineError, CalamineWorkbook
-    except ImportError:
-        raise OptionError(f"reading {name} needs the extra urlnorm-df[xlsx]") from None
     try:
         book = CalamineWorkbook.from_filelike(file)
         chosen = options.sheet or _choose_sheet(name, book, notes)

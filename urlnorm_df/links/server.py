@@ -10,24 +10,19 @@ from typing import Any
 from urllib.parse import unquote
 
 from urlnorm_df.definition import browser
+from urlnorm_df.errors.extras import needs_extra
 from urlnorm_df.links import addresses, store
 from urlnorm_df.links.base62 import CODE_PATTERN
 from urlnorm_df.links.counter import ClickCounter
 from urlnorm_df.links.table import LinkTable
 
-try:
+with needs_extra("serve", "cachetools", "starlette", "uvicorn"):
     import uvicorn
     from cachetools import TTLCache
     from starlette.applications import Starlette
     from starlette.requests import Request
     from starlette.responses import PlainTextResponse, Response
     from starlette.routing import Route
-except ModuleNotFoundError as error:
-    raise ModuleNotFoundError(
-        f"redirects need {error.name}, from the serve extra; "
-        'run `pip install ".[serve]"` in a clone of urlnorm-df',
-        name=error.name,
-    ) from error
 
 __all__ = ["create_app", "serve"]
 
