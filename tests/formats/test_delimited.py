@@ -117,6 +117,18 @@ def test_a_file_as_people_save_it(file, data, note):
             f"a,-,\nb,-,c\nd,{A},e\n",
             [(*HEADLESS, "column_3"), ("a", "-", ""), (*"b-c",), ("d", A, "e")],
         ),
+        # Titles that hold a URL, and rows that must not be taken for them.
+        ("a.csv", f"Site,{B}\nPeriod,May\n\nurl,n\n{A},1\n", [("url", "n"), (A, "1")]),
+        ("a.csv", f"Site,{B}\n\nPage,n,m\n{A},1,2\n", [("Page", "n", "m"), (A, "1", "2")]),
+        ("a.csv", f"Site,{B}\nPage,n,m\n{A},1,2\n", [("Page", "n", "m"), (A, "1", "2")]),
+        ("a.csv", f"{B},\n,\nPage,n\n{A},1\n", [("Page", "n"), (A, "1")]),
+        ("a.csv", f"{B},1\n\nurl,n\n{A},2\n", [HEADLESS, (B, "1"), ("url", "n"), (A, "2")]),
+        (
+            "a.csv",
+            f"{B},\n{A},\n\nurl,n\n{A},2\n",
+            [HEADLESS, (B, ""), (A, ""), ("url", "n"), (A, "2")],
+        ),
+        ("a.csv", f"x,{B}\nlink,y\n{A},z\n", [HEADLESS, ("x", B), ("link", "y"), (A, "z")]),
         ("a.csv", "", [("url",)]),
     ],
 )
