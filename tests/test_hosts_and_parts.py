@@ -153,3 +153,23 @@ def test_app_keys():
 )
 def test_app_keys_from_whole_numbers_and_beside_bad_bytes(bundles):
     assert un.arrow.app_key(bundles).to_pylist() == ["mobileapp::1-123", None]
+
+
+@pytest.mark.parametrize("engine", ["in-memory", "streaming"])
+@pytest.mark.parametrize(
+    "bundles",
+    [
+        pl.Series([123, None]),
+        pl.Series([b"id123", b"\xff"]),
+        pl.Series(["123", "-"], dtype=pl.Categorical),
+    ],
+    ids=lambda bundles: str(bundles.dtype),
+)
+def test_the_app_key_expression_takes_the_same_columns(bundles, engine):
+    plan = pl.LazyFrame({"bundle": bundles}).select(un.app_key("bundle"))
+    assert plan.collect(engine=engine)["app_key"].to_list() == ["mobileapp::1-123", None]
+
+
+def test_app_ids_that_were_read_as_floats_are_refused():
+    with pytest.raises(TypeError, match="double"):
+        pl.DataFrame({"bundle": [123.0]}).select(un.app_key("bundle"))

@@ -110,7 +110,8 @@ def app_key(column: str | pl.Expr, *, os: str | pl.Expr | None = None) -> pl.Exp
     """
     is_literal = os is None or (isinstance(os, str) and apps.is_system(os))
     system = pl.lit(os, pl.String) if os is None or is_literal else as_expression(os)
-    return apps.app_key_expression(as_expression(column), system).alias("app_key")
+    pairs = pl.struct(bundle=as_expression(column), os=system)
+    return pairs.map_batches(_series_of_app_keys, pl.String, is_elementwise=True).alias("app_key")
 
 
 def task_column(
@@ -166,6 +167,10 @@ def _key_series(urls: pl.Series, options: Options) -> list[pl.Series]:
 
 def _first_series(urls: pl.Series, make_task: Callable[[], Task], threads: int | None) -> pl.Series:
     return _run(urls, make_task(), threads)[0]
+
+
+def _series_of_app_keys(pairs: pl.Series) -> pl.Series:
+    return apps.key_series(pairs.struct.field("bundle"), pairs.struct.field("os"))
 
 
 def _struct_of_parts(urls: pl.Series, threads: int | None) -> pl.Series:

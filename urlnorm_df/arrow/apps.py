@@ -19,9 +19,9 @@ def is_system(word: str) -> bool:
     return word.lower() in _SYSTEMS
 
 
-def app_key_expression(bundle: pl.Expr, os: pl.Expr) -> pl.Expr:
-    text = bundle.cast(pl.String).str.strip_chars(chars.TRIMMED)
-    system = os.cast(pl.String).str.strip_chars().str.to_lowercase().fill_null("")
+def _key_expression(bundle: pl.Expr, os: pl.Expr) -> pl.Expr:
+    text = bundle.str.strip_chars(chars.TRIMMED)
+    system = os.str.strip_chars().str.to_lowercase().fill_null("")
     may_be_ios = system.is_in([*_SYSTEMS["ios"], ""])
     android_id = pl.coalesce(
         pl.when(system.is_in(_SYSTEMS["android"])).then(text.str.extract(_PACKAGE)),
@@ -38,6 +38,10 @@ def app_key_expression(bundle: pl.Expr, os: pl.Expr) -> pl.Expr:
 
 def app_key(values: object, *, os: object = None) -> pa.ChunkedArray:
     """`urlnorm_df.app_key` for Arrow: `os` is "ios", "android", or a column as long as `values`."""
+    return pa.chunked_array([key_series(values, os).to_arrow()], pa.large_string())
+
+
+def key_series(values: object, os: object) -> pl.Series:
     frame = _as_series(values).to_frame("bundle")
     if isinstance(os, str) and not is_system(os):
         raise ValueError(f"os must be 'ios', 'android' or a column, not {os!r}")
@@ -48,8 +52,7 @@ def app_key(values: object, *, os: object = None) -> pa.ChunkedArray:
         if len(column) != len(frame):
             raise ValueError(f"os has {len(column)} rows, but the bundles have {len(frame)}")
         system = pl.lit(column)
-    keys = frame.select(app_key_expression(pl.col("bundle"), system)).to_series()
-    return pa.chunked_array([keys.to_arrow()], pa.large_string())
+    return frame.select(_key_expression(pl.col("bundle"), system)).to_series()
 
 
 def _as_series(values: object) -> pl.Series:
