@@ -1,9 +1,12 @@
 """Time what could be slow: odd columns, threads, small batches, one URL, and start-up."""
 
 import argparse
+import os
 import subprocess
 import sys
+import tempfile
 import time
+from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 
@@ -19,6 +22,13 @@ from benchmarks.timing import best_seconds, read_urls, repeated
 
 ROWS = 300_000
 SITE_LIST_ENTRIES = 1_000_000
+# Polars fixes its number of threads as it is imported, so each number needs a process.
+WORKER = """
+import sys, polars as pl, urlnorm_df as un
+frame, keys = pl.read_parquet(sys.argv[1]).rechunk(), un.keys("url")
+for mode in sys.stdin:
+    print(len(frame.select(keys) if mode == "eager\\n" else frame.lazy().select(keys).collect()))
+"""
 
 
 def show(what: str, figure: float, unit: str = "x") -> None:
@@ -65,20 +75,33 @@ def other_columns(frame: pl.DataFrame, rounds: int) -> None:
 
 def threads(frame: pl.DataFrame, rounds: int) -> None:
     print("Two threads against one, each in a process of its own:")
-    large = pl.concat([frame] * 10, rechunk=True)
-    for name, call in [
-        ("eager", "frame.select(keys)"),
-        ("lazy", "frame.lazy().select(keys).collect()"),
-    ]:
-        code = (
-            "import os, sys; os.environ['POLARS_MAX_THREADS'] = sys.argv[1]\n"
-            "import polars as pl, urlnorm_df as un, timeit\n"
-            "frame, keys = pl.read_ipc(sys.stdin.buffer.read()).rechunk(), un.keys('url')\n"
-            f"print(min(timeit.repeat(lambda: {call}, number=1, repeat={rounds})))"
-        )
-        data = large.write_ipc(None).getvalue()
-        one, two = (float(run_python(code, count, data=data)) for count in "12")
-        show(name, one / two)
+    with tempfile.TemporaryDirectory() as folder, ExitStack() as stack:
+        path = Path(folder) / "urls.parquet"
+        pl.concat([frame] * 10).write_parquet(path)
+        workers = {
+            count: stack.enter_context(
+                subprocess.Popen(
+                    [sys.executable, "-u", "-c", WORKER, path],
+                    env=os.environ | {"POLARS_MAX_THREADS": count},
+                    stdin=subprocess.PIPE,
+                    stdout=subprocess.PIPE,
+                    bufsize=0,
+                )
+            )
+            for count in "12"
+        }
+        for mode in "eager", "lazy":
+            jobs = {count: partial(ask, worker, mode) for count, worker in workers.items()}
+            seconds = best_seconds(jobs, 2 * rounds)
+            show(mode, seconds["1"] / seconds["2"])
+
+
+def ask(worker: subprocess.Popen[bytes], mode: str) -> None:
+    assert worker.stdin
+    assert worker.stdout
+    worker.stdin.write(f"{mode}\n".encode())
+    if not worker.stdout.readline():
+        raise RuntimeError("a worker has stopped")
 
 
 def small_calls(urls: list[str], rounds: int) -> None:
@@ -107,12 +130,10 @@ def start_up(rounds: int) -> None:
             "import time, polars as pl, pyarrow; started = time.perf_counter()\n"
             f"import urlnorm_df as un; {call}; print(time.perf_counter() - started)"
         )
-        best = min(float(run_python(code)) for _ in range(rounds // 3))
+        best = min(
+            float(subprocess.check_output([sys.executable, "-c", code])) for _ in range(rounds // 3)
+        )
         show("through " + ("Polars" if call.startswith("pl") else "normalize"), best * 1000, "ms")
-
-
-def run_python(code: str, *arguments: str, data: bytes = b"") -> bytes:
-    return subprocess.check_output([sys.executable, "-c", code, *arguments], input=data)
 
 
 def main() -> None:
