@@ -16,7 +16,9 @@ KERNEL = Path("urlnorm_df/kernel")
 SANITIZE = os.environ.get("URLNORM_SANITIZE") == "1"
 
 # The compiler's own vectorizer moves small structs in ways that stall the processor.
-FAST = [] if os.name == "nt" else ["-O3", "-g0", "-fno-tree-vectorize", "-finline-limit=1500"]
+FAST = ["-O3", "-g0", "-fno-tree-vectorize"]
+# GCC would spend its budget for inlining before it came to the smallest helpers.
+FAST += ["-finline-limit=1500", "--param=inline-unit-growth=300"]
 # Python builds with -fwrapv, which would hide signed overflow from UBSan.
 CHECKED = [
     *("-O1", "-g", "-fno-omit-frame-pointer", "-fno-wrapv"),
@@ -31,7 +33,7 @@ CHECKED = [
         [str(KERNEL / "_kernel.pyx")],
         include_dirs=[str(KERNEL)],
         depends=[str(KERNEL / "scan.h")],
-        extra_compile_args=CHECKED if SANITIZE else FAST,
+        extra_compile_args=CHECKED if SANITIZE else [] if os.name == "nt" else FAST,
         extra_link_args=CHECKED if SANITIZE else [],
     ),
     build_dir="build/cython",

@@ -20,6 +20,10 @@ static uint64_t answers(const uint8_t *text, ptrdiff_t size) {
     for (ptrdiff_t i = 0; i < size; i++)
         for (int bitmap = 0; bitmap < 3; bitmap++)
             folded = folded * 251 + next_mark(marks + bitmap * MARK_BYTES, i, size);
+    int64_t numbers[LONGEST + NUMBER_PADDING] = {0}, ranks[LONGEST + NUMBER_PADDING];
+    for (ptrdiff_t i = 0; i < size / 3; i++) memcpy(&numbers[i], text + 3 * i, 8);
+    rank_numbers(numbers, size / 3, ranks);
+    for (ptrdiff_t i = 0; i < size / 3; i++) folded = folded * 251 + ranks[i];
     return folded;
 }
 

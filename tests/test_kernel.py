@@ -1,6 +1,8 @@
 """That the kernel is there, does the work, and can be done without."""
 
 import json
+import random
+from urllib.parse import unquote_to_bytes
 
 import pyarrow as pa
 import pytest
@@ -24,6 +26,29 @@ def test_what_logs_are_full_of_is_not_deferred(kind, profile):
     agreed_keys(urls, profile)
     rules = rules_of(un.Profile.load(profile))
     assert kernel.key_array(pa.array(urls), COLUMNS, rules).deferred == 0
+
+
+def test_queries_of_every_length_sort_by_name_and_keep_the_order_of_values():
+    rng = random.Random(1)
+    names = ["a", "B", "long_name_1", "long_name_2", "long_nam", "long_na", "%00", "%7F", "%FF", ""]
+    queries = [[f"{rng.choice(names)}={n}" for n in range(count)] for count in range(1, 140)]
+    rows = agreed_keys(["http://a.jp/?" + "&".join(pairs) for pairs in queries])
+    for pairs, row in zip(queries, rows, strict=True):
+        in_order = sorted(pairs, key=lambda pair: unquote_to_bytes(pair.partition("=")[0]))
+        assert row["n1url"] == "http://a.jp/?" + "&".join(in_order)
+
+
+@pytest.mark.parametrize("shortest", ["i", "index", "index.js", "index.html"])
+def test_index_pages_and_wildcards_are_found_whatever_the_shortest_is(shortest):
+    pages = [shortest, "default.aspx"]
+    aliases = {f"*.{name}": "b.jp" for name in pages}
+    profile = un.Profile({"extends": "standard", "index_pages": pages, "aliases": aliases})
+    for name in pages:
+        urls = [f"http://a.jp/{name}", f"http://a.jp/{name}/{name}/", f"http://x.{name}"]
+        urls += [f"http://a.jp/x{name}", f"http://x.x{name}"]
+        expected = ["a.jp", "a.jp", "b.jp", f"a.jp/x{name}", f"x.x{name}"]
+        keys = un.normalize(urls, profile=profile)["n1url"].to_pylist()
+        assert keys == [f"http://{key}/" for key in expected]
 
 
 def test_without_the_kernel_keys_are_the_same_with_one_warning():

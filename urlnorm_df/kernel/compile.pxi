@@ -4,7 +4,7 @@ cdef enum:
     BLOCK_BYTES = 1 << 16
     # Slots for each key. Hosts are looked up for every row, so their table is the sparser.
     SPREAD = 2
-    HOST_SLOTS_AT_LEAST = 4096
+    HOST_SLOTS_AT_LEAST = 16384
 
 
 @cython.final
@@ -51,7 +51,6 @@ cdef class Arena:
     cdef int table(self, Table* table, dict values, Py_ssize_t least_slots=2) except -1:
         """`values` maps each key to an address or a number other than 0."""
         cdef Py_ssize_t i, slots = least_slots
-        cdef Span text
         if not values:
             return 0
         while slots < SPREAD * len(values):
@@ -59,11 +58,11 @@ cdef class Arena:
         table.slot_mask = slots - 1
         table.tags = <uint16_t*>self.take(slots * sizeof(uint16_t))
         table.entries = <Entry*>self.take(slots * sizeof(Entry))
-        sizes = set()
-        for key, value in values.items():
-            text = self.text(key)
-            insert(table, text, <const void*><size_t>value)
-            sizes.add(text.size)
+        keys = [key.encode() if isinstance(key, str) else key for key in values]
+        sizes = set(map(len, keys))
+        table.ending_size = min(*sizes, 8)
+        for key, value in zip(keys, values.values()):
+            insert(table, self.text(key), <const void*><size_t>value)
         # Where half of all look-ups pass the filters, mispredicting them costs more than a hash.
         if least_slots == HOST_SLOTS_AT_LEAST:
             table.size_bits = table.first_byte_bits = ~<uint64_t>0

@@ -7,7 +7,7 @@ from urlnorm_df.kernel.model cimport (
     DEFER, INVALID_HOST, MAX_NAME_BYTES, MAX_WRITTEN_BYTES, OK, Context, HostCache, HostRules,
     Page, Rules, Status,
 )
-from urlnorm_df.kernel.table cimport insert, look_up
+from urlnorm_df.kernel.table cimport insert, look_up, may_end_with_key
 from urlnorm_df.kernel.text cimport (
     DIGITS, HOST_NAME, Span, after, after_last, before, between, ends_with, equal,
     holds_only, is_in, is_word, put, put_lower, span,
@@ -96,7 +96,8 @@ cdef inline const HostRules* rules_for(const Rules* rules, Span host) noexcept n
     cdef const void* found = look_up(&rules.hosts, host)
     cdef Py_ssize_t i = 0, start
     cdef bint follows_dot
-    while not found and i < rules.wildcards.size_count:
+    cdef bint may_be_below = may_end_with_key(&rules.wildcards, host)
+    while may_be_below and not found and i < rules.wildcards.size_count:
         start = host.size - rules.wildcards.sizes[i]
         follows_dot = (start > 1) & (host.start[max(start - 1, 0)] == c'.')
         if follows_dot | ((start == 0) & rules.strip_www):

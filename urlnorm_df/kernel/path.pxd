@@ -4,7 +4,7 @@ from libc.stdint cimport uint8_t
 from libc.string cimport memmove
 
 from urlnorm_df.kernel.model cimport Context, Page, Url
-from urlnorm_df.kernel.table cimport Table, bit, look_up
+from urlnorm_df.kernel.table cimport Table, look_up, may_end_with_key
 from urlnorm_df.kernel.text cimport (
     BROWSER_PATH, GO_PATH_AS_CAME, PATH, Span, after, after_last, before, between, ends_with,
     escape_at, find, holds_only, is_word, put, put_byte, put_escape, put_lower, put_or_escape,
@@ -116,14 +116,14 @@ cdef inline uint8_t* drop_path_params(Context* ctx, uint8_t* start, uint8_t* end
 
 
 cdef inline Span without_index_pages(const Table* names, Span path) noexcept nogil:
-    cdef Py_ssize_t i = 0, end, start
-    while i < names.size_count and path.size > 1:
-        end = path.size - (path.start[path.size - 1] == c'/')
-        start = max(end - names.sizes[i], 1)
-        i += 1
-        if (path.start[start - 1] == c'/') & (names.first_byte_bits & bit(path.start[start]) != 0):
-            if look_up(names, span(path.start + start, end - start)):
-                path.size, i = start, 0
+    cdef Span rest
+    cdef Py_ssize_t start
+    while names.size_count and path.size > 1:
+        rest = before(path, path.size - (path.start[path.size - 1] == c'/'))
+        start = after_last(rest, c'/') if may_end_with_key(names, rest) else 0
+        if start == 0 or not look_up(names, after(rest, start)):
+            break
+        path.size = start
     return path
 
 

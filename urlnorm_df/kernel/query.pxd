@@ -1,7 +1,7 @@
 # Queries: read their pieces, drop the trackers, and sort the rest without moving their bytes.
 
-from libc.stdint cimport uint8_t, uint64_t
-from libc.string cimport memcmp, memcpy
+from libc.stdint cimport int64_t, uint8_t, uint64_t
+from libc.string cimport memcmp, memcpy, memset
 
 from urlnorm_df.kernel.arrow cimport is_set
 from urlnorm_df.kernel.model cimport (
@@ -10,16 +10,16 @@ from urlnorm_df.kernel.model cimport (
 from urlnorm_df.kernel.pattern cimport Matches, begin, next_match
 from urlnorm_df.kernel.table cimport Table, holds_prefix_of, look_up
 from urlnorm_df.kernel.text cimport (
-    BROWSER_QUERY, MARK_BYTES, UNRESERVED, Span, after, before, between, decode_next, equal,
-    escape_at, find, has_at, mark_query, next_mark, put, put_byte, put_decoded, put_encoded,
-    put_escape, put_lower, put_or_escape, sort_prefix, span, starts_with,
+    BROWSER_QUERY, MARK_BYTES, NUMBER_PADDING, UNRESERVED, Span, after, before, between,
+    decode_next, equal, escape_at, find, has_at, mark_query, next_mark, put, put_byte, put_decoded,
+    put_encoded, put_escape, put_lower, put_or_escape, rank_numbers, sort_prefix, span, starts_with,
 )
 
 
 cdef enum:
     # More rules than this on one path are left to the definition.
     MAX_TRACKER_RULES = 32
-    INSERTION_SORT_SIZE = 32
+    INSERTION_SORT_SIZE = 64
 
 
 # A query with its marks (see scan.h), and how far it has been read. Only one is open at a time.
@@ -234,17 +234,17 @@ cdef inline bint precedes(SortKey one, SortKey other) noexcept nogil:
 
 cdef inline void sort_by_prefix(SortKey* keys, Py_ssize_t count, SortKey* spare) noexcept nogil:
     """Place each key by counting those before it: more compares, but no branch to mispredict."""
-    cdef Py_ssize_t i, k, place
-    cdef uint64_t prefixes[INSERTION_SORT_SIZE]
+    cdef Py_ssize_t i
+    cdef int64_t prefixes[INSERTION_SORT_SIZE + NUMBER_PADDING]
+    cdef int64_t places[INSERTION_SORT_SIZE + NUMBER_PADDING]
+    memset(prefixes + count, 0, NUMBER_PADDING * sizeof(int64_t))
     for i in range(count):
         spare[i] = keys[i]
         # The last byte gives way to the position, which makes them distinct and the sort stable.
-        prefixes[i] = keys[i].prefix >> 8 << 8 | i
+        prefixes[i] = keys[i].prefix >> 8 << 7 | i
+    rank_numbers(prefixes, count, places)
     for i in range(count):
-        place = 0
-        for k in range(count):
-            place += prefixes[k] < prefixes[i]
-        keys[place] = spare[i]
+        keys[places[i]] = spare[i]
 
 
 cdef inline void sort(SortKey* keys, Py_ssize_t count, SortKey* spare) noexcept nogil:

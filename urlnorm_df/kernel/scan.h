@@ -93,6 +93,14 @@ static void mark_portable(const CharClass *chars, const uint8_t *text, ptrdiff_t
     }
 }
 
+static void rank_portable(const int64_t *numbers, ptrdiff_t count, int64_t *ranks) {
+    for (ptrdiff_t i = 0; i < count; i++) {
+        int64_t rank = 0;
+        for (ptrdiff_t k = 0; k < count; k++) rank += numbers[k] < numbers[i];
+        ranks[i] = rank;
+    }
+}
+
 /* Each instruction set supplies these few operations; the scans below are written once. */
 #if defined(URLNORM_AVX2)
 #define VECTOR_NAME "avx2"
@@ -221,12 +229,29 @@ VECTOR_CODE static void mark_vector(const CharClass *chars, const uint8_t *text,
         memcpy(marks + 2 * MARK_BYTES + i / 8, &ends, 8);
     }
 }
+
+typedef int64_t Numbers __attribute__((vector_size(VECTOR_BYTES)));
+
+VECTOR_CODE static void rank_vector(const int64_t *numbers, ptrdiff_t count, int64_t *ranks) {
+    for (ptrdiff_t i = 0; i < count; i += 2 * VECTOR_BYTES / 8) {
+        Numbers first, second, below_first = {0}, below_second = {0};
+        memcpy(&first, numbers + i, VECTOR_BYTES);
+        memcpy(&second, numbers + i + VECTOR_BYTES / 8, VECTOR_BYTES);
+        for (ptrdiff_t k = 0; k < count; k++) {
+            below_first -= first > numbers[k]; /* True is -1. */
+            below_second -= second > numbers[k];
+        }
+        memcpy(ranks + i, &below_first, VECTOR_BYTES);
+        memcpy(ranks + i + VECTOR_BYTES / 8, &below_second, VECTOR_BYTES);
+    }
+}
 #else
 #define VECTOR_NAME "portable"
 #define vectors_available() 0
 #define run_vector run_portable
 #define runs_vector runs_portable
 #define mark_vector mark_portable
+#define rank_vector rank_portable
 #endif
 
 /* Turn the vector code on, where the processor has it, or off. Gives the name of what runs. */
@@ -255,6 +280,13 @@ static inline void mark_query(int index, const uint8_t *text, ptrdiff_t size, ui
     /* An escape that the end of the text cuts short was judged by bytes of the padding. */
     for (ptrdiff_t i = size < 2 ? 0 : size - 2; i < size; i++)
         if (text[i] == '%') set_mark(marks + MARK_BYTES, i);
+}
+
+/* For each number, how many of them are smaller. Both arrays need room for so many more. */
+#define NUMBER_PADDING 8
+
+static inline void rank_numbers(const int64_t *numbers, ptrdiff_t count, int64_t *ranks) {
+    (vectors_in_use ? rank_vector : rank_portable)(numbers, count, ranks);
 }
 
 /* The first marked byte from `i` on, or the size. */

@@ -3,7 +3,7 @@
 
 from libc.stdint cimport uint16_t, uint64_t
 
-from urlnorm_df.kernel.text cimport Span, after, before, equal, hash_text
+from urlnorm_df.kernel.text cimport Span, after, before, equal, hash_text, word_at
 
 
 cdef struct Entry:
@@ -22,6 +22,9 @@ cdef struct Table:
     # The distinct sizes of the keys, largest first, for finding prefixes and suffixes.
     Py_ssize_t* sizes
     Py_ssize_t size_count
+    # Two bits for each key's last bytes: as many as the shortest key has, up to eight.
+    uint64_t ending_bits
+    Py_ssize_t ending_size
 
 
 cdef inline uint64_t bit(uint64_t number) noexcept nogil:
@@ -30,6 +33,17 @@ cdef inline uint64_t bit(uint64_t number) noexcept nogil:
 
 cdef inline uint64_t first_byte_bit(Span key) noexcept nogil:
     return bit(key.start[0] if key.size else 0)
+
+
+cdef inline uint64_t bits_of_ending(const Table* table, Span text) noexcept nogil:
+    cdef Span ending = after(text, max(text.size - table.ending_size, 0))
+    cdef uint64_t hashed = word_at(ending.start, ending.size, 0) * 0x9E3779B97F4A7C15ULL
+    return bit(hashed >> 58) | bit(hashed >> 52)
+
+
+cdef inline bint may_end_with_key(const Table* table, Span text) noexcept nogil:
+    """One branch that is easy to predict, in place of one for each size of key."""
+    return table.ending_bits != 0 and bits_of_ending(table, text) & ~table.ending_bits == 0
 
 
 cdef inline uint16_t tag_of(uint64_t hashed) noexcept nogil:
@@ -59,6 +73,7 @@ cdef inline void insert(Table* table, Span key, const void* value) noexcept nogi
     table.entries[slot].value = value
     table.size_bits |= bit(key.size)
     table.first_byte_bits |= first_byte_bit(key)
+    table.ending_bits |= bits_of_ending(table, key)
 
 
 cdef inline bint holds_prefix_of(const Table* table, Span text) noexcept nogil:

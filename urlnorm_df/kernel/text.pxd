@@ -3,12 +3,12 @@
 # Every span is followed by PADDING bytes that may be read, and every output by PADDING bytes
 # that may be written (see scan.h). Each `put` function returns the end of what it wrote.
 
-from libc.stdint cimport uint8_t, uint64_t
+from libc.stdint cimport int64_t, uint8_t, uint64_t
 from libc.string cimport memchr, memcmp, memcpy, strlen
 
 
 cdef extern from "scan.h" nogil:
-    enum: PADDING, MARK_BYTES
+    enum: PADDING, MARK_BYTES, NUMBER_PADDING
     void define_class(int index, const uint8_t* members, size_t count, uint8_t no_dot_after)
     const char* use_vectors(bint wanted)
     bint is_in(int chars, uint8_t byte)
@@ -19,6 +19,7 @@ cdef extern from "scan.h" nogil:
     bint starts_with_web_scheme(const uint8_t* text, Py_ssize_t size, bint secure)
     void mark_query(int chars, const uint8_t* text, Py_ssize_t size, uint8_t* marks)
     Py_ssize_t next_mark(const uint8_t* marks, Py_ssize_t i, Py_ssize_t size)
+    void rank_numbers(const int64_t* numbers, Py_ssize_t count, int64_t* ranks)
     uint8_t* copy_padded(uint8_t* out, const uint8_t* text, Py_ssize_t size)
     uint64_t word_at(const uint8_t* text, Py_ssize_t size, int offset)
     uint64_t sort_prefix(const uint8_t* text, Py_ssize_t size)
