@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import shutil
 import tempfile
 import time
 from collections.abc import Callable
@@ -15,6 +16,7 @@ from benchmarks import adlog
 from benchmarks.timing import best_seconds, read_urls, repeated
 
 BASELINE = "standard"
+LOADS = 5
 
 
 def aliases(hosts: list[str]) -> str:
@@ -48,12 +50,15 @@ LAYOUTS: list[Callable[[list[str]], str]] = [
 
 
 def load(path: Path) -> tuple[un.Profile, str]:
-    """The profile, and how long the first key took, and then a key from the unchanged file."""
-    started = time.process_time()
-    un.first_normalize_url("http://example.com/", profile=path)
-    first = time.process_time() - started
-    time.sleep(2.5)  # A file that has just been written is read again to see if it changed.
+    """The profile, and the best time to a first key, and then a key from the unchanged file."""
     job = partial(un.first_normalize_url, "http://example.com/", profile=path)
+    first = float("inf")
+    for number in range(LOADS):
+        copy = shutil.copy(path, path.with_stem(f"{path.stem}_{number}"))
+        started = time.process_time()
+        job(profile=copy)
+        first = min(first, time.process_time() - started)
+    time.sleep(2.5)  # A file that has just been written is read again to see if it changed.
     again = best_seconds({"again": job}, 20)["again"]
     return un.Profile.load(path), f"{first:12.2f}{again * 1e6:12.0f}"
 

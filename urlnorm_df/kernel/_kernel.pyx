@@ -32,6 +32,8 @@ from urlnorm_df.kernel.text cimport (
     MARK_BYTES, PADDING, Span, copy_padded, define_class, put, sort_prefix, span,
 )
 
+from itertools import chain
+
 from urlnorm_df import definition, errors
 from urlnorm_df.definition.browser import ANDROID_FIRST_LABELS
 from urlnorm_df.rules.entries import KINDS, READ_MODES

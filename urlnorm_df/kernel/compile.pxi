@@ -51,6 +51,7 @@ cdef class Arena:
     cdef int table(self, Table* table, dict values, Py_ssize_t least_slots=2) except -1:
         """`values` maps each key to an address or a number other than 0."""
         cdef Py_ssize_t i, slots = least_slots
+        cdef Span text
         if not values:
             return 0
         while slots < SPREAD * len(values):
@@ -58,11 +59,14 @@ cdef class Arena:
         table.slot_mask = slots - 1
         table.tags = <uint16_t*>self.take(slots * sizeof(uint16_t))
         table.entries = <Entry*>self.take(slots * sizeof(Entry))
-        keys = [key.encode() if isinstance(key, str) else key for key in values]
-        sizes = set(map(len, keys))
-        table.ending_size = min(*sizes, 8)
-        for key, value in zip(keys, values.values()):
-            insert(table, self.text(key), <const void*><size_t>value)
+        table.ending_size = 8
+        for key in values:
+            table.ending_size = min(table.ending_size, len(key))
+        cdef set sizes = set()
+        for key, value in values.items():
+            text = self.text(key)
+            insert(table, text, <const void*><size_t>value)
+            sizes.add(text.size)
         # Where half of all look-ups pass the filters, mispredicting them costs more than a hash.
         if least_slots == HOST_SLOTS_AT_LEAST:
             table.size_bits = table.first_byte_bits = ~<uint64_t>0
@@ -104,12 +108,14 @@ cdef class Compiler:
         self.arena.words(&rules.path_params, source.path_params)
 
         tables = [getattr(source, name) for name in KINDS]
-        patterns = set(source.aliases).union(*tables) - {EVERYWHERE}
+        # In the files' order, which is also their order in memory.
+        patterns = dict.fromkeys(chain(source.aliases, *tables))
+        patterns.pop(EVERYWHERE, None)
         self.fill_host(&rules.everywhere, EVERYWHERE, tables, None)
         # Shortest first, so that the wildcards above a pattern are there before it.
         cdef dict wildcards = {}, exact = {}
         cdef HostRules* own
-        for pattern in sorted(patterns, key=_wildcards_first):
+        for pattern in _wildcards_first(patterns):
             own = <HostRules*>self.arena.take(sizeof(HostRules))
             if wildcards:
                 self.inherit(own, pattern, wildcards, source.strip_www)
@@ -270,5 +276,7 @@ cdef uint64_t openings_of(const Rule* rule) noexcept:
     return bit(pattern.items[0].literal.start[1])
 
 
-def _wildcards_first(str pattern):
-    return len(pattern) if pattern[0] == "*" else MAX_WRITTEN_BYTES
+cdef list _wildcards_first(dict patterns):
+    cdef str pattern
+    wildcards = sorted([pattern for pattern in patterns if pattern[0] == "*"], key=len)
+    return wildcards + [pattern for pattern in patterns if pattern[0] != "*"]

@@ -22,7 +22,7 @@ cdef struct Table:
     # The distinct sizes of the keys, largest first, for finding prefixes and suffixes.
     Py_ssize_t* sizes
     Py_ssize_t size_count
-    # Two bits for each key's last bytes: as many as the shortest key has, up to eight.
+    # Two bits for each key's last bytes: no more than eight, or than the shortest key has.
     uint64_t ending_bits
     Py_ssize_t ending_size
 

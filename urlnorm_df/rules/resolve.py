@@ -14,6 +14,8 @@ from urlnorm_df.syntax import hosts
 
 _TABLES = ("aliases", *entries.KINDS)
 _TOP_KEYS = (*SETTINGS, *_TABLES, "remove")
+# A file with this many unlike entries repeats itself too little to repay the search.
+_REMEMBERED_ENTRIES = 1000
 
 
 class Layer(NamedTuple):
@@ -148,15 +150,19 @@ def _read_entries(file: Fields, name: str) -> Iterator[tuple[Fields, list[Any]]]
     """Each entry with its rules. A long file repeats itself, so what is equal is read once."""
     kind = entries.KINDS[name]
     known_rules: dict[str, list[Any]] = {}
+
+    def read(entry: Fields) -> list[Any]:
+        return [kind.read(entry, where, file.place) for where in entries.read_path_tests(entry)]
+
     for entry in file.tables(name, kind.keys):
+        if len(known_rules) == _REMEMBERED_ENTRIES:
+            yield entry, read(entry)
+            continue
         # As text, because lists cannot be hashed and `true` would equal 1.
         text = repr({**entry.values, "hosts": None})
-        rules = known_rules.get(text)
-        if rules is None:
-            rules = known_rules[text] = []
-            for where in entries.read_path_tests(entry):
-                rules.append(kind.read(entry, where, file.place))
-        yield entry, rules
+        if text not in known_rules:
+            known_rules[text] = read(entry)
+        yield entry, known_rules[text]
 
 
 def _refuse_alias_cycles(rules: RuleSet) -> None:
