@@ -21,6 +21,8 @@ _KEY = re.compile(r"http://(\[.*?\]|[^:/]*)(:\d+|)([^?#]*)/\??([^#]*)(.*)")
 
 def split_key(key: str) -> tuple[str, str, list[str], list[str]]:
     """Its host, its port and segments with their delimiters, and its pairs and route."""
+    if key.endswith("/") and key.count("/") == 3 and key.count(":") == 1:
+        return key[len("http://") : -1], "", [], []  # Long lists are nearly all such bare hosts.
     found = _KEY.fullmatch(key)
     if not found:  # An app key.
         return key, "", [], []

@@ -4,7 +4,7 @@ cdef enum:
     BLOCK_BYTES = 1 << 16
     # Slots for each key. Hosts are looked up for every row, so their table is the sparser.
     SPREAD = 2
-    HOST_SLOTS_AT_LEAST = 16384
+    HOST_SLOTS_AT_LEAST = 4096
 
 
 @cython.final
@@ -57,6 +57,7 @@ cdef class Arena:
         while slots < SPREAD * len(values):
             slots *= 2
         table.slot_mask = slots - 1
+        table.homes = <uint8_t*>self.take(slots)
         table.tags = <uint16_t*>self.take(slots * sizeof(uint16_t))
         table.entries = <Entry*>self.take(slots * sizeof(Entry))
         table.ending_size = 8

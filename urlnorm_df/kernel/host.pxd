@@ -78,6 +78,7 @@ cdef inline const uint8_t* ask_definition(HostCache* cache, Span written) noexce
 
 
 cdef inline void empty_cache(HostCache* cache) noexcept nogil:
+    memset(cache.table.homes, 0, HOST_CACHE_SLOTS)
     memset(cache.table.tags, 0, HOST_CACHE_SLOTS * sizeof(uint16_t))
     cache.count = cache.text_used = 0
 

@@ -1,7 +1,7 @@
 # A hash table from spans to pointers, built for look-ups that nearly always miss.
 # A table of zeros is a valid empty one.
 
-from libc.stdint cimport uint16_t, uint64_t
+from libc.stdint cimport uint8_t, uint16_t, uint64_t
 
 from urlnorm_df.kernel.text cimport Span, after, before, equal, hash_text, word_at
 
@@ -15,6 +15,8 @@ cdef struct Table:
     # One bit for each key's size and first byte, modulo 64: most misses need no hash.
     uint64_t size_bits
     uint64_t first_byte_bits
+    # Each key sets one bit of the byte for its first slot: most other misses need no probing.
+    uint8_t* homes
     # Sixteen bits of each entry's hash, or 0 for a free slot; far denser than the entries.
     uint16_t* tags
     Entry* entries
@@ -50,11 +52,17 @@ cdef inline uint16_t tag_of(uint64_t hashed) noexcept nogil:
     return <uint16_t>(hashed >> 48) | 1
 
 
+cdef inline uint8_t home_bit(uint64_t hashed) noexcept nogil:
+    return 1 << (hashed >> 45 & 7)
+
+
 cdef inline const void* look_up(const Table* table, Span key) noexcept nogil:
     if not (table.size_bits & bit(key.size) and table.first_byte_bits & first_byte_bit(key)):
         return NULL
     cdef uint64_t hashed = hash_text(key.start, key.size)
     cdef uint64_t slot = hashed & table.slot_mask
+    if not table.homes[slot] & home_bit(hashed):
+        return NULL
     while table.tags[slot]:
         if table.tags[slot] == tag_of(hashed) and equal(table.entries[slot].key, key):
             return table.entries[slot].value
@@ -66,6 +74,7 @@ cdef inline void insert(Table* table, Span key, const void* value) noexcept nogi
     """The key must be new, and a slot must stay free."""
     cdef uint64_t hashed = hash_text(key.start, key.size)
     cdef uint64_t slot = hashed & table.slot_mask
+    table.homes[slot] |= home_bit(hashed)
     while table.tags[slot]:
         slot = (slot + 1) & table.slot_mask
     table.tags[slot] = tag_of(hashed)

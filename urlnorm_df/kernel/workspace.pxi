@@ -48,6 +48,7 @@ cdef class Workspace:
         ctx.sort_spare = <SortKey*>self.block(MAX_PAIRS * sizeof(SortKey))
 
         ctx.host_cache.table.slot_mask = HOST_CACHE_SLOTS - 1
+        ctx.host_cache.table.homes = self.block(HOST_CACHE_SLOTS)
         ctx.host_cache.table.tags = <uint16_t*>self.block(HOST_CACHE_SLOTS * sizeof(uint16_t))
         ctx.host_cache.table.entries = <Entry*>self.block(HOST_CACHE_SLOTS * sizeof(Entry))
         ctx.host_cache.text = self.block(HOST_CACHE_BYTES)

@@ -56,7 +56,7 @@ class SiteList:
             raise ValueError("column picks from a file; with a column of entries, leave it out")
         else:
             values = sorted(entries, key=str) if isinstance(entries, set | frozenset) else entries
-            typed = [text for chunk in as_chunks(values) for text in chunk.to_pylist()]
+            typed = _as_list(values)
         self._load(typed, Profile.load(profile))
         if len(self.rejected):
             if strict:
@@ -104,6 +104,12 @@ class SiteList:
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _unpickle, (pickle.dumps((self._index.texts, self.profile, self.rejected)),)
+
+
+def _as_list(values: object) -> Sequence[str | bytes | None]:
+    if isinstance(values, list | tuple) and set(map(type, values)) == {str}:
+        return values
+    return [text for chunk in as_chunks(values) for text in chunk.to_pylist()]
 
 
 @lru_cache(2)
