@@ -9,6 +9,7 @@ import time
 from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
+from statistics import median
 
 import polars as pl
 import polars_istr
@@ -92,8 +93,9 @@ def threads(frame: pl.DataFrame, rounds: int) -> None:
         }
         for mode in "eager", "lazy":
             jobs = {count: partial(ask, worker, mode) for count, worker in workers.items()}
-            seconds = best_seconds(jobs, 2 * rounds)
-            show(mode, seconds["1"] / seconds["2"])
+            # Best times would favour one thread, which needs a quiet moment on only one core.
+            turns = [best_seconds(jobs, 1) for _ in range(rounds)]
+            show(mode, median(turn["1"] / turn["2"] for turn in turns))
 
 
 def ask(worker: subprocess.Popen[bytes], mode: str) -> None:
