@@ -5,10 +5,10 @@ from libc.stdint cimport uint8_t
 from urlnorm_df.kernel.model cimport DEFER, FULL, OK, Context, Output, Page, Status
 from urlnorm_df.kernel.output cimport finish, has_room, null
 from urlnorm_df.kernel.page cimport find_app_key, find_real_page, put_fragment, read_row
-from urlnorm_df.kernel.plain cimport split_plain_url
+from urlnorm_df.kernel.plain cimport PlainUrl, host_without_rules, split_plain_url
 from urlnorm_df.kernel.query cimport sort_kept_pairs
 from urlnorm_df.kernel.table cimport look_up
-from urlnorm_df.kernel.text cimport Span, after, before, between, put, put_byte
+from urlnorm_df.kernel.text cimport Span, after, before, between, find, put, put_byte
 
 
 cdef enum:
@@ -93,10 +93,7 @@ cdef inline size_t best_on_host(Context* ctx, Search* search, Span name) noexcep
 
 
 cdef inline Span parent_of(Span host) noexcept nogil:
-    cdef Py_ssize_t i = 0
-    while i < host.size and host.start[i] != c'.':
-        i += 1
-    return after(host, min(i + 1, host.size))
+    return after(host, min(find(host, c'.') + 1, host.size))
 
 
 cdef inline size_t best_entry(Context* ctx, Search* search) noexcept nogil:
@@ -116,8 +113,23 @@ cdef inline size_t best_entry(Context* ctx, Search* search) noexcept nogil:
 
 
 cdef inline Status match_row(Context* ctx, Span text, Output* output) noexcept nogil:
+    """Most rows are settled by their host alone."""
+    cdef PlainUrl plain = split_plain_url(ctx, text)
+    cdef Span host = host_without_rules(ctx.rules, plain)
+    cdef size_t node = 0
+    while host.size and not node:
+        node = <size_t>look_up(&ctx.index.nodes, host)
+        host = parent_of(host)
+    if host.start and not node & (HAS_SEGMENTS | HAS_PAIRS):
+        return write_entry(ctx, node >> ENTRY_SHIFT, output)
+    return match_any_row(ctx, text, plain, output)
+
+
+cdef inline Status match_any_row(
+    Context* ctx, Span text, PlainUrl plain, Output* output
+) noexcept nogil:
     cdef Page* page = &ctx.pages[0]
-    cdef Status status = read_row(ctx, text, split_plain_url(ctx, text), page)
+    cdef Status status = read_row(ctx, text, plain, page)
     if status == OK:
         status = find_real_page(ctx, &page)
     if status != OK:
@@ -134,7 +146,10 @@ cdef inline Status match_row(Context* ctx, Span text, Output* output) noexcept n
         entry = best_entry(ctx, &search)
     if status == DEFER or search.look_ups_left < 0:
         return DEFER
+    return write_entry(ctx, entry, output)
 
+
+cdef inline Status write_entry(Context* ctx, size_t entry, Output* output) noexcept nogil:
     output.values[0] = null()
     if entry:
         if not has_room(output, ctx.index.texts[entry - 1].size):

@@ -7,7 +7,7 @@ from libc.stdint cimport uint8_t
 from urlnorm_df.kernel.browser cimport ends_path, split_after_path
 from urlnorm_df.kernel.host cimport is_numbered_www, is_www, key_host, rules_for
 from urlnorm_df.kernel.model cimport MAX_NAME_BYTES, N1URL, N2URL, Context, Output, Page, Rules, Url
-from urlnorm_df.kernel.output cimport finish, has_room
+from urlnorm_df.kernel.output cimport finish, has_room, null
 from urlnorm_df.kernel.path cimport without_index_pages
 from urlnorm_df.kernel.table cimport bit
 from urlnorm_df.kernel.text cimport (
@@ -50,22 +50,28 @@ cdef inline PlainUrl split_plain_url(Context* ctx, Span text) noexcept nogil:
     return plain
 
 
-cdef inline bint write_plain_keys(Context* ctx, PlainUrl plain, Output* output) noexcept nogil:
-    """Write `n1url` and `n2url`, if nothing follows the path and no rule can apply."""
-    cdef const Rules* rules = ctx.rules
+cdef inline Span host_without_rules(const Rules* rules, PlainUrl plain) noexcept nogil:
+    """The host as keys spell it; null unless nothing follows the path and no rule can apply."""
     if (plain.host == NULL) | (plain.tail != plain.end):
-        return False
+        return null()
     cdef Span host = between(plain.host, plain.path)
     if rules.strip_www:
         # The first `www.` goes without a branch, since half of all hosts have one.
         host = after(host, 4 * (is_www(host) & (plain.last_label - plain.host > 4)))
         host = key_host(rules, host)
-    cdef Span path = between(plain.path, plain.end)
-    cdef uint8_t opening = path.start[1] * (path.size > 1)
+    cdef uint8_t opening = plain.path[1] * (plain.end - plain.path > 1)
     if rules.path_openings & bit(opening) or is_numbered_www(host):
+        return null()
+    return host if rules_for(rules, host) == &rules.nothing else null()
+
+
+cdef inline bint write_plain_keys(Context* ctx, PlainUrl plain, Output* output) noexcept nogil:
+    """Write `n1url` and `n2url`, if they are the URL's own host and path."""
+    cdef const Rules* rules = ctx.rules
+    cdef Span host = host_without_rules(rules, plain)
+    if not host.start:
         return False
-    if rules_for(rules, host) != &rules.nothing:
-        return False
+    cdef Span path = between(plain.path, plain.end)
     if without_index_pages(&rules.index_pages, path).size < path.size:
         return False
     if not has_room(output, host.size + path.size + 8):
