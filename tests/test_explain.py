@@ -123,8 +123,6 @@ def wrapped(url):
         "http://a.jp/?next=ftp://kim:hunter2@a.jp",
         "http://web.archive.org/web/2020/http://kim:hunter2@a.jp/",
         wrapped(wrapped("http://kim:%2Fhunter2@a.jp")),
-        wrapped("http://kim:p/hunter2@a.jp"),
-        "http://a.jp/?next=http://kim:hunter2?x@b.jp",
         wrapped("http://a.jp/?pwd=hunter2"),
         "http://a.jp/?pass=hunter2",
         wrapped("http://a.jp/?pass=hunter2"),

@@ -6,8 +6,6 @@ from typing import NamedTuple
 
 # A URL inside 8 wrappers, and then in a parameter of the page.
 _DEEPEST = 9
-# The search for a broken password's end stops here, which keeps it linear.
-_LONGEST_BROKEN = 256
 # Each wrapper around a URL escapes its delimiters once more.
 _AT = r"@|%(?:25)*+40"
 _COLON = r":|%(?:25)*+3A"
@@ -67,15 +65,9 @@ class _Spelling(NamedTuple):
 
     authority: re.Pattern[str]
     password: re.Pattern[str]
-    # One that holds a raw `/`, `?` or `#`, so that its start reads as a port that is no number.
-    broken_password: re.Pattern[str]
 
     def passwords(self, text: str) -> list[_Span]:
-        tries = (
-            self.password.match(text, *each.span(1))
-            or self.broken_password.match(text, each.start(1))
-            for each in self.authority.finditer(text)
-        )
+        tries = (self.password.match(text, *each.span(1)) for each in self.authority.finditer(text))
         return [found.span(1) for found in tries if found]
 
 
@@ -92,7 +84,4 @@ def _spelling(depth: int) -> _Spelling:
     scheme = "[\t\r\n]*+".join(["h", "t", "t", "p", "s?", colon, ""])
     authority = f"(?:{scheme}{gap}*+|{gap}{{2,}}+)((?:(?!{end}).)*+)"
     password = f"(?:(?!{colon}).)*+{colon}(.*)(?={at})"
-    user = f"(?:(?!{colon}|{at}|{end})[^&[])*+"
-    broken_password = rf"{user}{colon}(?!\d*+(?:{end}|&))(.{{1,{_LONGEST_BROKEN}}}?)(?={at})"
-    patterns = authority, password, broken_password
-    return _Spelling(*(re.compile(pattern, re.IGNORECASE | re.DOTALL) for pattern in patterns))
+    return _Spelling(*(re.compile(p, re.IGNORECASE | re.DOTALL) for p in (authority, password)))
