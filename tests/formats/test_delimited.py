@@ -123,17 +123,31 @@ def test_a_file_as_people_save_it(file, data, note):
         ("a.csv", f"Site,{B}\nPage,n,m\n{A},1,2\n", [("Page", "n", "m"), (A, "1", "2")]),
         ("a.csv", f"{B},\n,\nPage,n\n{A},1\n", [("Page", "n"), (A, "1")]),
         ("a.csv", f"{B},1\n\nurl,n\n{A},2\n", [HEADLESS, (B, "1"), ("url", "n"), (A, "2")]),
-        (
-            "a.csv",
-            f"{B},\n{A},\n\nurl,n\n{A},2\n",
-            [HEADLESS, (B, ""), (A, ""), ("url", "n"), (A, "2")],
-        ),
+        ("a.csv", f"example.com\n{B}\n\nurl,n\n{A},1\n", [("url", "n"), (A, "1")]),
         ("a.csv", f"x,{B}\nlink,y\n{A},z\n", [HEADLESS, ("x", B), ("link", "y"), (A, "z")]),
         ("a.csv", "", [("url",)]),
     ],
 )
 def test_layouts(tmp_path, name, data, rows):
     assert read(tmp_path / name, data)[0] == rows
+
+
+@pytest.mark.parametrize(
+    "above",
+    [
+        f"Landing page URL,Clicks\n{A},1",
+        f"Page,Clicks\n(not set),5\n{A},1\n{A},2",
+        f"Name,Home\nkim,{A}",
+        f"{A},1",
+        f"1,{A}",
+        f"kim,{A}\nann,{A}",
+        f"{A},\n{A},",
+    ],
+)
+@pytest.mark.parametrize("below", [f"Rank,Referrer\n1,{B}", f"Page,n\n{B},1"])
+def test_a_second_header_does_not_make_titles_of_the_rows_above_it(file, above, below):
+    rows, _ = read(file, f"{above}\n\n{below}\n")
+    assert sum(row.count(A) for row in rows[1:]) == above.count(A)
 
 
 @pytest.mark.usefixtures("blocks")

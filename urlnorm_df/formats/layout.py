@@ -145,7 +145,7 @@ def _find_start(
     """The table's first row, and whether it is a header."""
     if (named := _named_row(rows, wanted)) is not None:
         return named, True
-    if (header := _header_under_urls(rows, filled)) is not None:
+    if (header := _header_under_url(rows, filled)) is not None:
         return header, True
     data = next((i for i in filled if _has_url(rows[i]) and len(rows[i]) * 2 > width), None)
     above = [i for i in filled[:_MOST_TITLE_ROWS] if data is None or i < data]
@@ -167,21 +167,23 @@ def _find_start(
     return start, _can_be_header(rows[start], with_urls)
 
 
-def _header_under_urls(rows: Sequence[Row], filled: Sequence[int]) -> int | None:
-    """A header below titles that hold a URL themselves, such as `Site,https://example.com`."""
-    for count, (index, below) in enumerate(pairwise(filled[:_MOST_TITLE_ROWS])):
-        row, titles = rows[index], [rows[i] for i in filled[:count]]
-        is_wordy = _filled(row) > 1 and not _has_url(row) and not any(map(_DATUM.fullmatch, row))
-        if not (is_wordy and _names_urls(row, rows[below])):
-            continue
-        is_set_off = not _filled(rows[index - 1]) or all(len(t) < len(row) for t in titles)
-        # What has a URL in the table's own column may be a row of it, unless it is a lone heading.
-        may_be_rows = any(
-            _names_urls(row, title) and (place or _filled(title) > 1)
-            for place, title in enumerate(titles)
-        )
-        return index if any(map(_has_url, titles)) and is_set_off and not may_be_rows else None
-    return None
+def _header_under_url(rows: Sequence[Row], filled: Sequence[int]) -> int | None:
+    """A header below a first line that names the site: `Site,https://example.com`, or the URL."""
+    first = rows[filled[0]]
+    is_labelled = _filled(first) == 2 and _is_title(first[:1])
+    if not (_has_url(first) and (is_labelled or _filled(first) == 1)):
+        return None
+    # The header stands just above the next URL: any more above it may be rows of a table.
+    pairs = pairwise(filled[1:_MOST_TITLE_ROWS])
+    index, below = next(
+        ((a, b) for a, b in pairs if _has_url(rows[a]) or _has_url(rows[b])), (0, 0)
+    )
+    row = rows[index]
+    is_wordy = _filled(row) > 1 and not _has_url(row) and not any(map(_DATUM.fullmatch, row))
+    if not (is_wordy and _names_urls(row, rows[below])):
+        return None
+    is_set_off = not _filled(rows[index - 1]) or all(len(r) < len(row) for r in rows[:index])
+    return index if is_set_off and not (is_labelled and _names_urls(row, first)) else None
 
 
 def _likely_header(rows: Sequence[Row], above: Sequence[int], with_urls: Row, width: int) -> int:
@@ -222,12 +224,9 @@ def _is_title(row: Row) -> bool:
 def _named_row(rows: Sequence[Row], wanted: Sequence[str]) -> int | None:
     """The row that names the column of URLs, unless one as full comes before it."""
     names = {loosely(name) for name in (*wanted, "url")}
-    found, fullest, opening_urls = None, 0, 0
+    found, fullest = None, 0
     for index, row in enumerate(rows[:_MOST_TITLE_ROWS]):
         filled = _filled(row)
-        opening_urls += _has_url(row[:1])
-        if opening_urls > 1:  # One may be a title, but two are rows.
-            break
         if any(loosely(cell) in names for cell in row) and not _has_url(row):
             titles_only = fullest <= 1 and all(_is_title(r) for r in rows[:index] if _filled(r))
             if filled > max(fullest, 1) or (found is None and titles_only):
