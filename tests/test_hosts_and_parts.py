@@ -160,14 +160,22 @@ def test_app_keys_from_whole_numbers_and_beside_bad_bytes(bundles):
     "bundles",
     [
         pl.Series([123, None]),
+        pl.Series([123, None], dtype=pl.Int128),
+        pl.Series([123, None]).cast(pl.Decimal(10, 0)),
         pl.Series([b"id123", b"\xff"]),
         pl.Series(["123", "-"], dtype=pl.Categorical),
     ],
     ids=lambda bundles: str(bundles.dtype),
 )
 def test_the_app_key_expression_takes_the_same_columns(bundles, engine):
-    plan = pl.LazyFrame({"bundle": bundles}).select(un.app_key("bundle"))
-    assert plan.collect(engine=engine)["app_key"].to_list() == ["mobileapp::1-123", None]
+    bids = pl.LazyFrame({"bundle": bundles, "os": pl.Series([None, None], dtype=pl.Float64)})
+    plan = bids.select(un.app_key("bundle"), by_os=un.app_key("bundle", os="os"))
+    assert plan.collect(engine=engine).rows() == [("mobileapp::1-123",) * 2, (None, None)]
+
+
+def test_app_keys_of_several_columns():
+    keys = pl.DataFrame({"a": ["1"], "b": ["id2"]}).select(un.app_key(pl.all()).name.keep())
+    assert keys.to_dicts() == [{"a": "mobileapp::1-1", "b": "mobileapp::1-2"}]
 
 
 def test_app_ids_that_were_read_as_floats_are_refused():

@@ -108,10 +108,14 @@ def app_key(column: str | pl.Expr, *, os: str | pl.Expr | None = None) -> pl.Exp
     >>> frame.select(app_key("bundle", os="os"))["app_key"].to_list()
     ['mobileapp::2-com.example.app', 'mobileapp::1-123']
     """
-    is_literal = os is None or (isinstance(os, str) and apps.is_system(os))
-    system = pl.lit(os, pl.String) if os is None or is_literal else as_expression(os)
-    pairs = pl.struct(bundle=as_expression(column), os=system)
-    return pairs.map_batches(_series_of_app_keys, pl.String, is_elementwise=True).alias("app_key")
+    given = as_expression(column)
+    function: Callable[[pl.Series], pl.Series]
+    if os is None or (isinstance(os, str) and apps.is_system(os)):
+        function = partial(apps.key_series, os=os)
+    else:
+        given = pl.struct(bundle=given, os=as_expression(os).cast(pl.String))
+        function = _series_of_app_keys
+    return given.map_batches(function, pl.String, is_elementwise=True).alias("app_key")
 
 
 def task_column(

@@ -56,9 +56,15 @@ def key_series(values: object, os: object) -> pl.Series:
 
 
 def _as_series(values: object) -> pl.Series:
-    # A column of iOS ids alone is often read as whole numbers.
-    chunks = as_chunks(values, also=pa.types.is_integer)
+    # A column of iOS ids alone is often read as whole numbers, in types that pyarrow may lack.
+    if isinstance(values, pl.Series) and values.dtype.is_integer():
+        return values.cast(pl.String)
+    chunks = as_chunks(values, also=_is_whole)
     return pl.concat([pl.Series(dtype=pl.String), *map(_as_text, chunks)])
+
+
+def _is_whole(kind: pa.DataType) -> bool:
+    return bool(pa.types.is_integer(kind) or (pa.types.is_decimal(kind) and kind.scale == 0))
 
 
 def _as_text(chunk: pa.Array) -> pl.Series:
