@@ -19,6 +19,8 @@ SANITIZE = os.environ.get("URLNORM_SANITIZE") == "1"
 FAST = ["-O3", "-g0", "-fno-tree-vectorize"]
 # GCC would spend its budget for inlining before it came to the smallest helpers.
 FAST += ["-finline-limit=1500", "--param=inline-unit-growth=300"]
+if os.name == "nt":
+    FAST = []
 # Python builds with -fwrapv, which would hide signed overflow from UBSan.
 CHECKED = [
     *("-O1", "-g", "-fno-omit-frame-pointer", "-fno-wrapv"),
@@ -33,7 +35,7 @@ CHECKED = [
         [str(KERNEL / "_kernel.pyx")],
         include_dirs=[str(KERNEL)],
         depends=[str(KERNEL / "scan.h")],
-        extra_compile_args=CHECKED if SANITIZE else [] if os.name == "nt" else FAST,
+        extra_compile_args=CHECKED if SANITIZE else FAST,
         extra_link_args=CHECKED if SANITIZE else [],
     ),
     build_dir="build/cython",

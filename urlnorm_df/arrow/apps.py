@@ -57,7 +57,7 @@ def key_series(values: object, os: object) -> pl.Series:
 
 def _as_series(values: object) -> pl.Series:
     # A column of iOS ids alone is often read as whole numbers, in types that pyarrow may lack.
-    if isinstance(values, pl.Series) and values.dtype.is_integer():
+    if isinstance(values, pl.Series) and (values.dtype.is_integer() or values.dtype == pl.String):
         return values.cast(pl.String)
     chunks = as_chunks(values, also=_is_whole)
     return pl.concat([pl.Series(dtype=pl.String), *map(_as_text, chunks)])

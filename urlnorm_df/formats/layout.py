@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
-from itertools import pairwise
+from itertools import takewhile
 from typing import NamedTuple
 
 from urlnorm_df.formats.columns import looks_like_url, loosely
@@ -174,12 +174,13 @@ def _header_under_url(rows: Sequence[Row], filled: Sequence[int]) -> int | None:
     if not (_has_url(first) and (is_labelled or _filled(first) == 1)):
         return None
     # The header stands just above the next URL: any more above it may be rows of a table.
-    pairs = pairwise(filled[1:_MOST_TITLE_ROWS])
-    index, below = next(
-        ((a, b) for a, b in pairs if _has_url(rows[a]) or _has_url(rows[b])), (0, 0)
-    )
+    later = filled[1:_MOST_TITLE_ROWS]
+    without_urls = list(takewhile(lambda index: not _has_url(rows[index]), later))
+    if not 0 < len(without_urls) < len(later):
+        return None
+    index, below = without_urls[-1], later[len(without_urls)]
     row = rows[index]
-    is_wordy = _filled(row) > 1 and not _has_url(row) and not any(map(_DATUM.fullmatch, row))
+    is_wordy = _filled(row) > 1 and not any(map(_DATUM.fullmatch, row))
     if not (is_wordy and _names_urls(row, rows[below])):
         return None
     is_set_off = not _filled(rows[index - 1]) or all(len(r) < len(row) for r in rows[:index])

@@ -241,6 +241,7 @@ cdef inline void sort_by_prefix(SortKey* keys, Py_ssize_t count, SortKey* spare)
     for i in range(count):
         spare[i] = keys[i]
         # The last byte gives way to the position, which makes them distinct and the sort stable.
+        # Shifting back by only 7 keeps the sign bit clear, since ranks compare signed numbers.
         prefixes[i] = keys[i].prefix >> 8 << 7 | i
     rank_numbers(prefixes, count, places)
     for i in range(count):
