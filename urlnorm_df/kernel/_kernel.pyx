@@ -7,7 +7,7 @@ cimport cython
 from cpython.exc cimport PyErr_CheckSignals
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint64_t
 from libc.stdlib cimport calloc, free
-from libc.string cimport memcpy, memmove, memset
+from libc.string cimport memcpy, memset
 
 from urlnorm_df.kernel cimport text as classes
 from urlnorm_df.kernel.arrow cimport (
@@ -27,18 +27,16 @@ from urlnorm_df.kernel.model cimport (
 from urlnorm_df.kernel.output cimport clear, finish, has_room, null, want
 from urlnorm_df.kernel.parts cimport write_param, write_parts
 from urlnorm_df.kernel.query cimport OPENING_BYTES, opening_hash
-from urlnorm_df.kernel.table cimport Entry, Table, bit, insert
+from urlnorm_df.kernel.table cimport Entry, Table, bit, insert, look_up
 from urlnorm_df.kernel.text cimport (
-    MARK_BYTES, PADDING, Span, copy_padded, define_class, put, sort_prefix, span,
+    MARK_BYTES, PADDING, Span, after, copy_padded, define_class, find, put, sort_prefix, span,
 )
-
-from itertools import chain
 
 from urlnorm_df import definition, errors
 from urlnorm_df.definition.browser import ANDROID_FIRST_LABELS
 from urlnorm_df.rules.entries import KINDS, READ_MODES
 from urlnorm_df.rules.model import APP_PREFIXES, EVERYWHERE
-from urlnorm_df.rules.paths import ANCHORS, HOLE_KINDS, IMPLICIT_CAPTURES
+from urlnorm_df.rules.paths import ANCHORS, ANY_PATH, HOLE_KINDS, IMPLICIT_CAPTURES
 from urlnorm_df.rules.settings import CHOICES
 from urlnorm_df.syntax import chars, hosts
 

@@ -6,6 +6,8 @@ cdef enum:
     SPREAD = 2
     HOST_SLOTS_AT_LEAST = 4096
 
+cdef tuple HOLE_SUFFIXES = tuple(HOLE_KINDS)
+
 
 @cython.final
 @cython.no_gc
@@ -86,12 +88,12 @@ cdef class Compiler:
     cdef Arena arena
     # The address of each compiled rule: many hosts often share one.
     cdef dict compiled
-    # For each path test, the first rule that had it and the names of its captures.
-    cdef dict path_tests
+    # The address of the HostRules of each host, and of each wildcard without its `*.`.
+    cdef dict exact, wildcards
 
     def __cinit__(self, Arena arena):
         self.arena = arena
-        self.compiled, self.path_tests = {}, {}
+        self.compiled, self.exact, self.wildcards = {}, {}, {}
 
     cdef Rules* compile(self, object source) except NULL:
         cdef Rules* rules = <Rules*>self.arena.take(sizeof(Rules))
@@ -108,53 +110,58 @@ cdef class Compiler:
         self.arena.words(&rules.index_pages, source.index_pages)
         self.arena.words(&rules.path_params, source.path_params)
 
-        tables = [getattr(source, name) for name in KINDS]
-        # In the files' order, which is also their order in memory.
-        patterns = dict.fromkeys(chain(source.aliases, *tables))
-        patterns.pop(EVERYWHERE, None)
-        self.fill_host(&rules.everywhere, EVERYWHERE, tables, None)
-        # Shortest first, so that the wildcards above a pattern are there before it.
-        cdef dict wildcards = {}, exact = {}
-        cdef HostRules* own
-        for pattern in _wildcards_first(patterns):
-            own = <HostRules*>self.arena.take(sizeof(HostRules))
-            if wildcards:
-                self.inherit(own, pattern, wildcards, source.strip_www)
-            self.fill_host(own, pattern, tables, source.aliases.get(pattern))
-            if pattern.startswith("*."):
-                wildcards[pattern[2:]] = <size_t>own
-            else:
-                exact[pattern] = <size_t>own
         cdef int kind
-        for kind in range(KIND_COUNT):
+        for pattern, alias in source.aliases.items():
+            self.fill_alias(self.host(rules, pattern), pattern, alias.to)
+        for kind, name in enumerate(KINDS):
+            for pattern, in_force in getattr(source, name).items():
+                self.fill_list(self.host(rules, pattern), kind, in_force)
             rules.path_openings |= 0 if kind == TRACKERS else rules.everywhere.openings[kind]
-        self.arena.table(&rules.hosts, exact, HOST_SLOTS_AT_LEAST)
-        self.arena.table(&rules.wildcards, wildcards)
+        self.arena.table(&rules.hosts, self.exact, HOST_SLOTS_AT_LEAST)
+        self.arena.table(&rules.wildcards, self.wildcards)
+        if self.wildcards:
+            self.link_to_wildcards(rules)
         return rules
 
-    cdef int inherit(self, HostRules* own, str pattern, dict wildcards, bint strip_www) except -1:
-        name = pattern.removeprefix("*.")
-        if not (strip_www and name == pattern):
-            name = name.partition(".")[2]
-        while name and name not in wildcards:
-            name = name.partition(".")[2]
-        if name:
-            own[0] = (<HostRules*><size_t>wildcards[name])[0]
+    cdef int link_to_wildcards(self, Rules* rules) except -1:
+        cdef Span host
+        # Shortest first, so that the wildcards above one are complete before it.
+        for name in sorted(self.wildcards, key=len):
+            host = parent_of(self.arena.text(name))
+            inherit(<HostRules*><size_t>self.wildcards[name], &rules.wildcards, host)
+        for name, address in self.exact.items():
+            host = self.arena.text(name)
+            if not rules.strip_www:  # Else it stands for its `www.` twin, which `*.host` matches.
+                host = parent_of(host)
+            inherit(<HostRules*><size_t>address, &rules.wildcards, host)
         return 0
 
-    cdef int fill_host(self, HostRules* own, str pattern, list tables, object alias) except -1:
+    cdef HostRules* host(self, Rules* rules, str pattern) except NULL:
+        if pattern == EVERYWHERE:
+            return &rules.everywhere
+        cdef dict known = self.exact
+        if pattern[0] == "*":
+            known, pattern = self.wildcards, pattern[2:]
+        address = known.get(pattern)
+        if address is None:
+            address = known[pattern] = <size_t>self.arena.take(sizeof(HostRules))
+        return <HostRules*><size_t>address
+
+    cdef int fill_alias(self, HostRules* own, str pattern, str to) except -1:
+        own.alias = self.arena.text(to)
+        if to[0] == "*":
+            own.alias = after(own.alias, 2)
+            own.alias_replaces = len(pattern) - 2
+        return 0
+
+    cdef int fill_list(self, HostRules* own, int kind, tuple in_force) except -1:
         cdef RuleList* link
-        cdef int kind
-        for kind in range(KIND_COUNT):
-            for rule in reversed(tables[kind].get(pattern, ())):
-                link = <RuleList*>self.arena.take(sizeof(RuleList))
-                link.rule = self.rule(rule, kind)
-                link.next = own.lists[kind]
-                own.lists[kind] = link
-                own.openings[kind] |= openings_of(link.rule)
-        if alias is not None:
-            own.alias = self.arena.text(alias.to.removeprefix("*."))
-            own.alias_replaces = len(pattern) - 2 if alias.to.startswith("*.") else 0
+        for rule in reversed(in_force):
+            link = <RuleList*>self.arena.take(sizeof(RuleList))
+            link.rule = self.rule(rule, kind)
+            link.next = own.lists[kind]
+            own.lists[kind] = link
+            own.openings[kind] |= openings_of(link.rule)
         return 0
 
     cdef const Rule* rule(self, object source, int kind) except NULL:
@@ -164,12 +171,10 @@ cdef class Compiler:
         cdef Rule* rule = <Rule*>self.arena.take(sizeof(Rule))
         self.compiled[id(source)] = <size_t>rule
         where = source.where
-        if id(where) not in self.path_tests:
-            slots = [*IMPLICIT_CAPTURES, *where.shared_names]
-            self.fill_path_test(rule, where, slots)
-            self.path_tests[id(where)] = <size_t>rule, slots
-        first, slots = self.path_tests[id(where)]
-        memmove(rule, <const Rule*><size_t>first, <char*>&rule.action - <char*>rule)
+        cdef list slots = list(IMPLICIT_CAPTURES)
+        if where is not ANY_PATH:
+            slots += where.shared_names
+        self.fill_path_test(rule, where, slots)
 
         if kind == WRAPPERS:
             self.fill_wrapper(&rule.action.wrapper, source, slots)
@@ -189,21 +194,22 @@ cdef class Compiler:
         return rule
 
     cdef int fill_path_test(self, Rule* rule, object where, list slots) except -1:
-        cdef Parts* patterns = <Parts*>self.arena.take(len(where.patterns) * sizeof(Parts))
-        cdef Unless* unless = <Unless*>self.arena.take(len(where.unless) * sizeof(Unless))
+        cdef tuple sources = where.patterns, exceptions = where.unless
+        cdef Parts* patterns = <Parts*>self.arena.take(len(sources) * sizeof(Parts))
+        cdef Unless* unless = <Unless*>self.arena.take(len(exceptions) * sizeof(Unless))
         cdef Py_ssize_t i
-        for i, pattern in enumerate(where.patterns):
+        for i, pattern in enumerate(sources):
             patterns[i] = self.parts(pattern, slots)
-        for i, (name, words) in enumerate(where.unless):
+        for i, (name, words) in enumerate(exceptions):
             unless[i].slot = slots.index(name)
             self.arena.words(&unless[i].words, words)
             self.arena.words(&unless[i].endings, [word[1:] for word in words if word[0] == "*"])
         rule.anchor = ANCHORS.index(where.anchor)
-        rule.patterns, rule.pattern_count = patterns, len(where.patterns)
-        rule.unless, rule.unless_count = unless, len(where.unless)
+        rule.patterns, rule.pattern_count = patterns, len(sources)
+        rule.unless, rule.unless_count = unless, len(exceptions)
         return 0
 
-    cdef Parts parts(self, object source, list slots) except *:
+    cdef Parts parts(self, tuple source, list slots) except *:
         cdef Parts parts = Parts(NULL, 0)
         if source is None:
             return parts
@@ -215,35 +221,33 @@ cdef class Compiler:
                 items[i].literal = self.arena.text(part)
             else:
                 items[i].slot = slots.index(part.name) if part.name in slots else UNREAD
-                items[i].kind = list(HOLE_KINDS).index(part.kind)
+                items[i].kind = HOLE_SUFFIXES.index(part.kind)
         parts.items, parts.count = items, len(source)
         return parts
 
     cdef int fill_trackers(self, Trackers* trackers, object source) except -1:
-        cdef dict names = {name: <int>DROPPED for name in source.drop}
-        for name in source.keep:
+        cdef frozenset prefixes = source.drop_prefixes
+        cdef dict names = {name: <int>DROPPED for name in <frozenset?>source.drop}
+        for name in <frozenset?>source.keep:
             names[name] = <int>KEPT
         self.arena.table(&trackers.names, names)
-        self.arena.words(&trackers.prefixes, source.drop_prefixes)
+        self.arena.words(&trackers.prefixes, prefixes)
         trackers.drop_others, trackers.ignore_case = source.drop_others, source.ignore_case
 
         cdef Py_ssize_t size = 8
-        while size < 8 * (len(names) + len(source.drop_prefixes)):
+        while size < 8 * (len(names) + len(prefixes)):
             size *= 2
         trackers.openings = <uint8_t*>self.arena.take(size)
         trackers.opening_mask = 8 * size - 1
-        cdef uint8_t padded[PADDING]
-        cdef uint64_t index
         cdef bytes known
-        cdef bint speaks_of_any = source.drop_others
-        for known in source.drop_prefixes:
+        cdef bint speaks_of_any = trackers.drop_others
+        for known in prefixes:
             speaks_of_any |= len(known) < OPENING_BYTES
-        memset(trackers.openings, 0xFF * speaks_of_any, size)
-        for known in (*names, *source.drop_prefixes):
-            memcpy(padded, <const char*>known, min(len(known), OPENING_BYTES))
-            index = opening_hash(sort_prefix(padded, min(len(known), OPENING_BYTES)))
-            index &= trackers.opening_mask
-            trackers.openings[index >> 3] |= 1 << (index & 7)
+            mark_opening(trackers, known)
+        for known in names:
+            mark_opening(trackers, known)
+        if speaks_of_any:
+            memset(trackers.openings, 0xFF, size)
         return 0
 
     cdef int fill_wrapper(self, Wrapper* wrapper, object source, list slots) except -1:
@@ -277,7 +281,33 @@ cdef uint64_t openings_of(const Rule* rule) noexcept:
     return bit(pattern.items[0].literal.start[1])
 
 
-cdef list _wildcards_first(dict patterns):
-    cdef str pattern
-    wildcards = sorted([pattern for pattern in patterns if pattern[0] == "*"], key=len)
-    return wildcards + [pattern for pattern in patterns if pattern[0] != "*"]
+cdef void mark_opening(Trackers* trackers, bytes name) noexcept:
+    cdef uint8_t padded[PADDING]
+    cdef Py_ssize_t size = min(len(name), OPENING_BYTES)
+    memcpy(padded, <const char*>name, size)
+    cdef uint64_t index = opening_hash(sort_prefix(padded, size)) & trackers.opening_mask
+    trackers.openings[index >> 3] |= 1 << (index & 7)
+
+
+cdef Span parent_of(Span host) noexcept:
+    return after(host, min(find(host, c'.') + 1, host.size))
+
+
+cdef void inherit(HostRules* own, const Table* wildcards, Span name) noexcept:
+    """Follow a host's own rules with those of the nearest wildcard at `name` or above it."""
+    cdef const HostRules* above = NULL
+    while name.size and not above:
+        above = <const HostRules*>look_up(wildcards, name)
+        name = parent_of(name)
+    if not above:
+        return
+    cdef const RuleList** end
+    cdef int kind
+    for kind in range(KIND_COUNT):
+        end = &own.lists[kind]
+        while end[0]:
+            end = &(<RuleList*>end[0]).next
+        end[0] = above.lists[kind]
+        own.openings[kind] |= above.openings[kind]
+    if not own.alias.size:
+        own.alias, own.alias_replaces = above.alias, above.alias_replaces
