@@ -31,6 +31,10 @@ def one_entry(hosts: list[str]) -> str:
     return f'[[trackers]]\ndrop = ["from"]\nhosts = {json.dumps(hosts)}\n'
 
 
+def two_entries(hosts: list[str]) -> str:
+    return one_entry(hosts) + one_entry(hosts).replace('"from"', '"via"')
+
+
 def equal_entries(hosts: list[str]) -> str:
     return "".join(f'[[sites]]\nhosts = ["{host}"]\nsegments = 1\n' for host in hosts)
 
@@ -40,12 +44,19 @@ def different_entries(hosts: list[str]) -> str:
     return "".join(entry.format(host, number) for number, host in enumerate(hosts))
 
 
+def different_rewrites(hosts: list[str]) -> str:
+    entry = '[[rewrites]]\nhosts = ["{}"]\npath = "/a/{{id}}"\nto_path = "/{}/{{id}}"\n'
+    return "".join(entry.format(host, number) for number, host in enumerate(hosts))
+
+
 LAYOUTS: list[Callable[[list[str]], str]] = [
     aliases,
     wildcard_aliases,
     one_entry,
+    two_entries,
     equal_entries,
     different_entries,
+    different_rewrites,
 ]
 
 
@@ -88,10 +99,12 @@ def main() -> None:
 
     report("web", un.Profile.load("web"), "")
     with tempfile.TemporaryDirectory() as folder:
-        for layout in LAYOUTS:
-            path = Path(folder, f"{layout.__name__}.toml")
-            path.write_text(layout(hosts))
-            report(layout.__name__.replace("_", " "), *load(path))
+        texts = {layout.__name__: layout(hosts) for layout in LAYOUTS}
+        texts["non-ASCII_aliases"] = aliases(["例" + host for host in hosts])
+        for name, text in texts.items():
+            path = Path(folder, f"{name}.toml")
+            path.write_text(text, "utf-8")
+            report(name.replace("_", " "), *load(path))
 
 
 if __name__ == "__main__":

@@ -11,6 +11,7 @@ from urlnorm_df.kernel._kernel import CompiledIndex, Kernel
 from urlnorm_df.kernel.layouts import LAYOUTS
 from urlnorm_df.kernel.tasks import Refusal, Result, Task
 from urlnorm_df.rules import RuleSet
+from urlnorm_df.rules.sharing import building
 from urlnorm_df.syntax import hosts
 
 # What is compiled lives as long as its source does.
@@ -24,7 +25,8 @@ def _kernel_for(rules: RuleSet) -> Kernel:
     kernel = _kernels.get(rules)
     if kernel is None:
         parse_host = go_url.parse_plain_host if rules.parser == "go" else hosts.parse
-        kernel = _kernels[rules] = Kernel(rules, parse_host)
+        with building():
+            kernel = _kernels[rules] = _kernels.get(rules) or Kernel(rules, parse_host)
     return kernel
 
 
@@ -32,7 +34,8 @@ def _compiled(index: Index | None) -> CompiledIndex | None:
     if index is None:
         return None
     if index not in _indexes:
-        _indexes[index] = CompiledIndex(index)
+        with building():
+            _indexes[index] = _indexes.get(index) or CompiledIndex(index)
     return _indexes[index]
 
 

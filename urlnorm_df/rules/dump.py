@@ -10,6 +10,7 @@ from typing import Any
 from urlnorm_df.rules import entries, paths
 from urlnorm_df.rules.model import AppStore, Rewrite, RuleSet, Site, Take, Trackers, Wrapper
 from urlnorm_df.rules.settings import CHOICES, SWITCHES, WORD_LISTS
+from urlnorm_df.rules.sharing import once_per_list
 
 Table = dict[str, Any]
 
@@ -19,17 +20,24 @@ def dump(rules: RuleSet) -> Table:
     document |= {key: getattr(rules, key) for key in SWITCHES}
     document |= {key: sorted(getattr(rules, key)) for key in WORD_LISTS}
     document["aliases"] = {host: rules.aliases[host].to for host in sorted(rules.aliases)}
+    dump_rules = once_per_list(_dump_rules)
     for kind in entries.KINDS:
         # Hosts with equal rules share entries, which keeps each host's rules in their order.
         groups: dict[str, tuple[list[str], list[Table]]] = {}
         by_host = getattr(rules, kind)
         for host in sorted(by_host):
-            tables = [dump_rule(rule) for rule in by_host[host]]
-            groups.setdefault(repr(tables), ([], tables))[0].append(host)
+            text, tables = dump_rules(by_host[host])
+            groups.setdefault(text, ([], tables))[0].append(host)
         document[kind] = [
             {"hosts": hosts, **table} for hosts, tables in groups.values() for table in tables
         ]
     return _without_defaults(document)
+
+
+def _dump_rules(rules: tuple[Any, ...]) -> tuple[str, list[Table]]:
+    """One host's entries, after a text by which equal ones can be found."""
+    tables = [dump_rule(rule) for rule in rules]
+    return repr(tables), tables
 
 
 def dump_path_test(where: paths.PathTest) -> Table:

@@ -6,7 +6,7 @@ Lists of rules here start with those of the newest file.
 from typing import Any
 
 from urlnorm_df.errors import suggest
-from urlnorm_df.rules import entries
+from urlnorm_df.rules import entries, places
 from urlnorm_df.rules.fields import Fields
 from urlnorm_df.rules.model import Trackers
 from urlnorm_df.rules.paths import ANY_PATH
@@ -16,10 +16,11 @@ TRACKER_LISTS = ("drop", "drop_prefixes", "keep")
 
 def in_force(rules: list[Any]) -> tuple[Any, ...]:
     """The rules that no newer one overrides, in order of precedence."""
-    if len(rules) == 1:
-        return tuple(rules)
     combine = _merge_trackers if isinstance(rules[0], Trackers) else _newest_of_each_shape
-    return tuple(sorted(combine(rules), key=lambda rule: rule.where.precedence))
+    combined = combine(rules)
+    if len(combined) > 1:
+        combined.sort(key=lambda rule: rule.where.precedence)
+    return tuple(combined)
 
 
 def have_conflict(rules: list[Any]) -> bool:
@@ -27,15 +28,18 @@ def have_conflict(rules: list[Any]) -> bool:
     if not isinstance(rules[0], Trackers):
         return len(set(rules)) > len({rule.where.shape for rule in rules})
     for group in _tracker_groups(rules):
-        keep = frozenset().union(*(rule.keep for rule in group))
-        if any(keep & rule.drop or (rule.drop_others and keep != rule.keep) for rule in group):
-            return True
+        keep: set[bytes] = set()
+        for rule in group:
+            keep |= rule.keep
+        for rule in group:
+            if keep & rule.drop or (rule.drop_others and keep != rule.keep):
+                return True
     return False
 
 
 def without(entry: Fields, rules: list[Any]) -> list[Any]:
     """What a `remove` entry leaves of one host's rules."""
-    shapes = {test.shape for test in entries.read_path_tests(entry) if test is not ANY_PATH}
+    shapes = {test.shape for test in places.read_path_tests(entry) if test is not ANY_PATH}
     chosen = [i for i, rule in enumerate(rules) if not shapes or rule.where.shape in shapes]
     if missing := shapes - {rules[index].where.shape for index in chosen}:
         known = sorted({" ".join(rule.where.shape) for rule in rules if rule.where is not ANY_PATH})
@@ -66,41 +70,41 @@ def _newest_of_each_shape(rules: list[Any]) -> list[Any]:
 def _tracker_groups(rules: list[Trackers]) -> list[list[Trackers]]:
     groups: dict[object, list[Trackers]] = {}
     for rule in rules:
-        groups.setdefault((rule.where.shape, _rank(rule)), []).append(rule)
+        key = rule.ignore_case if rule.where is ANY_PATH else (rule.where.shape, _rank(rule))
+        groups.setdefault(key, []).append(rule)
     return list(groups.values())
 
 
 def _rank(rule: Trackers) -> tuple[Any, ...]:
     """Orders the rules for one path: those that match case first, then those with `unless`."""
+    if not rule.where.unless:
+        return rule.ignore_case, True
     names = rule.where.shared_names
     unless = sorted((names.index(name), *sorted(words)) for name, words in rule.where.unless)
-    return rule.ignore_case, not unless, *unless
+    return rule.ignore_case, False, *unless
 
 
 def _merge_trackers(rules: list[Trackers]) -> list[Trackers]:
+    return sorted(map(_merge_group, _tracker_groups(rules)), key=_rank)
+
+
+def _merge_group(group: list[Trackers]) -> Trackers:
     """Entries for one host and path add up. On each name the newest file has its way."""
-    merged = []
-    for group in _tracker_groups(rules):
-        drop: set[bytes] = set()
-        keep: set[bytes] = set()
-        prefixes: set[bytes] = set()
-        used = []
-        for rule in group:
-            used.append(rule)
-            keep |= rule.keep - drop
-            drop |= rule.drop - keep
-            prefixes |= rule.drop_prefixes
-            if rule.drop_others:
-                drop, prefixes = set(), set()
-                break
-        merged.append(
-            used[-1]._replace(
-                # They differ at most in what their placeholders are called.
-                where=min((rule.where for rule in group), key=lambda where: where.shared_names),
-                drop=frozenset(drop),
-                drop_prefixes=frozenset(prefixes),
-                keep=frozenset(keep),
-                merged_from=tuple(used),
-            )
-        )
-    return sorted(merged, key=_rank)
+    drop: set[bytes] = set()
+    keep: set[bytes] = set()
+    prefixes: set[bytes] = set()
+    used = []
+    for rule in group:
+        used.append(rule)
+        keep |= rule.keep - drop
+        drop |= rule.drop - keep
+        prefixes |= rule.drop_prefixes
+        if rule.drop_others:
+            drop, prefixes = set(), set()
+            break
+    last = used[-1]
+    where = last.where
+    if where is not ANY_PATH:  # They differ at most in what their placeholders are called.
+        where = min((rule.where for rule in group), key=lambda where: where.shared_names)
+    names = frozenset(drop), frozenset(prefixes), frozenset(keep)
+    return Trackers(where, last.origin, *names, last.drop_others, last.ignore_case, tuple(used))

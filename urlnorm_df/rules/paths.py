@@ -5,7 +5,8 @@ in the path. Patterns and paths are both in the spelling of `escapes.canonical_p
 """
 
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
+from functools import lru_cache
 from typing import Literal, NamedTuple
 
 from urlnorm_df.syntax import chars
@@ -25,7 +26,9 @@ _NARROWEST_FIRST = (":digits", ":alnum", "", "?")
 IMPLICIT_CAPTURES = ("match", "rest")
 MAX_HOLES = 8
 
-_PLACEHOLDER = re.compile(r"\{([A-Za-z_]\w*)([^{}]*)\}", re.ASCII)
+_NAME = re.compile("[A-Za-z_][A-Za-z0-9_]*+")
+PLACEHOLDER = rf"\{{{_NAME.pattern}[^{{}}]*+\}}"
+_AT_PLACEHOLDERS = re.compile(f"({PLACEHOLDER})")
 
 Captures = Mapping[str, str]
 
@@ -38,16 +41,19 @@ class Hole(NamedTuple):
 Parts = tuple[str | Hole, ...]
 
 
-def split(text: str) -> Iterator[str | Hole]:
+def split(text: str) -> Parts:
     """The literal runs and the placeholders of a pattern or a template, in order."""
-    position = 0
-    for found in _PLACEHOLDER.finditer(text):
-        if found.start() > position:
-            yield text[position : found.start()]
-        yield Hole(found[1], found[2])
-        position = found.end()
-    if position < len(text):
-        yield text[position:]
+    if "{" not in text:
+        return (text,) if text else ()
+    pieces = _AT_PLACEHOLDERS.split(text)
+    pieces[1::2] = map(_hole, pieces[1::2])
+    return tuple(filter(None, pieces))
+
+
+@lru_cache(1024)
+def _hole(placeholder: str) -> Hole:
+    kind = _NAME.sub("", placeholder[1:-1], count=1)
+    return Hole(placeholder[1:-1].removesuffix(kind), kind)
 
 
 def join(parts: Parts) -> str:
@@ -103,17 +109,15 @@ class PathTest(NamedTuple):
     @property
     def shared_names(self) -> list[str]:
         """The placeholders that every pattern has."""
+        if len(self.patterns) == 1:
+            return hole_names(self.patterns[0])
         first, *others = map(hole_names, self.patterns)
         return [name for name in first if all(name in names for names in others)]
 
     @property
     def shape(self) -> tuple[str, ...]:
         """What it matches, whatever its placeholders are called. Equal shapes override."""
-        unnamed = (
-            tuple(p if isinstance(p, str) else Hole("", p.kind) for p in pattern)
-            for pattern in self.patterns
-        )
-        return (self.anchor, *map(join, unnamed))
+        return (self.anchor, *map(_without_names, self.patterns))
 
     @property
     def precedence(self) -> tuple[object, ...]:
@@ -130,6 +134,10 @@ class PathTest(NamedTuple):
 
 
 ANY_PATH = PathTest("path_starts", ((),))
+
+
+def _without_names(pattern: Parts) -> str:
+    return "".join([part if isinstance(part, str) else f"{{{part.kind}}}" for part in pattern])
 
 
 def _is_listed(text: str, words: frozenset[str]) -> bool:

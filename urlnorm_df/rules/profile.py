@@ -15,6 +15,7 @@ from urlnorm_df.rules.dump import dump
 from urlnorm_df.rules.fields import LISTS, Fields
 from urlnorm_df.rules.model import RuleSet
 from urlnorm_df.rules.resolve import Layer, resolve
+from urlnorm_df.rules.sharing import building
 
 # Raised only when a fix brings the keys closer to their specification.
 SPEC_REVISION = 1
@@ -181,10 +182,13 @@ def _load_file(name: str) -> Profile:
     remembered = _loaded_files.get(key)
     if remembered and all(source.is_unchanged() for source in remembered[1]):
         return remembered[0]
-    with _collector_paused():
-        layers, sources = files.read_chain(name, Path())
-        profile = _from_layers(layers, Path(name).stem)
-    if len(_loaded_files) >= _REMEMBERED_PROFILES:
-        _loaded_files.clear()
-    _loaded_files[key] = profile, sources
+    with building():
+        if _loaded_files.get(key, remembered) is not remembered:  # By another thread, meanwhile.
+            return _load_file(name)
+        with _collector_paused():
+            layers, sources = files.read_chain(name, Path())
+            profile = _from_layers(layers, Path(name).stem)
+        if len(_loaded_files) >= _REMEMBERED_PROFILES:
+            _loaded_files.clear()
+        _loaded_files[key] = profile, sources
     return profile

@@ -2,14 +2,16 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from types import MappingProxyType
 from typing import Any, NamedTuple
 
 from urlnorm_df.errors import RuleError, printable, suggest
-from urlnorm_df.rules import entries, overlay
+from urlnorm_df.rules import entries, overlay, places
 from urlnorm_df.rules.fields import Fields
 from urlnorm_df.rules.model import EVERYWHERE, MAX_ALIAS_STEPS, Alias, RuleSet
 from urlnorm_df.rules.settings import CHOICES, SETTINGS, SWITCHES, WORD_LISTS
+from urlnorm_df.rules.sharing import once_per_list
 from urlnorm_df.syntax import hosts
 
 _TABLES = ("aliases", *entries.KINDS)
@@ -67,8 +69,9 @@ class _Tables:
             for entry, rules in _read_entries(file, name):
                 for host in self._hosts(entry, name):
                     added.setdefault(host, []).extend(rules)
+            have_conflict = once_per_list(overlay.have_conflict)
             for host, rules in added.items():
-                if len(rules) > 1 and overlay.have_conflict(rules):
+                if len(rules) > 1 and have_conflict(rules):
                     file.fail(f"two {name} entries for {host!r} have the same path, and differ")
             if name == "trackers":
                 self.newest_tracker_hosts = set(added)
@@ -82,8 +85,8 @@ class _Tables:
             table.refuse_top_key(written)
             if isinstance(target, dict):
                 table.fail(f"put each host in quotes: the dots after {written!r} made a table")
-            host = self._spell(entries.read_host(table, written))
-            to = self._spell(entries.read_host(table, table.get(written, str, "")))
+            host = self._spell(places.read_host(table, written))
+            to = self._spell(places.read_host(table, table.get(written, str, "")))
             if to[0] == "*" and host[0] != "*":
                 table.fail(f"{written!r} has no '*' to fill the one in {target!r}")
             if host == to and not self.strip_www:
@@ -103,16 +106,17 @@ class _Tables:
                     table.fail(f"{key!r} has no {word!r}; {suggest(word, sorted(words))}")
                 words.remove(word)
         for written in table.strings("aliases"):
-            host = self._spell(entries.read_host(table, written))
+            host = self._spell(places.read_host(table, written))
             if self.aliases.pop(host, None) is None:
                 table.fail(f"there is no alias for {host!r}; {suggest(host, self.aliases)}")
         for name, by_host in self.rules.items():
             lists = overlay.TRACKER_LISTS if name == "trackers" else ()
-            for entry in table.tables(name, (*entries.PLACE_KEYS, *lists)):
+            for entry in table.tables(name, (*places.KEYS, *lists)):
+                without = once_per_list(partial(overlay.without, entry))
                 for host in self._hosts(entry, name):
                     if host not in by_host:
                         entry.fail(f"there are no {name} for {host!r}; {suggest(host, by_host)}")
-                    by_host[host] = overlay.without(entry, by_host[host])
+                    by_host[host] = without(by_host[host])
 
     def finish(self) -> dict[str, Any]:
         tables: dict[str, Any] = {key: frozenset(words) for key, words in self.words.items()}
@@ -121,19 +125,23 @@ class _Tables:
         for host in aliases.keys() & self.rules["trackers"].keys():
             if host[0] != "*":  # No URL can reach these.
                 del self.rules["trackers"][host]
+        in_force = once_per_list(overlay.in_force)
         for name, by_host in self.rules.items():
-            in_force = {host: overlay.in_force(rules) for host, rules in by_host.items() if rules}
-            tables[name] = MappingProxyType(in_force)
+            table = {
+                host: in_force(rules) if len(rules) > 1 else tuple(rules)
+                for host, rules in by_host.items()
+                if rules
+            }
+            tables[name] = MappingProxyType(table)
         return tables
 
     def _hosts(self, entry: Fields, kind: str) -> Iterable[str]:
         if kind == "trackers" and "hosts" not in entry.values:
             return [EVERYWHERE]
-        names = entries.read_hosts(entry)
-        return dict.fromkeys(map(hosts.without_www, names) if self.strip_www else names)
+        return places.read_hosts(entry, strip_www=self.strip_www)
 
     def _spell(self, host: str) -> str:
-        return hosts.without_www(host) if self.strip_www else host
+        return hosts.without_www(host) if self.strip_www and "www." in host else host
 
 
 def _read_words(file: Fields, key: str) -> set[str]:
@@ -148,21 +156,20 @@ def _read_words(file: Fields, key: str) -> set[str]:
 
 def _read_entries(file: Fields, name: str) -> Iterator[tuple[Fields, list[Any]]]:
     """Each entry with its rules. A long file repeats itself, so what is equal is read once."""
-    kind = entries.KINDS[name]
+    keys, read = entries.KINDS[name]
     known_rules: dict[str, list[Any]] = {}
-
-    def read(entry: Fields) -> list[Any]:
-        return [kind.read(entry, where, file.place) for where in entries.read_path_tests(entry)]
-
-    for entry in file.tables(name, kind.keys):
-        if len(known_rules) == _REMEMBERED_ENTRIES:
-            yield entry, read(entry)
-            continue
+    for entry in file.tables(name, keys):
+        is_searched = len(known_rules) < _REMEMBERED_ENTRIES
         # As text, because lists cannot be hashed and `true` would equal 1.
-        text = repr({**entry.values, "hosts": None})
-        if text not in known_rules:
-            known_rules[text] = read(entry)
-        yield entry, known_rules[text]
+        text = repr({**entry.values, "hosts": None}) if is_searched else ""
+        rules = known_rules.get(text)
+        if rules is None:
+            rules = []
+            for where in places.read_path_tests(entry):
+                rules.append(read(entry, where, file.place))
+            if is_searched:
+                known_rules[text] = rules
+        yield entry, rules
 
 
 def _refuse_alias_cycles(rules: RuleSet) -> None:

@@ -35,10 +35,10 @@ def parse(written: str) -> str | None:
     if not written or ":" in written.rpartition("]")[2]:
         return None
 
-    from ada_url import URL  # Most columns never need it, and it is slow to import.
+    import ada_url  # Most columns never need it, and it is slow to import.
 
     try:
-        return accept(URL(f"http://{written}/").hostname)
+        return accept(ada_url.parse_url(f"http://{written}/", ("hostname",))["hostname"])
     except ValueError:
         return None
 

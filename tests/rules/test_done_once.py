@@ -1,0 +1,89 @@
+"""The costly work on a large profile is done once, however many hosts or threads need it."""
+
+import os
+import time
+from concurrent.futures import ThreadPoolExecutor
+from unittest.mock import Mock
+
+import pytest
+
+import urlnorm_df as un
+from tests.rules.test_kinds import check
+from tests.support import run_python
+from urlnorm_df import Profile, RuleError
+from urlnorm_df.kernel import compiled
+from urlnorm_df.rules import files, overlay
+
+HOSTS = [f"h{number}.jp" for number in range(50)]
+
+
+def slowed(monkeypatch, module, name):
+    """Count the calls, and let other threads run during each."""
+    real = getattr(module, name)
+    spy = Mock(side_effect=lambda *args: time.sleep(0.05) or real(*args))
+    monkeypatch.setattr(module, name, spy)
+    return spy
+
+
+def test_the_threads_of_one_call_compile_the_rules_once(monkeypatch):
+    compiling = slowed(monkeypatch, compiled, "Kernel")
+    profile = Profile({"aliases": {"a.jp": "b.jp"}})
+    keys = un.normalize(["http://a.jp"] * 200_000, profile=profile, threads=4)
+    assert keys["n1url"].unique().to_pylist() == ["http://b.jp/"]
+    assert compiling.call_count == 1
+
+
+def test_the_threads_of_one_call_compile_a_site_list_once(monkeypatch):
+    compiling = slowed(monkeypatch, compiled, "CompiledIndex")
+    matches = un.SiteList(["a.jp"]).match_arrow(["http://a.jp"] * 200_000, threads=4)
+    assert set(matches.to_pylist()) == {"a.jp"}
+    assert compiling.call_count == 1
+
+
+def test_threads_that_name_one_file_load_it_once(monkeypatch, tmp_path):
+    path = tmp_path / "my.toml"
+    path.write_text('extends = "none"')
+    parsing = slowed(monkeypatch, files, "_parse")
+    with ThreadPoolExecutor(4) as pool:
+        profiles = list(pool.map(Profile.load, [path] * 4))
+    assert len(set(map(id, profiles))) == parsing.call_count == 1
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+def test_a_child_forked_while_a_thread_builds_can_build():
+    code = """
+import os, signal, threading, urlnorm_df as un
+from urlnorm_df.rules.sharing import building
+held, forked = threading.Event(), threading.Event()
+def hold():
+    with building():
+        held.set()
+        forked.wait()
+threading.Thread(target=hold).start()
+held.wait()
+if os.fork() == 0:
+    signal.alarm(30)
+    print(un.first_normalize_url("http://a.jp"), flush=True)
+    os._exit(0)
+forked.set()
+os.wait()
+"""
+    assert run_python(code).stdout == "http://a.jp/\n"
+
+
+def test_hosts_with_the_same_entries_are_merged_once(monkeypatch):
+    first = {"hosts": HOSTS, "drop": ["a", "b"]}
+    parent = Profile({"extends": "none", "trackers": [first, {"hosts": HOSTS, "drop": ["c"]}]})
+    spies = [slowed(monkeypatch, overlay, name) for name in ("without", "in_force")]
+    removal = {"trackers": [{"hosts": HOSTS, "drop": ["b"]}]}
+    profile = Profile({"extends": parent, "remove": removal})
+    assert [spy.call_count for spy in spies] == [1, 1]
+    check(profile, {f"{host}?a=1&b=2&c=3": f"{host}/?b=2" for host in HOSTS})
+
+
+def test_a_host_with_one_more_entry_does_not_share_its_result():
+    shared = [{"hosts": HOSTS, "drop": [name]} for name in "ab"]
+    profile = Profile({"trackers": [*shared, {"hosts": "h7.jp", "drop": ["c"]}]})
+    check(profile, {f"{h}?a=1&c=3": f"{h}/" + ("" if h == "h7.jp" else "?c=3") for h in HOSTS})
+    with pytest.raises(RuleError, match=r"two trackers entries for 'h7\.jp'"):
+        Profile({"trackers": [*shared, {"hosts": "h7.jp", "keep": ["a"]}]})

@@ -1,0 +1,151 @@
+"""The hosts, path patterns and templates in a rule file, checked and spelled as keys spell them."""
+
+import re
+from collections.abc import Callable, Iterable
+from functools import partial
+
+from urlnorm_df.errors import redact, suggest
+from urlnorm_df.rules import paths
+from urlnorm_df.rules.fields import Fields
+from urlnorm_df.rules.model import EVERYWHERE
+from urlnorm_df.rules.paths import ANCHORS, ANY_PATH, Anchor, Hole, Parts, PathTest
+from urlnorm_df.syntax import chars, escapes, hosts
+
+MAX_PATTERN_BYTES = 1024
+KEYS = ("hosts", *ANCHORS)
+
+_ANCHORS = frozenset(ANCHORS)
+_PATH_KEYS = _ANCHORS | {"unless"}
+# Nearly every host and path of a long file is valid, and already spelled as keys spell it.
+_PLAIN_HOST = re.compile(r"(?:\*\.)?(?:[a-z0-9_-]++\.)++[a-z]++")
+_LITERAL = chars.one_of(chars.PATH) + "*+"
+_PLAIN_PATH = re.compile(f"{_LITERAL}(?:{paths.PLACEHOLDER}{_LITERAL}){{0,{paths.MAX_HOLES}}}")
+
+
+def read_host(entry: Fields, written: str) -> str:
+    """A host or `*.host`."""
+    if len(written) <= hosts.MAX_NAME_BYTES and _PLAIN_HOST.fullmatch(written):
+        return written
+    name = written.removeprefix("*.")
+    host = hosts.parse(name.lower() if name.isascii() else name)
+    if host is None:
+        entry.fail(
+            f"'{redact(written)}' is not a host; write one such as 'example.com' or"
+            " '*.example.com', with no scheme, port or path"
+        )
+    if name == written:
+        return host
+    if host[0] == "[" or host.rpartition(".")[2].isdigit():
+        entry.fail(f"{written!r} is not a host pattern: an IP address has no hosts under it")
+    return "*." + host
+
+
+def read_hosts(entry: Fields, *, strip_www: bool) -> Iterable[str]:
+    """An entry's host patterns, each once and in order."""
+    patterns: dict[str, None] = {}
+    for written in entry.strings("hosts"):
+        host = written if written == EVERYWHERE else read_host(entry, written)
+        patterns[hosts.without_www(host) if strip_www and "www." in host else host] = None
+    if not patterns:
+        entry.fail("'hosts' must name a host, or '*' for every host")
+    return patterns
+
+
+def read_path_tests(entry: Fields) -> list[PathTest]:
+    """One test for each `path` or `path_starts`, or one for all of `path_holds`."""
+    if _PATH_KEYS.isdisjoint(entry.values):
+        return [ANY_PATH]
+    anchors = _ANCHORS.intersection(entry.values)
+    if not anchors:
+        entry.fail("'unless' needs a path with a placeholder")
+    if len(anchors) > 1:
+        first, second, *_ = sorted(anchors, key=ANCHORS.index)
+        entry.fail(f"give {first!r} or {second!r}, not both")
+    (anchor,) = anchors
+    tests = []
+    for text in entry.strings(anchor):
+        tests.append(PathTest(anchor, (_read_pattern(entry, anchor, text),)))
+    if not tests:
+        entry.fail(f"{anchor!r} is empty; leave it out to match every path")
+    if anchor == "path_holds":
+        tests = [PathTest(anchor, tuple(test.patterns[0] for test in tests))]
+    return [_with_unless(entry, test) for test in tests] if "unless" in entry.values else tests
+
+
+def read_parts(entry: Fields, key: str, text: str, spell: Callable[[str], str]) -> Parts:
+    """A pattern or a template, whose literal runs `spell` checks and spells."""
+    too_long = f"{key!r} is longer than {MAX_PATTERN_BYTES} characters, once escaped"
+    if len(text) > MAX_PATTERN_BYTES:
+        entry.fail(too_long)
+    parts = paths.split(text)
+    if any(isinstance(part, str) and ("{" in part or "}" in part) for part in parts):
+        entry.fail(f"{key!r} has a brace that is not part of a placeholder such as {{name}}")
+    if len(paths.hole_names(parts)) > paths.MAX_HOLES:
+        entry.fail(f"{key!r} has more than {paths.MAX_HOLES} placeholders")
+    parts = tuple(spell(part) if isinstance(part, str) else part for part in parts)
+    if len(paths.join(parts)) > MAX_PATTERN_BYTES:
+        entry.fail(too_long)
+    return parts
+
+
+def read_path_parts(entry: Fields, key: str, text: str) -> Parts:
+    if len(text) <= MAX_PATTERN_BYTES and _PLAIN_PATH.fullmatch(text):
+        return paths.split(text)
+    return read_parts(entry, key, text, partial(_spell_path, entry, key, text))
+
+
+def check_template(entry: Fields, key: str, where: PathTest, template: Parts) -> None:
+    """Refuse a placeholder that the path does not fill."""
+    for part in template:
+        if isinstance(part, Hole):
+            known = [*where.shared_names, *paths.IMPLICIT_CAPTURES]
+            if part.name not in known or part.kind:
+                name = part.name + part.kind
+                entry.fail(f"{key!r} uses {{{name}}}, which the path lacks; {suggest(name, known)}")
+
+
+def _spell_path(entry: Fields, key: str, text: str, literal: str) -> str:
+    if "?" in literal or "#" in literal or "*" in literal:
+        entry.fail(
+            f"{key!r} is a path with no query, fragment or wildcard, not {text!r};"
+            " use 'path_starts' or a {placeholder}, or escape the character"
+        )
+    return escapes.canonical_path(literal)
+
+
+def _read_pattern(entry: Fields, anchor: Anchor, text: str) -> Parts:
+    if not text.startswith("/"):
+        entry.fail(f"{anchor!r} must start with '/'; did you mean {'/' + text!r}?")
+    parts = read_path_parts(entry, anchor, text.removesuffix("/") if anchor == "path" else text)
+    if "{" in text:
+        _check_holes(entry, text, parts)
+    return parts
+
+
+def _check_holes(entry: Fields, text: str, pattern: Parts) -> None:
+    taken = list(paths.IMPLICIT_CAPTURES)
+    for after, part in enumerate(pattern, 1):
+        if isinstance(part, str):
+            continue
+        if part.kind not in paths.HOLE_KINDS:
+            hint = suggest(part.kind, paths.HOLE_KINDS)
+            entry.fail(f"unknown suffix {part.kind!r} on {{{part.name}}}; {hint}")
+        if part.name in taken:
+            entry.fail(f"the name {{{part.name}}} is already taken in {text!r}")
+        following = pattern[after] if after < len(pattern) else "/"
+        if not (isinstance(following, str) and following.startswith("/")):
+            entry.fail(f"{{{part.name}}} must run to a '/' or to the end of {text!r}")
+        taken.append(part.name)
+
+
+def _with_unless(entry: Fields, where: PathTest) -> PathTest:
+    table = entry.table("unless", where.shared_names)
+
+    def spell(word: str) -> str:
+        if not word.strip("*"):
+            table.fail("a word cannot be empty")
+        star = "*" if word.startswith("*") else ""
+        return star + escapes.canonical_path(word.removeprefix(star)).lower()
+
+    unless = ((name, frozenset(map(spell, table.strings(name)))) for name in sorted(table.values))
+    return where._replace(unless=tuple(unless))

@@ -1,0 +1,41 @@
+"""Keep costly work on rules from being repeated for each host, or in each thread."""
+
+import os
+from collections.abc import Callable
+from threading import RLock
+from typing import Any, TypeVar
+
+Rules = TypeVar("Rules", list[Any], tuple[Any, ...])
+T = TypeVar("T")
+
+_lock = RLock()
+
+
+def building() -> RLock:
+    """Held to load or compile rules, so that other threads wait for the result."""
+    return _lock
+
+
+def _renew_lock() -> None:
+    """The thread that held it does not live on in a forked child."""
+    global _lock
+    _lock = RLock()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_renew_lock)
+
+
+def once_per_list(work: Callable[[Rules], T]) -> Callable[[Rules], T]:
+    """`work`, with its result shared by the hosts that have the very same rules."""
+    # Each list is kept, so that no new rule can get the id of one of its rules.
+    done: dict[tuple[int, ...], tuple[Rules, T]] = {}
+
+    def shared(rules: Rules) -> T:
+        ids = tuple(map(id, rules))
+        known = done.get(ids)
+        if known is None:
+            known = done[ids] = rules, work(rules)
+        return known[1]
+
+    return shared
