@@ -87,3 +87,21 @@ def test_a_host_with_one_more_entry_does_not_share_its_result():
     check(profile, {f"{h}?a=1&c=3": f"{h}/" + ("" if h == "h7.jp" else "?c=3") for h in HOSTS})
     with pytest.raises(RuleError, match=r"two trackers entries for 'h7\.jp'"):
         Profile({"trackers": [*shared, {"hosts": "h7.jp", "keep": ["a"]}]})
+
+
+def test_entries_that_share_a_path_keep_their_own_anchor_and_exceptions():
+    rules = """
+        trackers = [
+            { hosts = "a.jp", path = "/{id}", unless = { id = "x" }, drop = "t" },
+            { hosts = "b.jp", path = "/{id}", drop = "t" },
+            { hosts = "c.jp", path_starts = "/{id}", drop = "t" },
+        ]
+    """
+    expected = {
+        "a.jp/x?t=1": "a.jp/x/?t=1",
+        "a.jp/y?t=1": "a.jp/y/",
+        "b.jp/x?t=1": "b.jp/x/",
+        "b.jp/x/y?t=1": "b.jp/x/y/?t=1",
+        "c.jp/x/y?t=1": "c.jp/x/y/",
+    }
+    check(rules, expected)

@@ -39,7 +39,7 @@ def have_conflict(rules: list[Any]) -> bool:
 
 def without(entry: Fields, rules: list[Any]) -> list[Any]:
     """What a `remove` entry leaves of one host's rules."""
-    shapes = {test.shape for test in places.read_path_tests(entry) if test is not ANY_PATH}
+    shapes = {test.shape for test in places.read_path_tests(entry, {}) if test is not ANY_PATH}
     chosen = [i for i, rule in enumerate(rules) if not shapes or rule.where.shape in shapes]
     if missing := shapes - {rules[index].where.shape for index in chosen}:
         known = sorted({" ".join(rule.where.shape) for rule in rules if rule.where is not ANY_PATH})

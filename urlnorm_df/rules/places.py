@@ -14,6 +14,9 @@ from urlnorm_df.syntax import chars, escapes, hosts
 MAX_PATTERN_BYTES = 1024
 KEYS = ("hosts", *ANCHORS)
 
+# The paths read so far. Entries that differ in all else often share theirs.
+KnownPaths = dict[tuple[Anchor, str], PathTest]
+
 _ANCHORS = frozenset(ANCHORS)
 _PATH_KEYS = _ANCHORS | {"unless"}
 # Nearly every host and path of a long file is valid, and already spelled as keys spell it.
@@ -51,7 +54,7 @@ def read_hosts(entry: Fields, *, strip_www: bool) -> Iterable[str]:
     return patterns
 
 
-def read_path_tests(entry: Fields) -> list[PathTest]:
+def read_path_tests(entry: Fields, known: KnownPaths) -> list[PathTest]:
     """One test for each `path` or `path_starts`, or one for all of `path_holds`."""
     if _PATH_KEYS.isdisjoint(entry.values):
         return [ANY_PATH]
@@ -64,7 +67,10 @@ def read_path_tests(entry: Fields) -> list[PathTest]:
     (anchor,) = anchors
     tests = []
     for text in entry.strings(anchor):
-        tests.append(PathTest(anchor, (_read_pattern(entry, anchor, text),)))
+        test = known.get((anchor, text))
+        if test is None:
+            test = known[anchor, text] = PathTest(anchor, (_read_pattern(entry, anchor, text),))
+        tests.append(test)
     if not tests:
         entry.fail(f"{anchor!r} is empty; leave it out to match every path")
     if anchor == "path_holds":

@@ -158,6 +158,7 @@ def _read_entries(file: Fields, name: str) -> Iterator[tuple[Fields, list[Any]]]
     """Each entry with its rules. A long file repeats itself, so what is equal is read once."""
     keys, read = entries.KINDS[name]
     known_rules: dict[str, list[Any]] = {}
+    known_paths: places.KnownPaths = {}
     for entry in file.tables(name, keys):
         is_searched = len(known_rules) < _REMEMBERED_ENTRIES
         # As text, because lists cannot be hashed and `true` would equal 1.
@@ -165,7 +166,7 @@ def _read_entries(file: Fields, name: str) -> Iterator[tuple[Fields, list[Any]]]
         rules = known_rules.get(text)
         if rules is None:
             rules = []
-            for where in places.read_path_tests(entry):
+            for where in places.read_path_tests(entry, known_paths):
                 rules.append(read(entry, where, file.place))
             if is_searched:
                 known_rules[text] = rules
