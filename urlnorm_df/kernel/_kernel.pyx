@@ -36,7 +36,7 @@ from urlnorm_df import definition, errors
 from urlnorm_df.definition.browser import ANDROID_FIRST_LABELS
 from urlnorm_df.rules.entries import KINDS, READ_MODES
 from urlnorm_df.rules.model import APP_PREFIXES, EVERYWHERE
-from urlnorm_df.rules.paths import ANCHORS, ANY_PATH, HOLE_KINDS, IMPLICIT_CAPTURES
+from urlnorm_df.rules.paths import ANCHORS, HOLE_KINDS, IMPLICIT_CAPTURES
 from urlnorm_df.rules.settings import CHOICES
 from urlnorm_df.syntax import chars, hosts
 

@@ -75,8 +75,8 @@ cdef class Arena:
             table.size_bits = table.first_byte_bits = ~<uint64_t>0
         table.size_count = len(sizes)
         table.sizes = <Py_ssize_t*>self.take(len(sizes) * sizeof(Py_ssize_t))
-        for i, size in enumerate(sorted(sizes, reverse=True)):
-            table.sizes[i] = size
+        for i, size in enumerate(sorted(sizes), 1):
+            table.sizes[table.size_count - i] = size
         return 0
 
     cdef int words(self, Table* table, object words) except -1:
@@ -88,12 +88,14 @@ cdef class Compiler:
     cdef Arena arena
     # The address of each compiled rule: many hosts often share one.
     cdef dict compiled
+    # For each path test, the address of the first rule with it, and its captures' names.
+    cdef dict tests
     # The address of the HostRules of each host, and of each wildcard without its `*.`.
     cdef dict exact, wildcards
 
     def __cinit__(self, Arena arena):
         self.arena = arena
-        self.compiled, self.exact, self.wildcards = {}, {}, {}
+        self.compiled, self.tests, self.exact, self.wildcards = {}, {}, {}, {}
 
     cdef Rules* compile(self, object source) except NULL:
         cdef Rules* rules = <Rules*>self.arena.take(sizeof(Rules))
@@ -165,16 +167,13 @@ cdef class Compiler:
         return 0
 
     cdef const Rule* rule(self, object source, int kind) except NULL:
-        known = self.compiled.get(id(source))
+        identity = <size_t><void*>source
+        known = self.compiled.get(identity)
         if known is not None:
             return <const Rule*><size_t>known
         cdef Rule* rule = <Rule*>self.arena.take(sizeof(Rule))
-        self.compiled[id(source)] = <size_t>rule
-        where = source.where
-        cdef list slots = list(IMPLICIT_CAPTURES)
-        if where is not ANY_PATH:
-            slots += where.shared_names
-        self.fill_path_test(rule, where, slots)
+        self.compiled[identity] = <size_t>rule
+        cdef list slots = self.share_path_test(rule, source.where)
 
         if kind == WRAPPERS:
             self.fill_wrapper(&rule.action.wrapper, source, slots)
@@ -192,6 +191,19 @@ cdef class Compiler:
             rule.action.site.param = self.arena.text(source.param or b"")
             rule.action.site.lowercase = source.lowercase
         return rule
+
+    cdef list share_path_test(self, Rule* rule, object where):
+        """Give the rule its path test, compiled once. Returns the names of the captures."""
+        identity = <size_t><void*>where
+        cdef tuple known = self.tests.get(identity)
+        if known is None:
+            slots = [*IMPLICIT_CAPTURES, *where.shared_names]
+            self.fill_path_test(rule, where, slots)
+            self.tests[identity] = <size_t>rule, slots
+            return slots
+        rule[0] = (<Rule*><size_t>known[0])[0]
+        memset(&rule.action, 0, sizeof(rule.action))
+        return known[1]
 
     cdef int fill_path_test(self, Rule* rule, object where, list slots) except -1:
         cdef tuple sources = where.patterns, exceptions = where.unless

@@ -15,9 +15,7 @@ READ_MODES = ("repaired", "as-is", "as-is-unless-empty")
 _NO_NAMES: frozenset[bytes] = frozenset()
 
 
-def read_names(entry: Fields, key: str, *, lower: bool = False) -> frozenset[bytes]:
-    if key not in entry.values:
-        return _NO_NAMES
+def read_names(entry: Fields, key: str, lower: bool = False) -> frozenset[bytes]:
     names = []
     for name in entry.strings(key):
         if name.endswith("*"):
@@ -26,7 +24,7 @@ def read_names(entry: Fields, key: str, *, lower: bool = False) -> frozenset[byt
                 f" did you mean drop_prefixes = [{name.rstrip('*')!r}]?"
             )
         names.append(name.encode().lower() if lower else name.encode())
-    return frozenset(names)
+    return frozenset(names) or _NO_NAMES
 
 
 def _read_source(entry: Fields, key: str, text: str, where: PathTest) -> bytes | Parts:
@@ -122,13 +120,13 @@ def _read_rewrite(entry: Fields, where: PathTest, origin: str) -> Rewrite:
 def _read_trackers(entry: Fields, where: PathTest, origin: str) -> Trackers:
     given = entry.values
     lower = "ignore_case" in given and entry.get("ignore_case", bool, False)
-    drop = read_names(entry, "drop", lower=lower)
-    prefixes = read_names(entry, "drop_prefixes", lower=lower)
-    keep = read_names(entry, "keep", lower=lower)
+    drop = read_names(entry, "drop", lower) if "drop" in given else _NO_NAMES
+    prefixes = read_names(entry, "drop_prefixes", lower) if "drop_prefixes" in given else _NO_NAMES
+    keep = read_names(entry, "keep", lower) if "keep" in given else _NO_NAMES
     if "keep_only" in given:
         if drop or prefixes or keep:
             entry.fail("'keep_only' decides every parameter, so it must stand alone")
-        keep = read_names(entry, "keep_only", lower=lower)
+        keep = read_names(entry, "keep_only", lower)
     elif not (drop or prefixes or keep):
         entry.fail("give names in 'drop', 'drop_prefixes' or 'keep', or give 'keep_only'")
     if b"" in prefixes:

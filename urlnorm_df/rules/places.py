@@ -43,13 +43,15 @@ def read_host(entry: Fields, written: str) -> str:
     return "*." + host
 
 
-def read_hosts(entry: Fields, *, strip_www: bool) -> Iterable[str]:
-    """An entry's host patterns, each once and in order."""
+def read_hosts(entry: Fields, kind: str, strip_www: bool) -> Iterable[str]:
+    """An entry's host patterns, each once and in order. Only trackers may leave them out."""
     patterns: dict[str, None] = {}
     for written in entry.strings("hosts"):
         host = written if written == EVERYWHERE else read_host(entry, written)
         patterns[hosts.without_www(host) if strip_www and "www." in host else host] = None
     if not patterns:
+        if kind == "trackers" and "hosts" not in entry:
+            return [EVERYWHERE]
         entry.fail("'hosts' must name a host, or '*' for every host")
     return patterns
 

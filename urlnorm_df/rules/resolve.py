@@ -1,6 +1,6 @@
 """Lay the files of an `extends` chain over one another, oldest first, into one RuleSet."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from types import MappingProxyType
@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from urlnorm_df.errors import RuleError, printable, suggest
 from urlnorm_df.rules import entries, overlay, places
 from urlnorm_df.rules.fields import Fields
-from urlnorm_df.rules.model import EVERYWHERE, MAX_ALIAS_STEPS, Alias, RuleSet
+from urlnorm_df.rules.model import MAX_ALIAS_STEPS, Alias, RuleSet
 from urlnorm_df.rules.settings import CHOICES, SETTINGS, SWITCHES, WORD_LISTS
 from urlnorm_df.rules.sharing import once_per_list
 from urlnorm_df.syntax import hosts
@@ -67,7 +67,7 @@ class _Tables:
         for name in entries.KINDS:
             added: dict[str, list[Any]] = {}
             for entry, rules in _read_entries(file, name):
-                for host in self._hosts(entry, name):
+                for host in places.read_hosts(entry, name, self.strip_www):
                     added.setdefault(host, []).extend(rules)
             have_conflict = once_per_list(overlay.have_conflict)
             for host, rules in added.items():
@@ -113,7 +113,7 @@ class _Tables:
             lists = overlay.TRACKER_LISTS if name == "trackers" else ()
             for entry in table.tables(name, (*places.KEYS, *lists)):
                 without = once_per_list(partial(overlay.without, entry))
-                for host in self._hosts(entry, name):
+                for host in places.read_hosts(entry, name, self.strip_www):
                     if host not in by_host:
                         entry.fail(f"there are no {name} for {host!r}; {suggest(host, by_host)}")
                     by_host[host] = without(by_host[host])
@@ -134,11 +134,6 @@ class _Tables:
             }
             tables[name] = MappingProxyType(table)
         return tables
-
-    def _hosts(self, entry: Fields, kind: str) -> Iterable[str]:
-        if kind == "trackers" and "hosts" not in entry.values:
-            return [EVERYWHERE]
-        return places.read_hosts(entry, strip_www=self.strip_www)
 
     def _spell(self, host: str) -> str:
         return hosts.without_www(host) if self.strip_www and "www." in host else host
