@@ -15,6 +15,8 @@ LINES = [
     *('j = ["x"]', 'k = [ "x" , "]" ]', 'l = [\n  "x", "y",\n]', "m = []", 'n = ["x" # "y"\n]'),
     *('o = "\\"\\u00e9"', 'p = """\n[a]\n"""', 'q = """x"""', 'r = [["x"]]', 's = ["x", 1]'),
     *('t = ["x",,]', 'u = ["x" "y"]', "v = [,]", "w =", "", "  # note", '\tx = "\t"'),
+    *("y = [", "]", '  "x"]', "value = 1", "z = [ # note\n  {x = 1}, # note\n]", "z = [\n[\n]]"),
+    *("z = [\n1]\na = [\n]", "z = [\n'''\n]\n'''\n]", "z = [\n1]\n[[value]]\na = [\n]"),
 ]
 MARKS = [*"\"'\\[]{}=,.# \t\n\r\x00\x1f\x7f\x85\u2028\ufeff0a", "\r\n", '"""']
 
@@ -73,6 +75,6 @@ def test_a_flat_file_takes_the_short_cut():
 
 
 @pytest.mark.parametrize("name", ["standard", "momentum", "web"])
-def test_printed_rules_are_read_as_tomli_reads_them(name):
+def test_printed_rules_take_the_short_cut(name):
     text = Profile.load(name).to_toml()
-    assert outcome(flat_toml.loads, text) == outcome(tomli.loads, text)
+    assert outcome(flat_toml.read_flat, text) == outcome(tomli.loads, text)

@@ -14,10 +14,12 @@ _NAME = r"[A-Za-z0-9_-]++"
 _STRING = r'"[^"\\\x00-\x1f\x7f]*+"'
 _COMMENT = r"\#[^\x00-\x08\x0a-\x1f\x7f]*+"
 _LIST = rf"\[ (?: [ \t\n]*+ {_STRING} (?: , | (?= [ \t\n]*+ \] )))*+ [ \t\n]*+ \]"
+# From a `[` that ends its line to the next `]` that starts one.
+_BLOCK = rf"\[ [ \t]*+ (?: {_COMMENT} | ) \n (?: (?! [ \t]*+ \] ) .*+ \n)*+ .++"
 _STATEMENT = re.compile(
     rf"""
     (?: (?P<key> {_NAME} | {_STRING}) [ \t]*+ = [ \t]*+
-        (?: (?P<strings> {_STRING} | \[{_STRING}\] | {_LIST}) | (?P<other> [^\n]++))
+        (?: (?P<strings> {_STRING} | \[{_STRING}\] | {_LIST}) | (?P<other> {_BLOCK} | .++))
       | (?P<header> \[\[{_NAME}\]\] | \[{_NAME}\])
       |
     )
@@ -33,7 +35,7 @@ def loads(text: str) -> dict[str, Any]:
     """As `tomli.loads`."""
     try:
         document = read_flat(text)
-    except (ValueError, RecursionError):  # Such as a value that goes on in the next line.
+    except (ValueError, RecursionError):  # Bad TOML, or a value's end was guessed wrongly.
         document = None
     return tomli.loads(text) if document is None else document
 
@@ -54,7 +56,7 @@ def read_flat(text: str) -> dict[str, Any] | None:
             elif other in _COMMON_VALUES:
                 table[key] = _COMMON_VALUES[other]
             else:
-                table[key] = tomli.loads(f"value = {other}")["value"]
+                (table[key],) = tomli.loads(f"value = {other}").values()
         elif header:
             table = {}
             if header in entries:
