@@ -90,6 +90,7 @@ def test_the_profile_supplies_the_rules():
         ("domain", "does not look like"),
         ("a.jp, b.jp", "does not look like"),
         ("a.jp/x b.jp", "second entry"),
+        ("a.jp/x,http://b.jp", "second entry"),
         ("kim@example.com", "does not look like"),
         ("ftp://a.jp", "scheme"),
         ("http://a..jp", "host"),
@@ -100,7 +101,7 @@ def test_the_profile_supplies_the_rules():
         ("a.jp/\ud800", "UTF-8"),
         ("a.jp/?" + "a&" * 33, "more than 32"),
     ],
-    ids=range(13),
+    ids=range(14),
 )
 def test_unusable_entries_are_reported(entry, reason):
     with pytest.warns(UserWarning, match="1 of the site list's entries cannot be used"):

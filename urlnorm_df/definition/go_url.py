@@ -11,7 +11,7 @@ from urlnorm_df.syntax import chars, escapes, punycode
 
 _CONTROL = re.compile(rb"[\x00-\x1f\x7f]")
 _SCHEME = re.compile(f"([A-Za-z]{chars.one_of(chars.SCHEME)}*+):".encode())
-_HOST = re.compile(f"(?:{chars.one_of(chars.GO_HOST + '%')}|[^\\x00-\\x7f])*+".encode())
+_HOST = re.compile(f"(?>{chars.one_of(chars.GO_HOST + '%')}|[^\\x00-\\x7f])*+".encode())
 _ESCAPED_ASCII = re.compile(rb"%(?!25)[0-7]")
 _OPTIONAL_PORT = re.compile(rb"(?::[0-9]*+)?")
 

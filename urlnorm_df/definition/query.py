@@ -7,7 +7,7 @@ from typing import NamedTuple
 from urlnorm_df.syntax import escapes
 
 # What is left of `&amp;` when HTML was not unescaped, perhaps many times over.
-_LEADING_AMPS = re.compile(rb"\A(?:amp;)++")
+_LEADING_AMPS = re.compile(rb"\A(?>amp;)++")
 
 
 class Pair(NamedTuple):

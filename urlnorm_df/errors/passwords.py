@@ -7,9 +7,9 @@ from typing import NamedTuple
 # A URL inside 8 wrappers, and then in a parameter of the page.
 _DEEPEST = 9
 # Each wrapper around a URL escapes its delimiters once more.
-_AT = r"@|%(?:25)*+40"
-_COLON = r":|%(?:25)*+3A"
-_VALUE = r"(?:=|%(?:25)*+3D)([^&#]+)"
+_AT = r"@|%(?>25)*+40"
+_COLON = r":|%(?>25)*+3A"
+_VALUE = r"(?:=|%(?>25)*+3D)([^&#]+)"
 _SCHEME = re.compile(r"\s*[A-Za-z][A-Za-z0-9+.-]*:[/\\]+")
 # `pass` counts after a delimiter (3F is an escaped `?`), but not in `bypass`.
 _PASSWORD_NAME = r"password|passwd|pwd|(?:(?<![a-z])|(?<=3F))pass"
@@ -80,8 +80,8 @@ def _spelling(depth: int) -> _Spelling:
 
     slash, colon, at, end = map(any_of, ("/\\", ":", "@", "/\\?#"))
     # A browser skips tabs and line breaks, and takes any number of slashes after the scheme.
-    gap = f"(?:{slash}[\t\r\n]*+)"
+    gap = f"(?>{slash}[\t\r\n]*+)"
     scheme = "[\t\r\n]*+".join(["h", "t", "t", "p", "s?", colon, ""])
-    authority = f"(?:{scheme}{gap}*+|{gap}{{2,}}+)((?:(?!{end}).)*+)"
-    password = f"(?:(?!{colon}).)*+{colon}(.*)(?={at})"
+    authority = f"(?:{scheme}{gap}*+|{gap}{{2,}}+)((?>(?!{end}).)*+)"
+    password = f"(?>(?!{colon}).)*+{colon}(.*)(?={at})"
     return _Spelling(*(re.compile(p, re.IGNORECASE | re.DOTALL) for p in (authority, password)))

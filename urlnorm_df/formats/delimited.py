@@ -23,7 +23,7 @@ from urlnorm_df.kernel.layouts import pack
 
 _SAMPLE_LINES = 2000
 _SEP_LINE = re.compile(r'"?sep=([^"\r\n])"?[,;\t]*\s*', re.IGNORECASE)
-_QUOTED_LINE = re.compile(r'"((?:[^"]|"")*+)"')
+_QUOTED_LINE = re.compile(r'"((?>[^"]|"")*+)"')
 _USUAL_DELIMITERS = {"csv": ",", "tsv": "\t"}
 # No line holds this, so under it a line is one cell.
 _NO_DELIMITER = "\0"

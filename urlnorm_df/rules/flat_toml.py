@@ -13,9 +13,10 @@ import tomli  # Compiled, and so several times as fast as tomllib.
 _NAME = r"[A-Za-z0-9_-]++"
 _STRING = r'"[^"\\\x00-\x1f\x7f]*+"'
 _COMMENT = r"\#[^\x00-\x08\x0a-\x1f\x7f]*+"
-_LIST = rf"\[ (?: [ \t\n]*+ {_STRING} (?: , | (?= [ \t\n]*+ \] )))*+ [ \t\n]*+ \]"
+# Repeated groups are atomic: early releases of Python 3.11 match `(?:...)*+` wrongly.
+_LIST = rf"\[ (?> [ \t\n]*+ {_STRING} (?: , | (?= [ \t\n]*+ \] )))*+ [ \t\n]*+ \]"
 # From a `[` that ends its line to the next `]` that starts one.
-_BLOCK = rf"\[ [ \t]*+ (?: {_COMMENT} | ) \n (?: (?! [ \t]*+ \] ) .*+ \n)*+ .++"
+_BLOCK = rf"\[ [ \t]*+ (?: {_COMMENT} | ) \n (?> (?! [ \t]*+ \] ) .*+ \n)*+ .++"
 _STATEMENT = re.compile(
     rf"""
     (?: (?P<key> {_NAME} | {_STRING}) [ \t]*+ = [ \t]*+

@@ -20,7 +20,7 @@ KnownPaths = dict[tuple[Anchor, str], PathTest]
 _ANCHORS = frozenset(ANCHORS)
 _PATH_KEYS = _ANCHORS | {"unless"}
 # Nearly every host and path of a long file is valid, and already spelled as keys spell it.
-_PLAIN_HOST = re.compile(r"(?:\*\.)?(?:[a-z0-9_-]++\.)++[a-z]++")
+_PLAIN_HOST = re.compile(r"(?:\*\.)?(?>[a-z0-9_-]++\.)++[a-z]++")
 _LITERAL = chars.one_of(chars.PATH) + "*+"
 _PLAIN_PATH = re.compile(f"{_LITERAL}(?:{paths.PLACEHOLDER}{_LITERAL}){{0,{paths.MAX_HOLES}}}")
 

@@ -22,7 +22,7 @@ _RESERVED_TLDS = frozenset(
 )
 _WILDCARD_HOST = re.compile(r"((?i:https?)://)?\*?\.(?=[^.])")
 _STAR_IN_PATH = re.compile(r"[^?#]*\*")
-_SEVERAL = re.compile(r"(?:[^?#\s,;|]++|[,;|](?!https?:))*+[\s,;|]")
+_SEVERAL = re.compile(r"(?>[^?#\s,;|]++|[,;|](?!https?:))*+[\s,;|]")
 
 
 @lru_cache(16)

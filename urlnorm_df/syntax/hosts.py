@@ -11,8 +11,8 @@ MAX_WRITTEN_BYTES = 1024
 SCHEME_NAMES = ("http", "https")
 
 _LABEL = chars.one_of(chars.HOST_NAME.replace(".", "")) + "++"
-_NAME = re.compile(rf"(?:{_LABEL}\.)*+{_LABEL}")
-_ENDS_WITH_WORD = re.compile(rf"(?:{_LABEL}\.)*+(?=[a-z]){_LABEL}")
+_NAME = re.compile(rf"(?>{_LABEL}\.)*+{_LABEL}")
+_ENDS_WITH_WORD = re.compile(rf"(?>{_LABEL}\.)*+(?=[a-z]){_LABEL}")
 _NOT_IN_HOST = re.compile(chars.one_of(chars.ENDS_AUTHORITY + "@" + chars.REMOVED))
 
 
