@@ -1,6 +1,7 @@
 """Profiles as values: fingerprints, pickles, files, and `urlnorm rules`."""
 
 import copy
+import enum
 import gc
 import json
 import os
@@ -215,3 +216,14 @@ def test_the_rules_command_reports_a_mistake(path):
     result = urlnorm_rules(path)
     assert (result.exit_code, result.stdout) == (2, "")
     assert "sites entry 1: unknown key 'segmnts'; did you mean 'segments'?" in result.stderr
+
+
+@pytest.mark.parametrize("base", ["standard", "web"])
+def test_a_subclass_of_str_stands_for_its_text(base):
+    class Name(str, enum.Enum):  # noqa: UP042 (its `str()` is not its text)
+        MOBILE, SHOP, FROM = "m.shop.example", "shop.example", "from"
+
+    trackers = [{"hosts": [Name.SHOP], "drop": [Name.FROM]}]
+    profile = Profile({"extends": base, "aliases": {Name.MOBILE: Name.SHOP}, "trackers": trackers})
+    key = un.first_normalize_url("http://m.shop.example/a?from=1", profile=profile)
+    assert key == "http://shop.example/a/"

@@ -146,10 +146,9 @@ def rules_of(profile: Profile) -> RuleSet:
 def _plain(value: Any) -> Any:
     if isinstance(value, str):
         try:
-            value.encode()
+            return value.encode().decode()  # The kernel takes no subclass, such as NumPy's.
         except UnicodeEncodeError:
             raise RuleError(f"rules: {value!a} is not valid Unicode") from None
-        return value
     if isinstance(value, LISTS):
         return [_plain(item) for item in value]
     if isinstance(value, Mapping):
