@@ -12,7 +12,8 @@ from tests.rules.test_kinds import check
 from tests.support import run_python
 from urlnorm_df import Profile, RuleError
 from urlnorm_df.kernel import compiled
-from urlnorm_df.rules import files, overlay
+from urlnorm_df.rules import files, overlay, rules_of
+from urlnorm_df.rules.sharing import building
 
 HOSTS = [f"h{number}.jp" for number in range(50)]
 
@@ -49,14 +50,22 @@ def test_threads_that_name_one_file_load_it_once(monkeypatch, tmp_path):
     assert len(set(map(id, profiles))) == parsing.call_count == 1
 
 
+def test_building_one_profile_does_not_hold_up_another():
+    slow, other = Profile({}), Profile({})
+    with ThreadPoolExecutor(1) as pool, building(rules_of(slow)):
+        key = pool.submit(un.first_normalize_url, "http://a.jp", profile=other)
+        assert key.result(timeout=30) == "http://a.jp/"
+
+
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
 def test_a_child_forked_while_a_thread_builds_can_build():
     code = """
 import os, signal, threading, urlnorm_df as un
+from urlnorm_df.rules import rules_of
 from urlnorm_df.rules.sharing import building
 held, forked = threading.Event(), threading.Event()
 def hold():
-    with building():
+    with building(rules_of(un.Profile.load("standard"))):
         held.set()
         forked.wait()
 threading.Thread(target=hold).start()

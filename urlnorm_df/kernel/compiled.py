@@ -25,7 +25,7 @@ def _kernel_for(rules: RuleSet) -> Kernel:
     kernel = _kernels.get(rules)
     if kernel is None:
         parse_host = go_url.parse_plain_host if rules.parser == "go" else hosts.parse
-        with building():
+        with building(rules):
             kernel = _kernels[rules] = _kernels.get(rules) or Kernel(rules, parse_host)
     return kernel
 
@@ -34,7 +34,7 @@ def _compiled(index: Index | None) -> CompiledIndex | None:
     if index is None:
         return None
     if index not in _indexes:
-        with building():
+        with building(index):
             _indexes[index] = _indexes.get(index) or CompiledIndex(index)
     return _indexes[index]
 

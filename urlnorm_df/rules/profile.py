@@ -181,7 +181,7 @@ def _load_file(name: str) -> Profile:
     remembered = _loaded_files.get(key)
     if remembered and all(source.is_unchanged() for source in remembered[1]):
         return remembered[0]
-    with building():
+    with building(key):
         if _loaded_files.get(key, remembered) is not remembered:  # By another thread, meanwhile.
             return _load_file(name)
         with _collector_paused():

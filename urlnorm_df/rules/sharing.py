@@ -1,29 +1,24 @@
 """Keep costly work on rules from being repeated for each host, or in each thread."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from threading import RLock
 from typing import Any, TypeVar
+from weakref import WeakValueDictionary
 
 Rules = TypeVar("Rules", list[Any], tuple[Any, ...])
 T = TypeVar("T")
 
-_lock = RLock()
-
-
-def building() -> RLock:
-    """Held to load or compile rules, so that other threads wait for the result."""
-    return _lock
-
-
-def _renew_lock() -> None:
-    """The thread that held it does not live on in a forked child."""
-    global _lock
-    _lock = RLock()
-
+_locks: WeakValueDictionary[Hashable, RLock] = WeakValueDictionary()
 
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_renew_lock)
+    # The threads that hold them do not live on in the child.
+    os.register_at_fork(after_in_child=_locks.clear)
+
+
+def building(source: Hashable) -> RLock:
+    """Held to load or compile `source`, so that other threads wait for the result."""
+    return _locks.setdefault(source, RLock())
 
 
 def once_per_list(work: Callable[[Rules], T]) -> Callable[[Rules], T]:
