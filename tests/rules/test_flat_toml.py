@@ -79,3 +79,9 @@ def test_a_flat_file_takes_the_short_cut():
 def test_printed_rules_take_the_short_cut(name):
     text = Profile.load(name).to_toml()
     assert outcome(flat_toml.read_flat, text) == outcome(tomli.loads, text)
+
+
+def test_a_file_of_other_values_goes_to_tomli_whole():
+    text = "".join(f"a{number} = 'b'\n" for number in range(2000))
+    assert flat_toml.read_flat(text) is None
+    assert flat_toml.loads(text) == {f"a{number}": "b" for number in range(2000)}

@@ -29,6 +29,8 @@ _STATEMENT = re.compile(
     """,
     re.VERBOSE,
 )
+# Starting tomli for one value costs about what the short cut saves on so many characters.
+_CHARACTERS_PER_CALL = 100
 _COMMON_VALUES = {"true": True, "false": False} | {str(number): number for number in range(10)}
 
 
@@ -46,6 +48,7 @@ def read_flat(text: str) -> dict[str, Any] | None:
     document: dict[str, Any] = {}
     entries: dict[str, list[dict[str, Any]]] = {}
     table = document
+    calls_left = 1000 + len(text) // _CHARACTERS_PER_CALL
     statements = map(re.Match.groups, _STATEMENT.finditer(f"\n{text}\n"))
     for key, strings, other, header, unread in statements:
         if key:
@@ -56,7 +59,9 @@ def read_flat(text: str) -> dict[str, Any] | None:
                 table[key] = strings[1:-1] if strings[0] == '"' else strings.split('"')[1::2]
             elif other in _COMMON_VALUES:
                 table[key] = _COMMON_VALUES[other]
-            else:
+            elif (calls_left := calls_left - 1) < 0:
+                return None
+            else:  # A block that ran on into other statements gives more values, and so raises.
                 (table[key],) = tomli.loads(f"value = {other}").values()
         elif header:
             table = {}
