@@ -88,14 +88,14 @@ cdef class Compiler:
     cdef Arena arena
     # The address of each compiled rule: many hosts often share one.
     cdef dict compiled
-    # For each path test, the address of the first rule with it, and its captures' names.
-    cdef dict tests
+    # For each path test, the first rule that had it and the names of its captures.
+    cdef dict path_tests
     # The address of the HostRules of each host, and of each wildcard without its `*.`.
     cdef dict exact, wildcards
 
     def __cinit__(self, Arena arena):
         self.arena = arena
-        self.compiled, self.tests, self.exact, self.wildcards = {}, {}, {}, {}
+        self.compiled, self.path_tests, self.exact, self.wildcards = {}, {}, {}, {}
 
     cdef Rules* compile(self, object source) except NULL:
         cdef Rules* rules = <Rules*>self.arena.take(sizeof(Rules))
@@ -173,7 +173,14 @@ cdef class Compiler:
             return <const Rule*><size_t>known
         cdef Rule* rule = <Rule*>self.arena.take(sizeof(Rule))
         self.compiled[identity] = <size_t>rule
-        cdef list slots = self.share_path_test(rule, source.where)
+        where = source.where
+        identity = <size_t><void*>where
+        if identity not in self.path_tests:
+            slots = [*IMPLICIT_CAPTURES, *where.shared_names]
+            self.fill_path_test(rule, where, slots)
+            self.path_tests[identity] = <size_t>rule, slots
+        first, slots = self.path_tests[identity]
+        memmove(rule, <const Rule*><size_t>first, <char*>&rule.action - <char*>rule)
 
         if kind == WRAPPERS:
             self.fill_wrapper(&rule.action.wrapper, source, slots)
@@ -191,19 +198,6 @@ cdef class Compiler:
             rule.action.site.param = self.arena.text(source.param or b"")
             rule.action.site.lowercase = source.lowercase
         return rule
-
-    cdef list share_path_test(self, Rule* rule, object where):
-        """Give the rule its path test, compiled once. Returns the names of the captures."""
-        identity = <size_t><void*>where
-        cdef tuple known = self.tests.get(identity)
-        if known is None:
-            slots = [*IMPLICIT_CAPTURES, *where.shared_names]
-            self.fill_path_test(rule, where, slots)
-            self.tests[identity] = <size_t>rule, slots
-            return slots
-        rule[0] = (<Rule*><size_t>known[0])[0]
-        memset(&rule.action, 0, sizeof(rule.action))
-        return known[1]
 
     cdef int fill_path_test(self, Rule* rule, object where, list slots) except -1:
         cdef tuple sources = where.patterns, exceptions = where.unless

@@ -24,7 +24,7 @@ def read_names(entry: Fields, key: str, lower: bool = False) -> frozenset[bytes]
                 f" did you mean drop_prefixes = [{name.rstrip('*')!r}]?"
             )
         names.append(name.encode().lower() if lower else name.encode())
-    return frozenset(names) or _NO_NAMES
+    return frozenset(names)
 
 
 def _read_source(entry: Fields, key: str, text: str, where: PathTest) -> bytes | Parts:

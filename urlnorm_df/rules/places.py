@@ -17,18 +17,21 @@ KEYS = ("hosts", *ANCHORS)
 # The paths read so far. Entries that differ in all else often share theirs.
 KnownPaths = dict[tuple[Anchor, str], PathTest]
 
-_ANCHORS = frozenset(ANCHORS)
-_PATH_KEYS = _ANCHORS | {"unless"}
+_PATH_KEYS = frozenset((*ANCHORS, "unless"))
 # Nearly every host and path of a long file is valid, and already spelled as keys spell it.
 _PLAIN_HOST = re.compile(r"(?:\*\.)?(?>[a-z0-9_-]++\.)++[a-z]++")
 _LITERAL = chars.one_of(chars.PATH) + "*+"
 _PLAIN_PATH = re.compile(f"{_LITERAL}(?:{paths.PLACEHOLDER}{_LITERAL}){{0,{paths.MAX_HOLES}}}")
 
 
-def read_host(entry: Fields, written: str) -> str:
+def read_host(entry: Fields, written: str, strip_www: bool = False) -> str:
     """A host or `*.host`."""
-    if len(written) <= hosts.MAX_NAME_BYTES and _PLAIN_HOST.fullmatch(written):
-        return written
+    is_plain = len(written) <= hosts.MAX_NAME_BYTES and _PLAIN_HOST.fullmatch(written)
+    host = written if is_plain else _parse_host(entry, written)
+    return hosts.without_www(host) if strip_www and "www." in host else host
+
+
+def _parse_host(entry: Fields, written: str) -> str:
     name = written.removeprefix("*.")
     host = hosts.parse(name.lower() if name.isascii() else name)
     if host is None:
@@ -47,8 +50,7 @@ def read_hosts(entry: Fields, kind: str, strip_www: bool) -> Iterable[str]:
     """An entry's host patterns, each once and in order. Only trackers may leave them out."""
     patterns: dict[str, None] = {}
     for written in entry.strings("hosts"):
-        host = written if written == EVERYWHERE else read_host(entry, written)
-        patterns[hosts.without_www(host) if strip_www and "www." in host else host] = None
+        patterns[written if written == EVERYWHERE else read_host(entry, written, strip_www)] = None
     if not patterns:
         if kind == "trackers" and "hosts" not in entry:
             return [EVERYWHERE]
@@ -60,12 +62,11 @@ def read_path_tests(entry: Fields, known: KnownPaths) -> list[PathTest]:
     """One test for each `path` or `path_starts`, or one for all of `path_holds`."""
     if _PATH_KEYS.isdisjoint(entry.values):
         return [ANY_PATH]
-    anchors = _ANCHORS.intersection(entry.values)
+    anchors = [anchor for anchor in ANCHORS if anchor in entry.values]
     if not anchors:
         entry.fail("'unless' needs a path with a placeholder")
     if len(anchors) > 1:
-        first, second, *_ = sorted(anchors, key=ANCHORS.index)
-        entry.fail(f"give {first!r} or {second!r}, not both")
+        entry.fail(f"give {anchors[0]!r} or {anchors[1]!r}, not both")
     (anchor,) = anchors
     tests = []
     for text in entry.strings(anchor):
@@ -104,12 +105,11 @@ def read_path_parts(entry: Fields, key: str, text: str) -> Parts:
 
 def check_template(entry: Fields, key: str, where: PathTest, template: Parts) -> None:
     """Refuse a placeholder that the path does not fill."""
+    known = [*where.shared_names, *paths.IMPLICIT_CAPTURES]
     for part in template:
-        if isinstance(part, Hole):
-            known = [*where.shared_names, *paths.IMPLICIT_CAPTURES]
-            if part.name not in known or part.kind:
-                name = part.name + part.kind
-                entry.fail(f"{key!r} uses {{{name}}}, which the path lacks; {suggest(name, known)}")
+        if isinstance(part, Hole) and (part.name not in known or part.kind):
+            name = part.name + part.kind
+            entry.fail(f"{key!r} uses {{{name}}}, which the path lacks; {suggest(name, known)}")
 
 
 def _spell_path(entry: Fields, key: str, text: str, literal: str) -> str:

@@ -85,8 +85,8 @@ class _Tables:
             table.refuse_top_key(written)
             if isinstance(target, dict):
                 table.fail(f"put each host in quotes: the dots after {written!r} made a table")
-            host = self._spell(places.read_host(table, written))
-            to = self._spell(places.read_host(table, table.get(written, str, "")))
+            host = places.read_host(table, written, self.strip_www)
+            to = places.read_host(table, table.get(written, str, ""), self.strip_www)
             if to[0] == "*" and host[0] != "*":
                 table.fail(f"{written!r} has no '*' to fill the one in {target!r}")
             if host == to and not self.strip_www:
@@ -106,7 +106,7 @@ class _Tables:
                     table.fail(f"{key!r} has no {word!r}; {suggest(word, sorted(words))}")
                 words.remove(word)
         for written in table.strings("aliases"):
-            host = self._spell(places.read_host(table, written))
+            host = places.read_host(table, written, self.strip_www)
             if self.aliases.pop(host, None) is None:
                 table.fail(f"there is no alias for {host!r}; {suggest(host, self.aliases)}")
         for name, by_host in self.rules.items():
@@ -134,9 +134,6 @@ class _Tables:
             }
             tables[name] = MappingProxyType(table)
         return tables
-
-    def _spell(self, host: str) -> str:
-        return hosts.without_www(host) if self.strip_www and "www." in host else host
 
 
 def _read_words(file: Fields, key: str) -> set[str]:
