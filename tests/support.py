@@ -31,6 +31,10 @@ def agreed_keys(values, profile="standard"):
     rows = table.to_pylist()
     for value, row in zip(values, rows, strict=True):
         assert row == make_keys(value, rules_of(profile))._asdict(), value
+    # The default keys alone take a shorter way through the kernel.
+    assert un.normalize(values, profile=profile).to_pylist() == [
+        {"n1url": row["n1url"], "n2url": row["n2url"]} for row in rows
+    ]
     return rows
 
 

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 import urlnorm_df as un
 from tests.awkward_urls import awkward_urls
 from tests.rules.generated import ACTIONS, mixed_urls, random_rules, url_for_rules
-from tests.support import agreed_keys
+from tests.support import agreed_keys, agreed_task
 from urlnorm_df import Profile, RuleError, kernel
 from urlnorm_df.definition import COLUMNS
 from urlnorm_df.rules import rules_of
@@ -73,6 +73,38 @@ def test_any_value_anywhere_is_refused_or_works(rng, value):
     except RuleError:
         return
     agreed_keys(mixed_urls(rng, 20), profile)
+
+
+@pytest.mark.parametrize("parser", ["browser", "go"])
+@pytest.mark.parametrize("strip_www", [True, False])
+def test_each_of_many_hosts_finds_its_rules(parser, strip_www):
+    rng = random.Random(3)
+    names = [f"{'h' * rng.randrange(1, 40)}{number}.jp" for number in range(3000)]
+    actions = {
+        "wrappers": {"take": "http://in.example{rest}"},
+        "rewrites": {"to_path": "/new"},
+        "app_stores": {"take": "{rest}", "app": "ios"},
+        "trackers": {"drop": "x"},
+        "sites": {"segments": 1},
+    }
+    rules = {"parser": parser, "strip_www": strip_www, "aliases": {}} | {k: [] for k in actions}
+    for name in names:
+        for start in rng.sample(["", "*.", "a.", "*.a."], 2):
+            kind = rng.choice(["aliases", *actions])
+            if kind == "aliases":
+                rules[kind][start + name] = "desktop.example"
+            else:
+                where = {"hosts": start + name, "path_starts": rng.choice(["/", "/a/", "/Z/"])}
+                rules[kind].append(where | actions[kind])
+    profile = Profile(rules)
+    starts = ["", "www.", "a.", "b.a.", "c.b.a.", "x", ".", ".a.", "b.."]
+    ends = ["", "/a/1", "/Z/1", "/b/1", "/a/1?x=1"]
+    urls = [f"http://{rng.choice(starts)}{name}{rng.choice(ends)}" for name in names]
+
+    keys = agreed_keys(urls, profile)
+    assert sum(a != b for a, b in zip(keys, agreed_keys(urls), strict=True)) > 500
+    sites = un.SiteList(["desktop.example", "in.example"], profile=profile)
+    assert ("desktop.example",) in agreed_task(urls, sites._task())
 
 
 def test_own_rules_run_in_the_kernel():

@@ -21,15 +21,16 @@ from urlnorm_df.kernel.model cimport (
     MAKE_KEYS, MATCH_SITES, MAX_NAME_BYTES, MAX_UNWRAPPINGS, MAX_URL_BYTES, MAX_WRITTEN_BYTES,
     N1URL, N2URL, OK, PATH_HOLDS, R1URL, R2URL, READ_PARTS, REWRITES, TOO_DEEP, TOO_LONG, TRACKERS,
     UNREAD, URL_DOMAIN, URL_ERROR, URL_HOST, WRAPPERS, Condition, Context, HostRules, Index, Output,
-    Pair, Part, Parts, Rule, RuleList, Rules, SortKey, Space, Status, Take, Trackers, Unless,
-    Wrapper,
+    Pair, Part, Parts, PathFilter, Rule, RuleList, Rules, SortKey, Space, Status, Take, Trackers,
+    Unless, Wrapper,
 )
 from urlnorm_df.kernel.output cimport clear, finish, has_room, null, want
 from urlnorm_df.kernel.parts cimport write_param, write_parts
+from urlnorm_df.kernel.path_filter cimport mark_host, path_openings
 from urlnorm_df.kernel.query cimport OPENING_BYTES, opening_hash
 from urlnorm_df.kernel.table cimport Entry, Table, bit, insert, look_up
 from urlnorm_df.kernel.text cimport (
-    MARK_BYTES, PADDING, Span, after, copy_padded, define_class, find, put, sort_prefix, span,
+    MARK_BYTES, PADDING, Span, after, copy_padded, define_class, parent_of, put, sort_prefix, span,
 )
 
 from urlnorm_df import definition, errors

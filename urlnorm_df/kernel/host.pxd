@@ -7,10 +7,10 @@ from urlnorm_df.kernel.model cimport (
     DEFER, INVALID_HOST, MAX_NAME_BYTES, MAX_WRITTEN_BYTES, OK, Context, HostCache, HostRules,
     Page, Rules, Status,
 )
-from urlnorm_df.kernel.table cimport insert, look_up, may_end_with_key
+from urlnorm_df.kernel.table cimport Table, insert, look_up, may_end_with_key
 from urlnorm_df.kernel.text cimport (
     DIGITS, HOST_NAME, Span, after, after_last, before, between, ends_with, equal,
-    holds_only, is_in, is_word, put, put_lower, span,
+    holds_only, is_in, is_word, parent_of, put, put_lower, span,
 )
 
 
@@ -93,17 +93,21 @@ cdef inline Span key_host(const Rules* rules, Span host) noexcept nogil:
     return host
 
 
+cdef inline const void* nearest_wildcard(const Rules* rules, Span host) noexcept nogil:
+    cdef const Table* wildcards = &rules.wildcards
+    # The host stands for its `www.` twin too, which `*.host` matches.
+    cdef const void* found = look_up(wildcards, host) if rules.strip_www else NULL
+    host = after(host, host.size > 0)  # Go allows a leading dot, where `*` would match nothing.
+    while not found and host.size > wildcards.sizes[wildcards.size_count - 1]:
+        host = parent_of(host)
+        found = look_up(wildcards, host)
+    return found
+
+
 cdef inline const HostRules* rules_for(const Rules* rules, Span host) noexcept nogil:
     cdef const void* found = look_up(&rules.hosts, host)
-    cdef Py_ssize_t i = 0, start
-    cdef bint follows_dot
-    cdef bint may_be_below = may_end_with_key(&rules.wildcards, host)
-    while may_be_below and not found and i < rules.wildcards.size_count:
-        start = host.size - rules.wildcards.sizes[i]
-        follows_dot = (start > 1) & (host.start[max(start - 1, 0)] == c'.')
-        if follows_dot | ((start == 0) & rules.strip_www):
-            found = look_up(&rules.wildcards, after(host, start))
-        i += 1
+    if not found and may_end_with_key(&rules.wildcards, host):
+        found = nearest_wildcard(rules, host)
     return <const HostRules*>found if found else &rules.nothing
 
 

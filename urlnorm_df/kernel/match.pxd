@@ -8,7 +8,7 @@ from urlnorm_df.kernel.page cimport find_app_key, find_real_page, put_fragment, 
 from urlnorm_df.kernel.plain cimport PlainUrl, host_without_rules, split_plain_url
 from urlnorm_df.kernel.query cimport sort_kept_pairs
 from urlnorm_df.kernel.table cimport look_up
-from urlnorm_df.kernel.text cimport Span, after, before, between, find, put, put_byte
+from urlnorm_df.kernel.text cimport Span, after, before, between, parent_of, put, put_byte
 
 
 cdef enum:
@@ -90,10 +90,6 @@ cdef inline size_t best_on_host(Context* ctx, Search* search, Span name) noexcep
     if not node & (HAS_SEGMENTS | HAS_PAIRS):
         return node >> ENTRY_SHIFT
     return best_below(ctx, search, node, put(ctx.node, name))
-
-
-cdef inline Span parent_of(Span host) noexcept nogil:
-    return after(host, min(find(host, c'.') + 1, host.size))
 
 
 cdef inline size_t best_entry(Context* ctx, Search* search) noexcept nogil:

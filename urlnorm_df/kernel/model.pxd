@@ -155,6 +155,13 @@ cdef struct HostRules:
     Py_ssize_t alias_replaces  # The size of the suffix that the alias replaces; 0 for all.
 
 
+# See path_filter.pxd.
+cdef struct PathFilter:
+    uint64_t* words
+    uint64_t word_mask
+    Py_ssize_t shortest_wildcard  # Of those that are marked.
+
+
 cdef struct Rules:
     bint go
     bint strip_www
@@ -168,6 +175,7 @@ cdef struct Rules:
     Table path_params
     Table hosts
     Table wildcards
+    PathFilter path_filter
     HostRules everywhere
     uint64_t path_openings  # Those of the rules for every host, trackers aside.
     HostRules nothing

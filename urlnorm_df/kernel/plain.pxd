@@ -5,10 +5,11 @@
 from libc.stdint cimport uint8_t
 
 from urlnorm_df.kernel.browser cimport ends_path, split_after_path
-from urlnorm_df.kernel.host cimport is_numbered_www, is_www, key_host, rules_for
+from urlnorm_df.kernel.host cimport is_numbered_www, is_www, key_host
 from urlnorm_df.kernel.model cimport MAX_NAME_BYTES, N1URL, N2URL, Context, Output, Page, Rules, Url
 from urlnorm_df.kernel.output cimport finish, has_room, null
 from urlnorm_df.kernel.path cimport without_index_pages
+from urlnorm_df.kernel.path_filter cimport may_have_rule
 from urlnorm_df.kernel.table cimport bit
 from urlnorm_df.kernel.text cimport (
     HOST_NAME, LETTERS, PLAIN_QUERY, VISIBLE, Runs, Span, after, before, between,
@@ -62,7 +63,7 @@ cdef inline Span host_without_rules(const Rules* rules, PlainUrl plain) noexcept
     cdef uint8_t opening = plain.path[1] * (plain.end - plain.path > 1)
     if rules.path_openings & bit(opening) or is_numbered_www(host):
         return null()
-    return host if rules_for(rules, host) == &rules.nothing else null()
+    return null() if may_have_rule(rules, host, opening) else host
 
 
 cdef inline bint write_plain_keys(Context* ctx, PlainUrl plain, Output* output) noexcept nogil:

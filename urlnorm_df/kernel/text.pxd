@@ -105,6 +105,11 @@ cdef inline Py_ssize_t after_last(Span text, uint8_t byte) noexcept nogil:
     return i
 
 
+cdef inline Span parent_of(Span host) noexcept nogil:
+    """What follows the first dot; empty if there is none."""
+    return after(host, min(find(host, c'.') + 1, host.size))
+
+
 cdef inline Py_ssize_t find_any(Span text, int chars) noexcept nogil:
     cdef Py_ssize_t i = 0
     while i < text.size and not is_in(chars, text.start[i]):
