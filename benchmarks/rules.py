@@ -60,8 +60,18 @@ LAYOUTS: list[Callable[[list[str]], str]] = [
 ]
 
 
-def load(path: Path) -> tuple[un.Profile, str]:
-    """The profile, and the best time to a first key, and then a key from the unchanged file."""
+def non_ascii_aliases(hosts: list[str]) -> str:
+    return aliases(["例" + host for host in hosts])
+
+
+def hosts_of(column: pa.Array) -> list[str]:
+    """The column's desktop hosts, but for addresses, which take no wildcard."""
+    hosts = un.normalize(column, keys=["url_host"])["url_host"].drop_null().unique()
+    return [host for host in hosts.to_pylist() if "." in host and host[-1].isalpha()]
+
+
+def load(path: Path) -> tuple[float, float]:
+    """The best time to a first key, and then to a key from the unchanged file."""
     job = partial(un.first_normalize_url, "http://example.com/", profile=path)
     first = float("inf")
     for number in range(LOADS):
@@ -70,8 +80,20 @@ def load(path: Path) -> tuple[un.Profile, str]:
         job(profile=copy)
         first = min(first, time.process_time() - started)
     time.sleep(2.5)  # A file that has just been written is read again to see if it changed.
-    again = best_seconds({"again": job}, 20)["again"]
-    return un.Profile.load(path), f"{first:12.2f}{again * 1e6:12.0f}"
+    return first, best_seconds({"again": job}, 20)["again"]
+
+
+def speed(column: pa.Array, rules: str | Path, rounds: int) -> float:
+    """As a share of the baseline's."""
+    key = partial(un.normalize, column, threads=1)
+    profiles = {BASELINE: BASELINE, "rules": un.Profile.load(rules)}
+    seconds = best_seconds({k: partial(key, profile=p) for k, p in profiles.items()}, rounds)
+    return seconds[BASELINE] / seconds["rules"]
+
+
+def share_changed(column: pa.Array, rules: Path) -> float:
+    old, new = (un.normalize(column, profile=profile).to_pylist() for profile in (BASELINE, rules))
+    return sum(a != b for a, b in zip(old, new, strict=True)) / len(column)
 
 
 def main() -> None:
@@ -85,26 +107,25 @@ def main() -> None:
     if not urls:
         parser.error("the files hold no URLs")
     column = pa.array(repeated(urls, options.rows), pa.large_string())
-    hosts = [f"made-up-{number}.example.com" for number in range(options.rules)]
+    made_up = [f"made-up-{number}.example.com" for number in range(options.rules)]
+    own = hosts_of(column)[: options.rules]
+    timed = partial(speed, column, rounds=options.rounds)
 
-    print(f"{len(column):,} rows, rules for {len(hosts):,} made-up hosts\n")
-    print(f"{'':20}{'load, CPU s':>12}{'again, µs':>12}{'M rows/s':>10}{'of ' + BASELINE:>13}")
-
-    def report(name: str, profile: un.Profile, loading: str) -> None:
-        key = partial(un.normalize, column, threads=1)
-        jobs = {BASELINE: partial(key, profile=BASELINE), name: partial(key, profile=profile)}
-        seconds = best_seconds(jobs, options.rounds)
-        speed, ratio = len(column) / seconds[name] / 1e6, seconds[BASELINE] / seconds[name]
-        print(f"{name:20}{loading:24}{speed:10.2f}{ratio:13.2f}", flush=True)
-
-    report("web", un.Profile.load("web"), "")
+    print(f"{len(column):,} rows; each speed is a share of {BASELINE}'s. web: {timed('web'):.2f}")
+    print(f"Rules for {len(made_up):,} made-up hosts, then with {len(own):,} of the rows' own.\n")
+    print(f"{'':20}{'load, CPU s':>12}{'again, µs':>11}{'made-up':>9}{'own':>7}{'changed':>9}")
     with tempfile.TemporaryDirectory() as folder:
-        texts = {layout.__name__: layout(hosts) for layout in LAYOUTS}
-        texts["non-ASCII_aliases"] = aliases(["例" + host for host in hosts])
-        for name, text in texts.items():
-            path = Path(folder, f"{name}.toml")
-            path.write_text(text, "utf-8")
-            report(name.replace("_", " "), *load(path))
+        for layout in [*LAYOUTS, non_ascii_aliases]:
+            name = layout.__name__
+            missing, matching = Path(folder, f"{name}.toml"), Path(folder, f"own_{name}.toml")
+            missing.write_text(layout(made_up), "utf-8")
+            matching.write_text(layout(own + made_up[len(own) :]), "utf-8")
+            first, again = load(missing)
+            print(
+                f"{name.replace('_', ' '):20}{first:12.2f}{again * 1e6:11.0f}{timed(missing):9.2f}"
+                f"{timed(matching):7.2f}{share_changed(column, matching):9.1%}",
+                flush=True,
+            )
 
 
 if __name__ == "__main__":
