@@ -17,6 +17,7 @@ from benchmarks.timing import best_seconds, read_urls, repeated
 
 BASELINE = "standard"
 LOADS = 5
+ONE_RULE = un.Profile({"extends": BASELINE, "sites": [{"hosts": "*", "segments": 1}]})
 
 
 def aliases(hosts: list[str]) -> str:
@@ -83,7 +84,7 @@ def load(path: Path) -> tuple[float, float]:
     return first, best_seconds({"again": job}, 20)["again"]
 
 
-def speed(column: pa.Array, rules: str | Path, rounds: int) -> float:
+def speed(column: pa.Array, rules: str | Path | un.Profile, rounds: int) -> float:
     """As a share of the baseline's."""
     key = partial(un.normalize, column, threads=1)
     profiles = {BASELINE: BASELINE, "rules": un.Profile.load(rules)}
@@ -111,7 +112,8 @@ def main() -> None:
     own = hosts_of(column)[: options.rules]
     timed = partial(speed, column, rounds=options.rounds)
 
-    print(f"{len(column):,} rows; each speed is a share of {BASELINE}'s. web: {timed('web'):.2f}")
+    print(f"{len(column):,} rows; each speed is a share of {BASELINE}'s.")
+    print(f"web: {timed('web'):.2f}; one site rule for every host: {timed(ONE_RULE):.2f}")
     print(f"Rules for {len(made_up):,} made-up hosts, then with {len(own):,} of the rows' own.\n")
     print(f"{'':20}{'load, CPU s':>12}{'again, µs':>11}{'made-up':>9}{'own':>7}{'changed':>9}")
     with tempfile.TemporaryDirectory() as folder:
