@@ -11,23 +11,28 @@ from libc.string cimport memcpy, memmove, memset
 
 from urlnorm_df.kernel cimport text as classes
 from urlnorm_df.kernel.arrow cimport (
-    INLINE_BYTES, VIEWS, Strings, View, clear_bit, find_value, is_null, set_view,
+    INLINE_BYTES, VIEWS, Strings, View, clear_bit, find_value, is_null, set_bit, set_view,
 )
-from urlnorm_df.kernel.host cimport HOST_CACHE_BYTES, HOST_CACHE_SLOTS, empty_cache
+from urlnorm_df.kernel.block cimport Block, read_block
+from urlnorm_df.kernel.host cimport (
+    HOST_CACHE_BYTES, HOST_CACHE_SLOTS, empty_cache, follow_aliases, is_numbered_www,
+)
 from urlnorm_df.kernel.keys cimport key_row
 from urlnorm_df.kernel.match cimport match_row
 from urlnorm_df.kernel.model cimport (
-    APP_STORES, COLUMN_COUNT, CURL, DEFER, DROPPED, FULL, INVALID_HOST, KEPT, KIND_COUNT, LITERAL,
-    MAKE_KEYS, MATCH_SITES, MAX_NAME_BYTES, MAX_UNWRAPPINGS, MAX_URL_BYTES, MAX_WRITTEN_BYTES,
-    N1URL, N2URL, OK, PATH_HOLDS, R1URL, R2URL, READ_PARTS, REWRITES, TOO_DEEP, TOO_LONG, TRACKERS,
-    UNREAD, URL_DOMAIN, URL_ERROR, URL_HOST, WRAPPERS, Condition, Context, HostRules, Index, Output,
-    Pair, Part, Parts, PathFilter, Rule, RuleList, Rules, SortKey, Space, Status, Take, Trackers,
+    APP_STORES, CACHE_LINE_BYTES, COLUMN_COUNT, CURL, DEFER, DROPPED, FULL, INVALID_HOST, KEPT,
+    KIND_COUNT, LITERAL, MAKE_KEYS, MATCH_SITES, MAX_NAME_BYTES, MAX_UNWRAPPINGS, MAX_URL_BYTES,
+    MAX_WRITTEN_BYTES, N1URL, N2URL, NAME_WORDS, OK, PATH_HOLDS, PATH_STARTS, R1URL, R2URL,
+    READ_PARTS, REWRITES, SITES, TOO_DEEP, TOO_LONG, TRACKERS, UNREAD, URL_DOMAIN, URL_ERROR,
+    URL_HOST, WRAPPERS, Condition, Context, HostRules, Index, Output, Page, Pair, Part, Parts, Row,
+    Rule, RuleList, Rules, Shortcut, Shortcuts, Site, SortKey, Space, Status, Take, Trackers,
     Unless, Wrapper,
 )
 from urlnorm_df.kernel.output cimport clear, finish, has_room, null, want
 from urlnorm_df.kernel.parts cimport write_param, write_parts
-from urlnorm_df.kernel.path_filter cimport mark_host, path_openings
+from urlnorm_df.kernel.plain cimport prepare_row
 from urlnorm_df.kernel.query cimport OPENING_BYTES, opening_hash
+from urlnorm_df.kernel.shortcut cimport HOST_MARK_BITS, check_of, hash_name, host_mark, slot_of
 from urlnorm_df.kernel.table cimport Entry, Table, bit, insert, look_up
 from urlnorm_df.kernel.text cimport (
     MARK_BYTES, PADDING, Span, after, copy_padded, define_class, parent_of, put, sort_prefix, span,
@@ -46,6 +51,7 @@ cdef tuple REASON_CODES = tuple(errors.REASONS)
 cdef Span reason_texts[<int>TOO_DEEP + 1]
 
 include "compile.pxi"
+include "shortcuts.pxi"
 include "workspace.pxi"
 include "batch.pxi"
 
@@ -104,6 +110,7 @@ cdef class Kernel:
 
     def key_one(self, bytes value, int column):
         cdef Output output
+        cdef Row row
         cdef Status status = TOO_LONG
         cdef Workspace workspace = self.borrow_workspace()
         memset(&output, 0, sizeof(Output))
@@ -113,7 +120,8 @@ cdef class Kernel:
         try:
             if len(value) <= MAX_URL_BYTES:
                 memcpy(workspace.ctx.input, <const char*>value, len(value))
-                status = key_row(&workspace.ctx, span(workspace.ctx.input, len(value)), &output)
+                prepare_row(&workspace.ctx, span(workspace.ctx.input, len(value)), &row)
+                status = key_row(&workspace.ctx, &row, &output)
                 workspace.raise_failure()
             if status == OK:
                 return output.values[column].start[:output.values[column].size].decode(), None

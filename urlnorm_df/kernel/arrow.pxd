@@ -36,6 +36,10 @@ cdef inline bint is_set(const uint8_t* bitmap, Py_ssize_t i) noexcept nogil:
     return bitmap[i >> 3] >> (i & 7) & 1
 
 
+cdef inline void set_bit(uint8_t* bitmap, Py_ssize_t i) noexcept nogil:
+    bitmap[i >> 3] |= 1 << (i & 7)
+
+
 cdef inline void clear_bit(uint8_t* bitmap, Py_ssize_t i) noexcept nogil:
     bitmap[i >> 3] &= ~(1 << (i & 7))
 

@@ -130,44 +130,46 @@ cdef class Batch:
         return 0
 
     cdef Pause key_rows(self, Context* ctx) noexcept nogil:
-        cdef Py_ssize_t row, following, budget = BYTES_BETWEEN_CHECKS
-        cdef Span text
-        cdef Status status
-        for row in range(self.row, self.length):
-            self.row = row
+        cdef Block block
+        cdef Py_ssize_t i, budget = BYTES_BETWEEN_CHECKS
+        cdef bint needs_rules = self.mode == MAKE_KEYS or self.mode == MATCH_SITES
+        while self.row < self.length:
             if budget < 0:
                 return NEEDS_CHECK
-            if is_null(&self.strings, row):
-                clear(&self.output)
-                self.store_values(row)
-                continue
-            following = find_value(&self.strings, row, &text)
-            if following < 0:
+            read_block(ctx, &self.strings, self.row, self.length, needs_rules, &block)
+            if block.count == 0:
                 return OUT_OF_BOUNDS
-            if text.size > MAX_URL_BYTES:
-                status = TOO_LONG
-            else:
-                budget -= text.size + ROW_BYTES
-                if following < PADDING:
-                    text.start = <const uint8_t*>memcpy(ctx.input, text.start, text.size)
-                status = self.process(ctx, text)
-            if status == OK:
-                self.store_values(row)
-            elif status == DEFER:
-                self.statuses[row] = DEFER
-                self.deferred += 1
-            elif status == FULL or not self.store_refusal(row, status):
-                return NEEDS_BUFFER
+            budget -= block.text_bytes + block.count * ROW_BYTES
+            for i in range(block.count):
+                if not self.store(self.row, self.process(ctx, &block.rows[i])):
+                    return NEEDS_BUFFER
+                self.row += 1
         return DONE
 
-    cdef inline Status process(self, Context* ctx, Span text) noexcept nogil:
+    cdef inline Status process(self, Context* ctx, const Row* row) noexcept nogil:
+        if not row.text.start:
+            clear(&self.output)
+            return OK
+        if row.text.size > MAX_URL_BYTES:
+            return TOO_LONG
         if self.mode == MAKE_KEYS:
-            return key_row(ctx, text, &self.output)
+            return key_row(ctx, row, &self.output)
         if self.mode == MATCH_SITES:
-            return match_row(ctx, text, &self.output)
+            return match_row(ctx, row, &self.output)
         if self.mode == READ_PARTS:
-            return write_parts(ctx, text, &self.output)
-        return write_param(ctx, text, self.param, &self.output)
+            return write_parts(ctx, row.text, &self.output)
+        return write_param(ctx, row.text, self.param, &self.output)
+
+    cdef inline bint store(self, Py_ssize_t row, Status status) noexcept nogil:
+        """False if the row needs a new buffer first."""
+        if status == OK:
+            self.store_values(row)
+        elif status == DEFER:
+            self.statuses[row] = DEFER
+            self.deferred += 1
+        else:
+            return status != FULL and self.store_refusal(row, status)
+        return True
 
     cdef inline void store_values(self, Py_ssize_t row) noexcept nogil:
         cdef Py_ssize_t i

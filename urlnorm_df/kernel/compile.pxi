@@ -5,8 +5,6 @@ cdef enum:
     # Slots for each key. Hosts are looked up for every row, so their table is the sparser.
     SPREAD = 2
     HOST_SLOTS_AT_LEAST = 4096
-    FILTER_WORDS_AT_LEAST = 512
-    HOSTS_PER_FILTER_WORD = 4
 
 cdef tuple HOLE_SUFFIXES = tuple(HOLE_KINDS)
 
@@ -120,24 +118,12 @@ cdef class Compiler:
         for kind, name in enumerate(KINDS):
             for pattern, in_force in getattr(source, name).items():
                 self.fill_list(self.host(rules, pattern), kind, in_force)
-        rules.path_openings = path_openings(&rules.everywhere)
         self.arena.table(&rules.hosts, self.exact, HOST_SLOTS_AT_LEAST)
         self.arena.table(&rules.wildcards, self.wildcards)
-        self.fill_path_filter(rules)
         if self.wildcards:
             self.link_to_wildcards(rules)
+        ShortcutBuilder().build(self.arena, rules)
         return rules
-
-    cdef int fill_path_filter(self, Rules* rules) except -1:
-        cdef PathFilter* marks = &rules.path_filter
-        cdef Py_ssize_t count = FILTER_WORDS_AT_LEAST
-        while count * HOSTS_PER_FILTER_WORD < len(self.exact) + len(self.wildcards):
-            count *= 2
-        marks.words = <uint64_t*>self.arena.take(count * sizeof(uint64_t))
-        marks.word_mask = count - 1
-        mark_hosts(marks, &rules.hosts)
-        marks.shortest_wildcard = mark_hosts(marks, &rules.wildcards)
-        return 0
 
     cdef int link_to_wildcards(self, Rules* rules) except -1:
         cdef Span host
@@ -305,19 +291,7 @@ cdef void mark_opening(Trackers* trackers, bytes name) noexcept:
     cdef uint8_t padded[PADDING]
     cdef Py_ssize_t size = min(len(name), OPENING_BYTES)
     memcpy(padded, <const char*>name, size)
-    cdef uint64_t index = opening_hash(sort_prefix(padded, size)) & trackers.opening_mask
-    trackers.openings[index >> 3] |= 1 << (index & 7)
-
-
-cdef Py_ssize_t mark_hosts(PathFilter* marks, const Table* table) noexcept:
-    """Give the size of the shortest name that was marked."""
-    cdef Py_ssize_t slot, shortest = MAX_NAME_BYTES
-    cdef const Entry* entry
-    for slot in range(<Py_ssize_t>table.slot_mask + 1 if table.entries else 0):
-        entry = &table.entries[slot]
-        if table.tags[slot] and mark_host(marks, entry.key, <const HostRules*>entry.value):
-            shortest = min(shortest, entry.key.size)
-    return shortest
+    set_bit(trackers.openings, opening_hash(sort_prefix(padded, size)) & trackers.opening_mask)
 
 
 cdef void inherit(HostRules* own, const Table* wildcards, Span name) noexcept:

@@ -64,7 +64,7 @@ cdef inline Status read_host(Context* ctx, Span written, uint8_t* out, Span* hos
 
 cdef inline const uint8_t* ask_definition(HostCache* cache, Span written) noexcept nogil:
     cdef Py_ssize_t size = 0, most = written.size + 2 + MAX_NAME_BYTES
-    if cache.count >= HOST_CACHE_SLOTS // 2 or cache.text_used + most > HOST_CACHE_BYTES:
+    if cache.table.count >= HOST_CACHE_SLOTS // 2 or cache.text_used + most > HOST_CACHE_BYTES:
         empty_cache(cache)
     cdef uint8_t* key = cache.text + cache.text_used
     cdef uint8_t* answer = key + written.size
@@ -72,7 +72,6 @@ cdef inline const uint8_t* ask_definition(HostCache* cache, Span written) noexce
     answer[0] = cache.parse(cache.owner, written, answer + 2, &size)
     answer[1] = size
     insert(&cache.table, span(key, written.size), answer)
-    cache.count += 1
     cache.text_used += written.size + 2 + size
     return answer
 
@@ -80,7 +79,7 @@ cdef inline const uint8_t* ask_definition(HostCache* cache, Span written) noexce
 cdef inline void empty_cache(HostCache* cache) noexcept nogil:
     memset(cache.table.homes, 0, HOST_CACHE_SLOTS)
     memset(cache.table.tags, 0, HOST_CACHE_SLOTS * sizeof(uint16_t))
-    cache.count = cache.text_used = 0
+    cache.table.count = cache.text_used = 0
 
 
 cdef inline bint is_www(Span host) noexcept nogil:
@@ -130,21 +129,24 @@ cdef inline const HostRules* rules_without_number(Context* ctx, Span host) noexc
 cdef inline Status resolve_host(Context* ctx, Page* page) noexcept nogil:
     """Set the page's two hosts, and the rules of each."""
     cdef const Rules* rules = ctx.rules
+    page.host = page.desktop_host = key_host(rules, page.url.host)
+    page.host_rules = &rules.nothing if page.has_port else rules_for(rules, page.host)
+    page.desktop_rules = page.host_rules
+    return follow_aliases(rules, page, ctx.word)
+
+
+cdef inline Status follow_aliases(const Rules* rules, Page* page, uint8_t* spare) noexcept nogil:
     cdef const HostRules* found
     cdef Span renamed
     cdef uint8_t* end
     cdef Py_ssize_t kept
-    page.host = page.desktop_host = key_host(rules, page.url.host)
-    page.host_rules = &rules.nothing if page.has_port else rules_for(rules, page.host)
-    page.desktop_rules = page.host_rules
-
     for _ in range(MAX_ALIAS_STEPS):
         found = page.desktop_rules
         if not found.alias.size:
             return OK
         kept = page.desktop_host.size - found.alias_replaces if found.alias_replaces else 0
-        end = put(put(ctx.word, before(page.desktop_host, kept)), found.alias)
-        renamed = key_host(rules, between(ctx.word, end))
+        end = put(put(spare, before(page.desktop_host, kept)), found.alias)
+        renamed = key_host(rules, between(spare, end))
         if renamed.size > MAX_NAME_BYTES or equal(renamed, page.desktop_host):
             return OK
         memmove(page.space.desktop_host, renamed.start, renamed.size)

@@ -6,7 +6,7 @@ from urlnorm_df.kernel.domain cimport registrable_domain
 from urlnorm_df.kernel.host cimport rules_without_number
 from urlnorm_df.kernel.model cimport (
     APP_STORES, CURL, DEFER, FULL, MAX_NAME_BYTES, N1URL, N2URL, NO_MATCH, OK, R1URL, R2URL, SITES,
-    URL_DOMAIN, URL_HOST, URL_VIA, Context, HostRules, Output, Page, Rule, Site, Status,
+    URL_DOMAIN, URL_HOST, URL_VIA, Context, HostRules, Output, Page, Row, Rule, Site, Status,
 )
 from urlnorm_df.kernel.output cimport finish, has_room, null
 from urlnorm_df.kernel.page cimport (
@@ -14,26 +14,23 @@ from urlnorm_df.kernel.page cimport (
 )
 from urlnorm_df.kernel.path cimport after_segments, put_written_path
 from urlnorm_df.kernel.pattern cimport Matches, begin, may_match, next_match
-from urlnorm_df.kernel.plain cimport PlainUrl, split_plain_url, write_plain_keys
+from urlnorm_df.kernel.plain cimport write_plain_keys
 from urlnorm_df.kernel.query cimport put_pairs, put_written_query, sort_kept_pairs
 from urlnorm_df.kernel.text cimport (
     Span, after, before, between, ends_with, find, has_at, is_word, lower, put, put_byte, put_word,
 )
 
 
-cdef inline Status key_row(Context* ctx, Span text, Output* output) noexcept nogil:
+cdef inline Status key_row(Context* ctx, const Row* row, Output* output) noexcept nogil:
     """The text must be within MAX_URL_BYTES. Nothing is written unless the result is OK."""
-    cdef PlainUrl plain = split_plain_url(ctx, text)
-    if output.only_default_keys and write_plain_keys(ctx, plain, output):
+    if output.only_default_keys and write_plain_keys(ctx, row, output):
         return OK
-    return key_any_row(ctx, text, plain, output)
+    return key_any_row(ctx, row, output)
 
 
-cdef inline Status key_any_row(
-    Context* ctx, Span text, PlainUrl plain, Output* output
-) noexcept nogil:
+cdef inline Status key_any_row(Context* ctx, const Row* row, Output* output) noexcept nogil:
     cdef Page* page = &ctx.pages[0]
-    cdef Status status = read_row(ctx, text, plain, page)
+    cdef Status status = read_row(ctx, row, page)
     if status == OK:
         status = find_real_page(ctx, &page)
     if status != OK:

@@ -2,10 +2,10 @@
 
 from libc.stdint cimport uint8_t
 
-from urlnorm_df.kernel.model cimport DEFER, FULL, OK, Context, Output, Page, Status
+from urlnorm_df.kernel.model cimport DEFER, FULL, OK, Context, Output, Page, Row, Status
 from urlnorm_df.kernel.output cimport finish, has_room, null
 from urlnorm_df.kernel.page cimport find_app_key, find_real_page, put_fragment, read_row
-from urlnorm_df.kernel.plain cimport PlainUrl, host_without_rules, split_plain_url
+from urlnorm_df.kernel.plain cimport takes_short_way
 from urlnorm_df.kernel.query cimport sort_kept_pairs
 from urlnorm_df.kernel.table cimport look_up
 from urlnorm_df.kernel.text cimport Span, after, before, between, parent_of, put, put_byte
@@ -108,24 +108,21 @@ cdef inline size_t best_entry(Context* ctx, Search* search) noexcept nogil:
     return entry
 
 
-cdef inline Status match_row(Context* ctx, Span text, Output* output) noexcept nogil:
+cdef inline Status match_row(Context* ctx, const Row* row, Output* output) noexcept nogil:
     """Most rows are settled by their host alone."""
-    cdef PlainUrl plain = split_plain_url(ctx, text)
-    cdef Span host = host_without_rules(ctx.rules, plain)
+    cdef Span host = row.host if takes_short_way(row) and not row.shortcut.alias else null()
     cdef size_t node = 0
     while host.size and not node:
         node = <size_t>look_up(&ctx.index.nodes, host)
         host = parent_of(host)
     if host.start and not node & (HAS_SEGMENTS | HAS_PAIRS):
         return write_entry(ctx, node >> ENTRY_SHIFT, output)
-    return match_any_row(ctx, text, plain, output)
+    return match_any_row(ctx, row, output)
 
 
-cdef inline Status match_any_row(
-    Context* ctx, Span text, PlainUrl plain, Output* output
-) noexcept nogil:
+cdef inline Status match_any_row(Context* ctx, const Row* row, Output* output) noexcept nogil:
     cdef Page* page = &ctx.pages[0]
-    cdef Status status = read_row(ctx, text, plain, page)
+    cdef Status status = read_row(ctx, row, page)
     if status == OK:
         status = find_real_page(ctx, &page)
     if status != OK:

@@ -1,6 +1,6 @@
 # What the parts of the kernel hand to one another: compiled rules, a URL, and room to work.
 
-from libc.stdint cimport uint8_t, uint64_t
+from libc.stdint cimport uint8_t, uint16_t, uint32_t, uint64_t
 
 from urlnorm_df.kernel.table cimport Table
 from urlnorm_df.kernel.text cimport Span
@@ -153,13 +153,32 @@ cdef struct HostRules:
     uint64_t openings[KIND_COUNT]
     Span alias
     Py_ssize_t alias_replaces  # The size of the suffix that the alias replaces; 0 for all.
+    const HostRules* desktop  # The rules after every alias; set if a Shortcut leads here.
 
 
-# See path_filter.pxd.
-cdef struct PathFilter:
-    uint64_t* words
-    uint64_t word_mask
-    Py_ssize_t shortest_wildcard  # Of those that are marked.
+cdef enum:
+    CACHE_LINE_BYTES = 64
+    NAME_WORDS = 4
+    BLOCK_ROWS = 64
+
+
+# One cache line; see shortcut.pxd.
+cdef struct Shortcut:
+    uint64_t name[NAME_WORDS]  # Zeros if it is too long.
+    uint64_t openings  # Of the paths that need the long way.
+    const HostRules* rules  # NULL if the long way must look them up.
+    const uint8_t* alias  # The desktop host, after every alias; NULL if it is the host itself.
+    uint32_t check  # Part of the name's hash.
+    uint8_t alias_size
+    uint8_t segments  # How many the site key takes.
+
+
+# Each bucket of names has a pilot, chosen to send them all to free slots.
+cdef struct Shortcuts:
+    uint16_t* pilots
+    Shortcut* slots
+    int bucket_shift
+    int slot_shift
 
 
 cdef struct Rules:
@@ -175,10 +194,39 @@ cdef struct Rules:
     Table path_params
     Table hosts
     Table wildcards
-    PathFilter path_filter
     HostRules everywhere
-    uint64_t path_openings  # Those of the rules for every host, trackers aside.
     HostRules nothing
+    Shortcuts host_shortcuts
+    Shortcuts wildcard_shortcuts
+    const uint8_t* host_marks  # A bit for each name in `host_shortcuts`; NULL if they are many.
+    Shortcut no_rules
+    Shortcut no_shortcut
+
+
+# Three runs that follow one another. `host` is NULL if the URL is not plain.
+cdef struct PlainUrl:
+    const uint8_t* host
+    const uint8_t* last_label
+    const uint8_t* path
+    const uint8_t* tail
+    const uint8_t* end
+
+
+# A look-up in Shortcuts that is under way.
+cdef struct Probe:
+    Span name
+    uint64_t words[NAME_WORDS]
+    uint32_t check
+    const Shortcut* slot
+
+
+# A value, split and looked up ahead of its turn.
+cdef struct Row:
+    Span text
+    PlainUrl plain
+    Span host  # Of a plain URL: as keys spell it, before any alias.
+    const Shortcut* shortcut
+    Probe probe
 
 
 # The parts of a URL without their delimiters. Host and port are normalized, the rest as it came.
@@ -236,7 +284,6 @@ cdef struct HostCache:
     Table table
     uint8_t* text
     Py_ssize_t text_used
-    Py_ssize_t count
     void* owner
     Status (*parse)(void* owner, Span written, uint8_t* out, Py_ssize_t* size) noexcept nogil
 
@@ -268,7 +315,7 @@ cdef struct Context:
     uint8_t* node
     uint8_t* query_marks
     HostCache host_cache
-    uint8_t* input
+    uint8_t* input  # Copies of the rows that lack padding.
     uint8_t* word  # A name or a label, for the length of one look-up.
     uint8_t* lowered
     uint8_t* value

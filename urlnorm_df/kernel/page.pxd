@@ -12,13 +12,13 @@ from urlnorm_df.kernel.host cimport resolve_host, stands_as_written
 from urlnorm_df.kernel.model cimport (
     APP_STORES, DEFER, DROP_FRAGMENTS, INVALID_UTF8, KEEP_ROUTES, LITERAL, MAX_UNWRAPPINGS,
     MAX_URL_BYTES, NO_MATCH, OK, REST, REWRITES, TOO_DEEP, WRAPPERS, Context,
-    Page, Parts, Rewrite, Rule, Status, Take, Url, Wrapper,
+    Page, Parts, Rewrite, Row, Rule, Status, Take, Url, Wrapper,
 )
 from urlnorm_df.kernel.path cimport after_segments, put_written_path, resolve_path
 from urlnorm_df.kernel.pattern cimport (
     Matches, begin, filled_size, may_match, next_match, put_filled,
 )
-from urlnorm_df.kernel.plain cimport PlainUrl, read_plain_url
+from urlnorm_df.kernel.plain cimport desktop_host, prepare_row, read_plain_url
 from urlnorm_df.kernel.query cimport (
     first_value, put_form_byte, put_query_without, put_written_query,
 )
@@ -46,9 +46,15 @@ cdef inline Status read_page(Context* ctx, Span text, bint is_visible, Page* pag
     return resolve(ctx, page) if status == OK else status
 
 
-cdef inline Status read_row(Context* ctx, Span text, PlainUrl plain, Page* page) noexcept nogil:
-    if read_plain_url(ctx, text, plain, page):
-        return resolve(ctx, page)
+cdef inline Status read_row(Context* ctx, const Row* row, Page* page) noexcept nogil:
+    cdef Span text = row.text
+    if read_plain_url(ctx, text, row.plain, page):
+        if not row.shortcut.rules:
+            return resolve(ctx, page)
+        resolve_path(ctx, page)
+        page.host, page.host_rules = row.host, row.shortcut.rules
+        page.desktop_host, page.desktop_rules = desktop_host(row), page.host_rules.desktop
+        return OK
     cdef bint is_visible = holds_only(text, VISIBLE)
     if not is_visible and not is_utf8(text):
         return INVALID_UTF8
@@ -216,9 +222,11 @@ cdef inline Status rewrite(Context* ctx, const Page* page, Page* target) noexcep
     end = put_new_path(ctx, end, page, rule, captures)
     end = put_new_query(end, &page.url, rule.to_query, captures, ctx.rules.go)
     cdef Span text = between(target.space.text, put_fragment(end, page.url.fragment))
-    if text.size > MAX_URL_BYTES or read_page(ctx, text, False, target) != OK:
+    if text.size > MAX_URL_BYTES:
         return DEFER
-    return OK
+    cdef Row row
+    prepare_row(ctx, text, &row)
+    return OK if read_row(ctx, &row, target) == OK else DEFER
 
 
 cdef inline Page* other_page(Context* ctx, const Page* page) noexcept nogil:

@@ -3,27 +3,21 @@
 # way, which gives the same results for these too.
 
 from libc.stdint cimport uint8_t
+from libc.string cimport memcpy
 
 from urlnorm_df.kernel.browser cimport ends_path, split_after_path
 from urlnorm_df.kernel.host cimport is_numbered_www, is_www, key_host
-from urlnorm_df.kernel.model cimport MAX_NAME_BYTES, N1URL, N2URL, Context, Output, Page, Rules, Url
-from urlnorm_df.kernel.output cimport finish, has_room, null
+from urlnorm_df.kernel.model cimport (
+    MAX_NAME_BYTES, N1URL, N2URL, Context, Output, Page, PlainUrl, Row, Rules, Shortcut, Url,
+)
+from urlnorm_df.kernel.output cimport finish, has_room
 from urlnorm_df.kernel.path cimport without_index_pages
-from urlnorm_df.kernel.path_filter cimport may_have_rule
+from urlnorm_df.kernel.shortcut cimport ask_for_host, find_shortcuts
 from urlnorm_df.kernel.table cimport bit
 from urlnorm_df.kernel.text cimport (
-    HOST_NAME, LETTERS, PLAIN_QUERY, VISIBLE, Runs, Span, after, before, between,
-    holds_only, is_in, put, put_word, run, runs_of, span, starts_with_web_scheme,
+    HOST_NAME, PLAIN_QUERY, VISIBLE, Runs, Span, after, before, between, find, holds_only, put,
+    put_host, run, runs_of, span, starts_with_web_scheme,
 )
-
-
-# Three runs that follow one another. `host` is NULL if the URL is not plain.
-cdef struct PlainUrl:
-    const uint8_t* host
-    const uint8_t* last_label
-    const uint8_t* path
-    const uint8_t* tail
-    const uint8_t* end
 
 
 cdef inline PlainUrl split_plain_url(Context* ctx, Span text) noexcept nogil:
@@ -38,7 +32,7 @@ cdef inline PlainUrl split_plain_url(Context* ctx, Span text) noexcept nogil:
         (0 < runs.last_label) & (runs.last_label < runs.host_end)
         & (runs.host_end <= MAX_NAME_BYTES)
         & (rest.start[0] != c'.')
-        & is_in(LETTERS, rest.start[runs.last_label])
+        & (rest.start[runs.last_label] >= c'a')  # Of HOST_NAME, only letters are.
         & ((runs.path_end == runs.host_end) | (rest.start[runs.host_end] == c'/'))
     )
     plain.host = rest.start
@@ -51,39 +45,77 @@ cdef inline PlainUrl split_plain_url(Context* ctx, Span text) noexcept nogil:
     return plain
 
 
-cdef inline Span host_without_rules(const Rules* rules, PlainUrl plain) noexcept nogil:
-    """The host as keys spell it; null unless nothing follows the path and no rule can apply."""
-    if (plain.host == NULL) | (plain.tail != plain.end):
-        return null()
+cdef inline bint split_row(Context* ctx, Span text, Row* row) noexcept nogil:
+    """True if the row has asked for its host's shortcut, and awaits `find_shortcuts`."""
+    cdef const Rules* rules = ctx.rules
+    cdef PlainUrl plain = split_plain_url(ctx, text)
+    row.text, row.plain, row.shortcut = text, plain, &rules.no_shortcut
+    if not plain.host:
+        return False
     cdef Span host = between(plain.host, plain.path)
     if rules.strip_www:
         # The first `www.` goes without a branch, since half of all hosts have one.
         host = after(host, 4 * (is_www(host) & (plain.last_label - plain.host > 4)))
         host = key_host(rules, host)
-    cdef uint8_t opening = plain.path[1] * (plain.end - plain.path > 1)
-    if rules.path_openings & bit(opening) or is_numbered_www(host):
-        return null()
-    return null() if may_have_rule(rules, host, opening) else host
+    row.host = host
+    if is_numbered_www(host):
+        return False
+    row.shortcut = &rules.no_rules
+    return ask_for_host(rules, host, &row.probe)
 
 
-cdef inline bint write_plain_keys(Context* ctx, PlainUrl plain, Output* output) noexcept nogil:
-    """Write `n1url` and `n2url`, if they are the URL's own host and path."""
-    cdef const Rules* rules = ctx.rules
-    cdef Span host = host_without_rules(rules, plain)
-    if not host.start:
+cdef inline void prepare_row(Context* ctx, Span text, Row* row) noexcept nogil:
+    """For a row that comes alone."""
+    find_shortcuts(ctx.rules, &row, split_row(ctx, text, row))
+
+
+cdef inline bint takes_short_way(const Row* row) noexcept nogil:
+    """Whether nothing follows the path, and the shortcut tells all that rules make of the row."""
+    cdef const PlainUrl* plain = &row.plain
+    if (plain.host == NULL) | (plain.tail != plain.end):
         return False
-    cdef Span path = between(plain.path, plain.end)
-    if without_index_pages(&rules.index_pages, path).size < path.size:
+    return not row.shortcut.openings & bit(plain.path[1] * (plain.end - plain.path > 1))
+
+
+cdef inline Span desktop_host(const Row* row) noexcept nogil:
+    # By masks, since the compiler would make a branch that cannot be predicted.
+    cdef const Shortcut* shortcut = row.shortcut
+    cdef size_t own = -<size_t>(shortcut.alias_size == 0)
+    cdef size_t start = <size_t>shortcut.alias | <size_t>row.host.start & own
+    return span(<const uint8_t*>start, shortcut.alias_size | row.host.size & own)
+
+
+cdef inline Py_ssize_t site_path_size(Span path, Py_ssize_t segments) noexcept nogil:
+    """The size of the first segments, or -1 if an empty one is among them."""
+    cdef Py_ssize_t end = 0, size
+    while segments and end + 1 < path.size:
+        size = find(after(path, end + 1), c'/')
+        if size == 0:
+            return -1
+        end += 1 + size
+        segments -= 1
+    return end
+
+
+cdef inline bint write_plain_keys(Context* ctx, const Row* row, Output* output) noexcept nogil:
+    """Write `n1url` and `n2url`, if they are a host and the URL's own path."""
+    if not takes_short_way(row):
         return False
-    if not has_room(output, host.size + path.size + 8):
+    cdef Span host = desktop_host(row), path = between(row.plain.path, row.plain.end)
+    if without_index_pages(&ctx.rules.index_pages, path).size < path.size:
+        return False
+    cdef Py_ssize_t site_path = site_path_size(path, row.shortcut.segments)
+    if site_path < 0 or not has_room(output, host.size + path.size + 8):
         return False
 
-    cdef uint8_t* end = put_word(output.next, b"http://")
-    output.values[N2URL] = between(output.next, end + host.size)
-    end = put(end, span(host.start, host.size + path.size))
+    # One store, so that the view can read its prefix back at once.
+    memcpy(output.next, b"http://", 8)
+    cdef uint8_t* end = put_host(output.next + 7, host)
+    output.values[N2URL] = between(output.next, end + site_path)
+    end = put(end, path)
     end[0] = c'/'
     if output.wanted[N1URL]:
-        output.values[N1URL] = finish(output, end + (plain.end[-1] != c'/'))
+        output.values[N1URL] = finish(output, end + (row.plain.end[-1] != c'/'))
     else:
         output.next += output.values[N2URL].size
     return True

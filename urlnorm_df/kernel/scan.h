@@ -14,6 +14,13 @@
 
 #define PADDING 96
 
+/* Any address will do, a null one too. */
+#ifdef __GNUC__
+#define prefetch(address) __builtin_prefetch(address)
+#else
+#define prefetch(address) ((void)(address))
+#endif
+
 #if defined(__GNUC__) && defined(__x86_64__)
 #define URLNORM_AVX2
 #include <immintrin.h>
@@ -317,10 +324,18 @@ static inline uint8_t *copy_padded(uint8_t *out, const uint8_t *text, ptrdiff_t 
     return out + size;
 }
 
+/* Compares four bytes. In code that it takes for cold, GCC would call memcmp. */
+static inline int has_bytes(const uint8_t *text, const char *four) {
+    uint32_t one, other;
+    memcpy(&one, text, 4);
+    memcpy(&other, four, 4);
+    return one == other;
+}
+
 /* Whether the text starts with `http://` or, if `secure`, `https://`; without a branch, since
  * columns mix the two at random. */
 static inline int starts_with_web_scheme(const uint8_t *text, ptrdiff_t size, int secure) {
-    return (memcmp(text, "http", 4) == 0) & (memcmp(text + 4 + secure, "://", 3) == 0) &
+    return has_bytes(text, "http") & has_bytes(text + 3 + secure, &"p://s://"[4 * secure]) &
            (size >= 7 + secure);
 }
 
@@ -344,6 +359,21 @@ static inline uint64_t sort_prefix(const uint8_t *text, ptrdiff_t size) {
     return (uint64_t)b[0] << 56 | (uint64_t)b[1] << 48 | (uint64_t)b[2] << 40 |
            (uint64_t)b[3] << 32 | (uint64_t)b[4] << 24 | (uint64_t)b[5] << 16 |
            (uint64_t)b[6] << 8 | (uint64_t)b[7];
+}
+
+/* The index of the first such byte, or the size; without a call where it comes early. */
+static inline ptrdiff_t find_near(const uint8_t *text, ptrdiff_t size, uint8_t byte) {
+#ifdef URLNORM_AVX2 /* These 16-byte operations need no choosing: all x86-64 has them. */
+    uint32_t bits = 0;
+    for (int part = 0; part < 32; part += 16) {
+        __m128i bytes = _mm_loadu_si128((const __m128i *)(text + part));
+        bits |= (uint32_t)_mm_movemask_epi8(_mm_cmpeq_epi8(bytes, _mm_set1_epi8(byte))) << part;
+    }
+    uint64_t stops = bits | (uint64_t)(size <= 32) << (size & 63);
+    if (stops) return __builtin_ctzll(stops);
+#endif
+    const uint8_t *found = memchr(text, byte, size);
+    return found ? found - text : size;
 }
 
 static inline uint64_t hash_text(const uint8_t *text, ptrdiff_t size) {

@@ -21,6 +21,7 @@ cdef struct Table:
     uint16_t* tags
     Entry* entries
     uint64_t slot_mask
+    Py_ssize_t count
     # The distinct sizes of the keys, largest first, for finding prefixes and suffixes.
     Py_ssize_t* sizes
     Py_ssize_t size_count
@@ -80,6 +81,7 @@ cdef inline void insert(Table* table, Span key, const void* value) noexcept nogi
     table.tags[slot] = tag_of(hashed)
     table.entries[slot].key = key
     table.entries[slot].value = value
+    table.count += 1
     table.size_bits |= bit(key.size)
     table.first_byte_bits |= first_byte_bit(key)
     table.ending_bits |= bits_of_ending(table, key)

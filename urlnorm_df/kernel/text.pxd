@@ -4,11 +4,12 @@
 # that may be written (see scan.h). Each `put` function returns the end of what it wrote.
 
 from libc.stdint cimport int64_t, uint8_t, uint64_t
-from libc.string cimport memchr, memcmp, memcpy, strlen
+from libc.string cimport memcmp, memcpy, strlen
 
 
 cdef extern from "scan.h" nogil:
     enum: PADDING, MARK_BYTES, NUMBER_PADDING
+    void prefetch(const void* address)
     void define_class(int index, const uint8_t* members, size_t count, uint8_t no_dot_after)
     const char* use_vectors(bint wanted)
     bint is_in(int chars, uint8_t byte)
@@ -23,6 +24,7 @@ cdef extern from "scan.h" nogil:
     uint8_t* copy_padded(uint8_t* out, const uint8_t* text, Py_ssize_t size)
     uint64_t word_at(const uint8_t* text, Py_ssize_t size, int offset)
     uint64_t sort_prefix(const uint8_t* text, Py_ssize_t size)
+    Py_ssize_t find_near(const uint8_t* text, Py_ssize_t size, uint8_t byte)
     uint64_t hash_text(const uint8_t* text, Py_ssize_t size)
 
 
@@ -93,8 +95,7 @@ cdef inline bint starts_with_any_case(Span text, const char* word) noexcept nogi
 
 cdef inline Py_ssize_t find(Span text, uint8_t byte) noexcept nogil:
     """The index of the first such byte, or the size."""
-    cdef const uint8_t* found = <const uint8_t*>memchr(text.start, byte, text.size)
-    return found - text.start if found else text.size
+    return find_near(text.start, text.size, byte)
 
 
 cdef inline Py_ssize_t after_last(Span text, uint8_t byte) noexcept nogil:
@@ -127,6 +128,14 @@ cdef inline bint holds_only(Span text, int chars) noexcept nogil:
 
 cdef inline uint8_t* put(uint8_t* out, Span text) noexcept nogil:
     return copy_padded(out, text.start, text.size)
+
+
+cdef inline uint8_t* put_host(uint8_t* out, Span host) noexcept nogil:
+    """As `put`, and quicker for text that is seldom long."""
+    if host.size > 32:
+        return put(out, host)
+    memcpy(out, host.start, 32)
+    return out + host.size
 
 
 cdef inline uint8_t* put_word(uint8_t* out, const char* word) noexcept nogil:

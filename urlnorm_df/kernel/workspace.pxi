@@ -34,7 +34,8 @@ cdef class Workspace:
             space.desktop_host = self.block(MAX_NAME_BYTES)
             space.path = self.block(ESCAPED_BYTES)
             space.fragment = self.block(ESCAPED_BYTES)
-        ctx.input = self.block(MAX_URL_BYTES)
+        # A block of rows ends once its copies pass MAX_URL_BYTES.
+        ctx.input = self.block(2 * MAX_URL_BYTES)
         ctx.via_text = self.block(MAX_NAME_BYTES)
         ctx.node = self.block(ONE_KEY_BYTES)
         ctx.query_marks = self.block(3 * MARK_BYTES)

@@ -1,0 +1,127 @@
+"""The kernel sums up each host's rules ahead of time. That must never change a key."""
+
+import itertools
+import string
+import struct
+
+import pyarrow as pa
+import pytest
+
+import urlnorm_df as un
+from tests.support import agreed_keys, agreed_task
+
+PATHS = ["", "/", "/A", "/A/", "/A/b", "/A/b/c/", "//A", "/A//b", "/~k/b", "/x/1", "/A/b?id=1&t=2"]
+PATHS += [f"/{'s' * size}/b/c" for size in (30, 31, 32, 33, 64)] + ["/" + "s" * 32]
+# The kernel passes over most hosts without a look-up only while few have rules.
+MANY_HOSTS = {f"filler-{number}.example": "filler.example" for number in range(2100)}
+
+
+@pytest.fixture(
+    params=itertools.product(["browser", "go"], [False, True], ["few", "many"]), ids=str
+)
+def check(request):
+    """Holds every way into the kernel against the definition, and gives the keys of each URL."""
+    parser, strip_www, hosts = request.param
+
+    def check(rules, names):
+        aliases = rules.get("aliases", {}) | (MANY_HOSTS if hosts == "many" else {})
+        profile = un.Profile(rules | {"parser": parser, "strip_www": strip_www, "aliases": aliases})
+        urls = [f"http://{name}{path}" for name in names for path in PATHS]
+        rows = agreed_keys(urls, profile)
+        for key, one in (("n1url", un.first_normalize_url), ("n2url", un.second_normalize_url)):
+            expected = [row[key] for row in rows]
+            assert un.normalize(urls, keys=[key], profile=profile)[key].to_pylist() == expected
+            assert [one(url, profile=profile) for url in urls] == expected
+        agreed_task(urls, un.SiteList(["to.example", urls[0]], profile=profile)._task())
+        return {url: (row["n1url"], row["n2url"]) for url, row in zip(urls, rows, strict=True)}
+
+    return check
+
+
+def test_site_depths(check):
+    sites = [{"hosts": f"depth{depth}.example", "segments": depth} for depth in (0, 1, 2, 64)]
+    sites += [
+        {"hosts": "*", "segments": 3},
+        {"hosts": "depth1.example", "path_starts": "/x/", "segments": 2},
+        {"hosts": "lower.example", "segments": 1, "lowercase": True},
+        {"hosts": "param.example", "segments": 1, "param": "id"},
+        {"hosts": "some.example", "path_starts": "/x/", "segments": 1},
+        {"hosts": "*.wild.example", "segments": 2},
+    ]
+    names = ["depth0", "depth1", "depth2", "depth64", "lower", "param", "some", "none", "a.b.wild"]
+    keys = check({"sites": sites}, [f"{name}.example" for name in names])
+    assert keys["http://depth1.example/A/b"][1] == "http://depth1.example/A"
+    assert keys["http://depth1.example/x/1"][1] == "http://depth1.example/x/1"
+    assert keys["http://none.example/A/b/c/"][1] == "http://none.example/A/b/c"
+
+
+def test_aliases_lead_to_the_rules_of_their_target(check):
+    chain = [f"step{number}.example" for number in range(10)] + ["to.example"]
+    aliases = dict(itertools.pairwise(chain)) | {
+        "*.wild.example": "to.example",
+        "*.near.wild.example": "near.example",
+        "exact.wild.example": "exact.example",
+        "*.old.example": "*.wild.example",
+        "*.moved.example": "*.new.example",
+        "*.self.example": "a.self.example",
+        "numbered.example": "www7.to.example",
+        "long.example": "l" * 60 + ".example",
+    }
+    rules = {
+        "aliases": aliases,
+        "sites": [{"hosts": ["to.example", "www.to.example", "a.new.example"], "segments": 1}],
+        "trackers": [{"hosts": "to.example", "drop": "t"}],
+        "rewrites": [{"hosts": ["to.example", "step9.example"], "path": "/x/1", "to_path": "/y"}],
+    }
+    starts = ["a.", "b.a.", "www.", "www7.", ""]
+    keys = check(rules, [start + name.removeprefix("*.") for name in aliases for start in starts])
+    assert keys["http://b.a.wild.example/A/b"] == ("http://to.example/A/b/", "http://to.example/A")
+    assert keys["http://a.moved.example/A/b"][1] == "http://a.new.example/A"
+
+
+def test_names_about_as_long_as_a_shortcut_holds(check):
+    names = ["a.example." + "x" * size for size in range(18, 28)]
+    aliases = {name: f"to{len(name)}.example" for name in names[::2]}
+    aliases |= {f"*.{name}": f"under{len(name)}.example" for name in names[1::2]}
+    keys = check({"aliases": aliases}, names + [f"b.{name}" for name in names])
+    for name in names[::2]:
+        assert keys[f"http://{name}/"][1] == f"http://to{len(name)}.example"
+
+
+def hash_of(name):
+    """As `hash_name` in kernel/shortcut.pxd."""
+    factors = (0x9E3779B97F4A7C15, 0xC2B2AE3D27D4EB4F, 0x165667B19E3779F9, 0xD6E8FEB86659FD93)
+    words = struct.unpack("<4Q", name.encode().ljust(32, b"\0"))
+    return sum(word * factor for word, factor in zip(words, factors, strict=True)) % 2**64
+
+
+def test_names_with_one_hash_keep_their_own_rules(check):
+    letters = itertools.product(string.ascii_lowercase, repeat=2)
+    names = sorted((f"server-{a}.group-{b}.example" for a, b in letters), key=hash_of)
+    alike = max((list(group) for _, group in itertools.groupby(names, hash_of)), key=len)
+    first, second, without_rules = alike[:3]
+    keys = check({"aliases": {first: "one.example", second: "two.example"}}, alike)
+    assert [keys[f"http://{name}/"][1] for name in alike[:3]] == [
+        "http://one.example",
+        "http://two.example",
+        f"http://{without_rules}",
+    ]
+
+
+@pytest.mark.parametrize("start", ["", "*."])
+def test_names_that_crowd_one_bucket_keep_their_rules(check, start):
+    names = (f"{number}.example" for number in itertools.count())
+    crowd = list(itertools.islice((name for name in names if hash_of(name) >> 54 == 0), 40))
+    hosts = [start.replace("*", "a") + name for name in crowd]
+    keys = check({"aliases": {start + name: "to.example" for name in crowd}}, [*hosts, "a.example"])
+    assert {keys[f"http://{host}/"][1] for host in hosts} == {"http://to.example"}
+
+
+def test_a_block_of_rows_that_each_end_their_buffer():
+    """Such rows are copied, and a block must not write one copy over another."""
+    sizes = [0, 1, 65_000, 65_000, 500, 65_518, 65_519, 3] * 10
+    urls = [f"http://{number:02}.example/{'p' * size}" for number, size in enumerate(sizes)]
+    expected = [row["n1url"] for row in agreed_keys(urls)]
+    views = pa.concat_arrays([pa.array([url, None], pa.string_view()) for url in urls])
+    keys = un.normalize(views)["n1url"].to_pylist()
+    assert (keys[::2], set(keys[1::2])) == (expected, {None})

@@ -1,0 +1,127 @@
+# What a host's rules come to for a plain URL, worked out as the rules are compiled.
+#
+# Rules for many hosts outgrow the processor's cache, and finding a host's in the full tables takes
+# several loads that wait on each other. Here a perfect hash gives each name the one cache line that
+# can hold it, so a block of rows asks for all its lines before it reads any. Where a line cannot
+# tell, the row gets `no_shortcut`, and the full tables decide.
+
+from libc.stdint cimport uint8_t, uint32_t, uint64_t
+
+from urlnorm_df.kernel.arrow cimport is_set
+from urlnorm_df.kernel.model cimport (
+    BLOCK_ROWS, CACHE_LINE_BYTES, NAME_WORDS, Probe, Row, Rules, Shortcut, Shortcuts,
+)
+from urlnorm_df.kernel.table cimport Table, bit, may_end_with_key
+from urlnorm_df.kernel.text cimport Span, parent_of, prefetch, word_at
+
+
+cdef enum:
+    HOST_MARK_BITS = 15
+    # A host's rules, and the first of them, which is laid right after.
+    LINES_OF_RULES = 4
+
+
+cdef inline uint64_t host_mark(Span host) noexcept nogil:
+    cdef uint64_t word = word_at(host.start, host.size, 0) + host.size
+    return word * 0x9E3779B97F4A7C15ULL >> (64 - HOST_MARK_BITS)
+
+
+cdef inline uint64_t hash_name(Span name, uint64_t* words) noexcept nogil:
+    """Hash the start of a name, and leave that start in `words`."""
+    cdef int i
+    for i in range(NAME_WORDS):
+        words[i] = word_at(name.start, name.size, 8 * i)
+    return (
+        words[0] * 0x9E3779B97F4A7C15ULL + words[1] * 0xC2B2AE3D27D4EB4FULL
+        + words[2] * 0x165667B19E3779F9ULL + words[3] * 0xD6E8FEB86659FD93ULL
+    )
+
+
+cdef inline uint32_t check_of(uint64_t hashed) noexcept nogil:
+    """Never 0, which marks a free slot."""
+    return <uint32_t>(hashed >> 32) | 1
+
+
+cdef inline size_t slot_of(const Shortcuts* table, uint64_t hashed, uint64_t pilot) noexcept nogil:
+    return (hashed ^ hashed >> 32 ^ pilot) * 0x9E3779B97F4A7C15ULL >> table.slot_shift
+
+
+cdef inline void ask(const Shortcuts* table, Span name, Probe* probe) noexcept nogil:
+    cdef uint64_t hashed = hash_name(name, probe.words)
+    probe.name, probe.check = name, check_of(hashed)
+    probe.slot = &table.slots[slot_of(table, hashed, table.pilots[hashed >> table.bucket_shift])]
+    prefetch(probe.slot)
+
+
+cdef inline bint ask_for_host(const Rules* rules, Span host, Probe* probe) noexcept nogil:
+    """False if it is plain already that the host has no rules. It must have two labels or more."""
+    if not rules.host_marks or is_set(rules.host_marks, host_mark(host)):
+        ask(&rules.host_shortcuts, host, probe)
+    elif may_end_with_key(&rules.wildcards, host):
+        ask(&rules.wildcard_shortcuts, parent_of(host), probe)
+    else:
+        return False
+    return True
+
+
+cdef inline void find_shortcuts(const Rules* rules, Row** rows, Py_ssize_t count) noexcept nogil:
+    """Answer the rows that have asked: by their host, or else by the nearest wildcard above it."""
+    cdef Py_ssize_t i
+    count = answer(rules, rows, count)
+    while count and rules.wildcards.count:
+        count = go_up(&rules.wildcards, rows, count)
+        for i in range(count):
+            ask(&rules.wildcard_shortcuts, rows[i].probe.name, &rows[i].probe)
+        count = answer(rules, rows, count)
+
+
+# The steps below sort rows into lists, since a branch on what a row holds cannot be predicted.
+cdef inline Py_ssize_t answer(const Rules* rules, Row** rows, Py_ssize_t count) noexcept nogil:
+    """Keep in `rows` those whose name was not found. Gives how many they are."""
+    cdef Row* found[BLOCK_ROWS]
+    cdef Py_ssize_t i, found_count = 0
+    cdef Row* row
+    for i in range(count):
+        row = rows[i]
+        rows[i - found_count] = found[found_count] = row
+        found_count += row.probe.slot.check == row.probe.check
+    take_shortcuts(rules, found, found_count)
+    return count - found_count
+
+
+cdef inline Py_ssize_t go_up(const Table* wildcards, Row** rows, Py_ssize_t count) noexcept nogil:
+    """Move on to each name's parent, and keep the rows where that could be a wildcard's."""
+    cdef Py_ssize_t i, left = 0, shortest = wildcards.sizes[wildcards.size_count - 1]
+    cdef Row* row
+    for i in range(count):
+        row = rows[left] = rows[i]
+        row.probe.name = parent_of(row.probe.name)
+        left += row.probe.name.size >= shortest
+    return left
+
+
+cdef inline void take_shortcuts(const Rules* rules, Row** rows, Py_ssize_t count) noexcept nogil:
+    """Also ask for what each row will read next: its alias, and on the long way its rules."""
+    cdef Py_ssize_t i, line, long_count = 0
+    cdef const Shortcut* slot
+    cdef Row* row
+    for i in range(count):
+        row = rows[long_count] = rows[i]
+        slot = row.probe.slot
+        row.shortcut = slot if holds_name(&row.probe) else &rules.no_shortcut
+        prefetch(slot.alias if slot.alias_size else <const uint8_t*>slot)
+        long_count += (row.plain.tail != row.plain.end) | (
+            slot.openings & bit(row.plain.path[1]) != 0
+        )
+    for i in range(long_count):
+        for line in range(LINES_OF_RULES):
+            prefetch(<const void*>(<size_t>rows[i].probe.slot.rules + line * CACHE_LINE_BYTES))
+
+
+cdef inline bint holds_name(const Probe* probe) noexcept nogil:
+    """A slot's name always ends with a zero, which no host holds, so sizes need no comparing."""
+    cdef uint64_t differences = 0
+    cdef int i
+    for i in range(NAME_WORDS):
+        differences |= probe.slot.name[i] ^ probe.words[i]
+    return differences == 0
