@@ -24,6 +24,10 @@ def aliases(hosts: list[str]) -> str:
     return "[aliases]\n" + "".join(f'"m.{host}" = "{host}"\n' for host in hosts)
 
 
+def renames(hosts: list[str]) -> str:
+    return "[aliases]\n" + "".join(f'"{host}" = "{host}.example"\n' for host in hosts)
+
+
 def wildcard_aliases(hosts: list[str]) -> str:
     return "[aliases]\n" + "".join(f'"*.{host}" = "{host}"\n' for host in hosts)
 
@@ -52,6 +56,7 @@ def different_rewrites(hosts: list[str]) -> str:
 
 LAYOUTS: list[Callable[[list[str]], str]] = [
     aliases,
+    renames,
     wildcard_aliases,
     one_entry,
     two_entries,

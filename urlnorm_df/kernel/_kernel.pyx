@@ -30,7 +30,7 @@ from urlnorm_df.kernel.model cimport (
 )
 from urlnorm_df.kernel.output cimport clear, finish, has_room, null, want
 from urlnorm_df.kernel.parts cimport write_param, write_parts
-from urlnorm_df.kernel.plain cimport prepare_row
+from urlnorm_df.kernel.plain cimport PlainKeys, prepare_row, write_plain_keys
 from urlnorm_df.kernel.query cimport OPENING_BYTES, opening_hash
 from urlnorm_df.kernel.shortcut cimport HOST_MARK_BITS, check_of, hash_name, host_mark, slot_of
 from urlnorm_df.kernel.table cimport Entry, Table, bit, insert, look_up

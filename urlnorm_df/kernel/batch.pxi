@@ -25,6 +25,12 @@ cdef struct Column:
     Py_ssize_t null_count
 
 
+cdef inline void store_null(Column* column, Py_ssize_t row) noexcept nogil:
+    memset(&column.views[row], 0, sizeof(View))
+    clear_bit(column.validity, row)
+    column.null_count += 1
+
+
 @cython.final
 cdef class Batch:
     cdef Arena arena
@@ -37,6 +43,7 @@ cdef class Batch:
     cdef Output output
     cdef Column columns[COLUMN_COUNT]
     cdef Py_ssize_t column_count
+    cdef Column* by_number[COLUMN_COUNT]  # NULL where it is not wanted.
     cdef uint8_t* statuses
     cdef uint8_t* base
     cdef int32_t buffer_index
@@ -76,6 +83,7 @@ cdef class Batch:
             self.columns[self.column_count] = Column(
                 number, <View*>address_of(views), address_of(validity), 0
             )
+            self.by_number[number] = &self.columns[self.column_count]
             self.column_count += 1
             want(&self.output, number)
         self.status_buffer = self.filled(self.length, OK)
@@ -133,6 +141,8 @@ cdef class Batch:
         cdef Block block
         cdef Py_ssize_t i, budget = BYTES_BETWEEN_CHECKS
         cdef bint needs_rules = self.mode == MAKE_KEYS or self.mode == MATCH_SITES
+        cdef bint has_short_way = self.mode == MAKE_KEYS and self.output.only_default_keys
+        cdef PlainKeys keys
         while self.row < self.length:
             if budget < 0:
                 return NEEDS_CHECK
@@ -141,7 +151,9 @@ cdef class Batch:
                 return OUT_OF_BOUNDS
             budget -= block.text_bytes + block.count * ROW_BYTES
             for i in range(block.count):
-                if not self.store(self.row, self.process(ctx, &block.rows[i])):
+                if has_short_way and write_plain_keys(ctx, &block.rows[i], &self.output, &keys):
+                    self.store_plain_keys(self.row, keys)
+                elif not self.store(self.row, self.process(ctx, &block.rows[i])):
                     return NEEDS_BUFFER
                 self.row += 1
         return DONE
@@ -181,9 +193,15 @@ cdef class Batch:
             if value.start:
                 set_view(&column.views[row], value[0], self.buffer_index, self.base)
             else:
-                memset(&column.views[row], 0, sizeof(View))
-                clear_bit(column.validity, row)
-                column.null_count += 1
+                store_null(column, row)
+
+    cdef inline void store_plain_keys(self, Py_ssize_t row, PlainKeys keys) noexcept nogil:
+        if self.by_number[N1URL]:
+            set_view(&self.by_number[N1URL].views[row], keys.page, self.buffer_index, self.base)
+        if self.by_number[N2URL]:
+            set_view(&self.by_number[N2URL].views[row], keys.site, self.buffer_index, self.base)
+        if self.by_number[URL_ERROR]:
+            store_null(self.by_number[URL_ERROR], row)
 
     cdef bint store_refusal(self, Py_ssize_t row, Status status) noexcept nogil:
         """False if the reason needs a new buffer first."""

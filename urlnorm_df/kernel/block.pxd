@@ -12,7 +12,7 @@ from urlnorm_df.kernel.text cimport PADDING, Span
 
 
 cdef struct Block:
-    # A null has a null text. Text past MAX_URL_BYTES is not split.
+    # A null has a null text. Neither it nor text past MAX_URL_BYTES is plain.
     Row rows[BLOCK_ROWS]
     Py_ssize_t count
     Py_ssize_t text_bytes
@@ -28,7 +28,7 @@ cdef inline void read_block(
     cdef Py_ssize_t most = min(<Py_ssize_t>BLOCK_ROWS, end - first)
     cdef Span text
     while count < most and copied <= MAX_URL_BYTES:
-        text = null()
+        text, block.rows[count].plain.host = null(), NULL
         if not is_null(strings, first + count):
             following = find_value(strings, first + count, &text)
             if following < 0:

@@ -14,7 +14,6 @@ from urlnorm_df.kernel.page cimport (
 )
 from urlnorm_df.kernel.path cimport after_segments, put_written_path
 from urlnorm_df.kernel.pattern cimport Matches, begin, may_match, next_match
-from urlnorm_df.kernel.plain cimport write_plain_keys
 from urlnorm_df.kernel.query cimport put_pairs, put_written_query, sort_kept_pairs
 from urlnorm_df.kernel.text cimport (
     Span, after, before, between, ends_with, find, has_at, is_word, lower, put, put_byte, put_word,
@@ -23,12 +22,6 @@ from urlnorm_df.kernel.text cimport (
 
 cdef inline Status key_row(Context* ctx, const Row* row, Output* output) noexcept nogil:
     """The text must be within MAX_URL_BYTES. Nothing is written unless the result is OK."""
-    if output.only_default_keys and write_plain_keys(ctx, row, output):
-        return OK
-    return key_any_row(ctx, row, output)
-
-
-cdef inline Status key_any_row(Context* ctx, const Row* row, Output* output) noexcept nogil:
     cdef Page* page = &ctx.pages[0]
     cdef Status status = read_row(ctx, row, page)
     if status == OK:

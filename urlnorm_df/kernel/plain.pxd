@@ -8,16 +8,20 @@ from libc.string cimport memcpy
 from urlnorm_df.kernel.browser cimport ends_path, split_after_path
 from urlnorm_df.kernel.host cimport is_numbered_www, is_www, key_host
 from urlnorm_df.kernel.model cimport (
-    MAX_NAME_BYTES, N1URL, N2URL, Context, Output, Page, PlainUrl, Row, Rules, Shortcut, Url,
+    MAX_NAME_BYTES, N1URL, Context, Output, Page, PlainUrl, Row, Rules, Shortcut, Url,
 )
-from urlnorm_df.kernel.output cimport finish, has_room
 from urlnorm_df.kernel.path cimport without_index_pages
 from urlnorm_df.kernel.shortcut cimport ask_for_host, find_shortcuts
 from urlnorm_df.kernel.table cimport bit
 from urlnorm_df.kernel.text cimport (
-    HOST_NAME, PLAIN_QUERY, VISIBLE, Runs, Span, after, before, between, find, holds_only, put,
-    put_host, run, runs_of, span, starts_with_web_scheme,
+    HOST_NAME, PADDING, PLAIN_QUERY, VISIBLE, Runs, Span, after, before, between, find, holds_only,
+    put, put_host, run, runs_of, span, starts_with_web_scheme,
 )
+
+
+cdef struct PlainKeys:
+    Span page
+    Span site
 
 
 cdef inline PlainUrl split_plain_url(Context* ctx, Span text) noexcept nogil:
@@ -72,7 +76,7 @@ cdef inline void prepare_row(Context* ctx, Span text, Row* row) noexcept nogil:
 cdef inline bint takes_short_way(const Row* row) noexcept nogil:
     """Whether nothing follows the path, and the shortcut tells all that rules make of the row."""
     cdef const PlainUrl* plain = &row.plain
-    if (plain.host == NULL) | (plain.tail != plain.end):
+    if not plain.host or plain.tail != plain.end:
         return False
     return not row.shortcut.openings & bit(plain.path[1] * (plain.end - plain.path > 1))
 
@@ -97,7 +101,9 @@ cdef inline Py_ssize_t site_path_size(Span path, Py_ssize_t segments) noexcept n
     return end
 
 
-cdef inline bint write_plain_keys(Context* ctx, const Row* row, Output* output) noexcept nogil:
+cdef inline bint write_plain_keys(
+    Context* ctx, const Row* row, Output* output, PlainKeys* keys
+) noexcept nogil:
     """Write `n1url` and `n2url`, if they are a host and the URL's own path."""
     if not takes_short_way(row):
         return False
@@ -105,19 +111,17 @@ cdef inline bint write_plain_keys(Context* ctx, const Row* row, Output* output) 
     if without_index_pages(&ctx.rules.index_pages, path).size < path.size:
         return False
     cdef Py_ssize_t site_path = site_path_size(path, row.shortcut.segments)
-    if site_path < 0 or not has_room(output, host.size + path.size + 8):
+    if site_path < 0 or output.end - output.next < host.size + path.size + 8 + PADDING:
         return False
 
     # One store, so that the view can read its prefix back at once.
     memcpy(output.next, b"http://", 8)
     cdef uint8_t* end = put_host(output.next + 7, host)
-    output.values[N2URL] = between(output.next, end + site_path)
+    keys.site = between(output.next, end + site_path)
     end = put(end, path)
     end[0] = c'/'
-    if output.wanted[N1URL]:
-        output.values[N1URL] = finish(output, end + (row.plain.end[-1] != c'/'))
-    else:
-        output.next += output.values[N2URL].size
+    keys.page = between(output.next, end + (row.plain.end[-1] != c'/'))
+    output.next += keys.page.size if output.wanted[N1URL] else keys.site.size
     return True
 
 

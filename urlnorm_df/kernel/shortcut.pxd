@@ -75,18 +75,33 @@ cdef inline void find_shortcuts(const Rules* rules, Row** rows, Py_ssize_t count
         count = answer(rules, rows, count)
 
 
-# The steps below sort rows into lists, since a branch on what a row holds cannot be predicted.
 cdef inline Py_ssize_t answer(const Rules* rules, Row** rows, Py_ssize_t count) noexcept nogil:
-    """Keep in `rows` those whose name was not found. Gives how many they are."""
-    cdef Row* found[BLOCK_ROWS]
-    cdef Py_ssize_t i, found_count = 0
+    """Keep in `rows` those whose name was not found, and give how many they are.
+
+    For the others, ask for what they will read next: an alias, and on the long way their rules.
+    """
+    cdef Row* long_rows[BLOCK_ROWS]
+    cdef Py_ssize_t i, line, left = 0, long_count = 0
+    cdef const Shortcut* slot
     cdef Row* row
     for i in range(count):
         row = rows[i]
-        rows[i - found_count] = found[found_count] = row
-        found_count += row.probe.slot.check == row.probe.check
-    take_shortcuts(rules, found, found_count)
-    return count - found_count
+        slot = row.probe.slot
+        if slot.check != row.probe.check:
+            rows[left] = row
+            left += 1
+            continue
+        row.shortcut = slot if holds_name(&row.probe) else &rules.no_shortcut
+        prefetch(slot.alias if slot.alias_size else <const uint8_t*>slot)
+        # A list, since a branch on which way a row takes cannot be predicted.
+        long_rows[long_count] = row
+        long_count += (row.plain.tail != row.plain.end) | (
+            slot.openings & bit(row.plain.path[1]) != 0
+        )
+    for i in range(long_count):
+        for line in range(LINES_OF_RULES):
+            prefetch(<const void*>(<size_t>long_rows[i].probe.slot.rules + line * CACHE_LINE_BYTES))
+    return left
 
 
 cdef inline Py_ssize_t go_up(const Table* wildcards, Row** rows, Py_ssize_t count) noexcept nogil:
@@ -98,24 +113,6 @@ cdef inline Py_ssize_t go_up(const Table* wildcards, Row** rows, Py_ssize_t coun
         row.probe.name = parent_of(row.probe.name)
         left += row.probe.name.size >= shortest
     return left
-
-
-cdef inline void take_shortcuts(const Rules* rules, Row** rows, Py_ssize_t count) noexcept nogil:
-    """Also ask for what each row will read next: its alias, and on the long way its rules."""
-    cdef Py_ssize_t i, line, long_count = 0
-    cdef const Shortcut* slot
-    cdef Row* row
-    for i in range(count):
-        row = rows[long_count] = rows[i]
-        slot = row.probe.slot
-        row.shortcut = slot if holds_name(&row.probe) else &rules.no_shortcut
-        prefetch(slot.alias if slot.alias_size else <const uint8_t*>slot)
-        long_count += (row.plain.tail != row.plain.end) | (
-            slot.openings & bit(row.plain.path[1]) != 0
-        )
-    for i in range(long_count):
-        for line in range(LINES_OF_RULES):
-            prefetch(<const void*>(<size_t>rows[i].probe.slot.rules + line * CACHE_LINE_BYTES))
 
 
 cdef inline bint holds_name(const Probe* probe) noexcept nogil:
