@@ -107,7 +107,7 @@ def main() -> None:
     parser.add_argument("files", nargs="*", type=Path, help=read_urls.__doc__)
     parser.add_argument("--rules", type=int, default=100_000, help="how many hosts have a rule")
     parser.add_argument("--rows", type=int, default=300_000, help="repeat the URLs to this many")
-    parser.add_argument("--rounds", type=int, default=15, help="report the best of this many")
+    parser.add_argument("--rounds", type=int, default=40, help="report the best of this many")
     options = parser.parse_args()
     urls = read_urls(options.files) if options.files else adlog.urls(options.rows)
     if not urls:

@@ -25,7 +25,7 @@ from urlnorm_df.kernel.query cimport (
 from urlnorm_df.kernel.text cimport (
     APP_ID, BROWSER_FRAGMENT, HOST_NAME, VISIBLE, Span, after, between, decode_next, ends_with,
     equal, holds_only, is_utf8, put, put_byte, put_decoded, put_encoded, put_high_escaped,
-    put_lower, put_word,
+    put_host, put_lower, put_word,
 )
 
 
@@ -47,14 +47,17 @@ cdef inline Status read_page(Context* ctx, Span text, bint is_visible, Page* pag
 
 
 cdef inline Status read_row(Context* ctx, const Row* row, Page* page) noexcept nogil:
-    cdef Span text = row.text
-    if read_plain_url(ctx, text, row.plain, page):
-        if not row.shortcut.rules:
-            return resolve(ctx, page)
-        resolve_path(ctx, page)
-        page.host, page.host_rules = row.host, row.shortcut.rules
-        page.desktop_host, page.desktop_rules = desktop_host(row), page.host_rules.desktop
-        return OK
+    if not read_plain_url(ctx, row.text, row.plain, page):
+        return read_odd_row(ctx, row.text, page)
+    if not row.shortcut.rules:
+        return resolve(ctx, page)
+    resolve_path(ctx, page)
+    page.host, page.host_rules = row.host, row.shortcut.rules
+    page.desktop_host, page.desktop_rules = desktop_host(row), page.host_rules.desktop
+    return OK
+
+
+cdef inline Status read_odd_row(Context* ctx, Span text, Page* page) noexcept nogil:
     cdef bint is_visible = holds_only(text, VISIBLE)
     if not is_visible and not is_utf8(text):
         return INVALID_UTF8
@@ -62,7 +65,7 @@ cdef inline Status read_row(Context* ctx, const Row* row, Page* page) noexcept n
 
 
 cdef inline uint8_t* put_origin(uint8_t* out, bint https, Span host, Span port) noexcept nogil:
-    out = put(put_word(out, b"https://") if https else put_word(out, b"http://"), host)
+    out = put_host(put_word(out, b"https://") if https else put_word(out, b"http://"), host)
     return put(put_byte(out, c':'), port) if port.size else out
 
 

@@ -5,14 +5,14 @@
 # can hold it, so a block of rows asks for all its lines before it reads any. Where a line cannot
 # tell, the row gets `no_shortcut`, and the full tables decide.
 
-from libc.stdint cimport uint8_t, uint32_t, uint64_t
+from libc.stdint cimport uint32_t, uint64_t
 
 from urlnorm_df.kernel.arrow cimport is_set
 from urlnorm_df.kernel.model cimport (
     BLOCK_ROWS, CACHE_LINE_BYTES, NAME_WORDS, Probe, Row, Rules, Shortcut, Shortcuts,
 )
 from urlnorm_df.kernel.table cimport Table, bit, may_end_with_key
-from urlnorm_df.kernel.text cimport Span, parent_of, prefetch, word_at
+from urlnorm_df.kernel.text cimport SHORT_HOST_BYTES, Span, parent_of, prefetch, word_at
 
 
 cdef enum:
@@ -92,12 +92,15 @@ cdef inline Py_ssize_t answer(const Rules* rules, Row** rows, Py_ssize_t count) 
             left += 1
             continue
         row.shortcut = slot if holds_name(&row.probe) else &rules.no_shortcut
-        prefetch(slot.alias if slot.alias_size else <const uint8_t*>slot)
-        # A list, since a branch on which way a row takes cannot be predicted.
-        long_rows[long_count] = row
-        long_count += (row.plain.tail != row.plain.end) | (
-            slot.openings & bit(row.plain.path[1]) != 0
-        )
+        if slot.alias:
+            prefetch(slot.alias)
+            prefetch(slot.alias + SHORT_HOST_BYTES - 1)
+        if slot.rules != &rules.nothing:
+            # A list, since a branch on which way a row takes cannot be predicted.
+            long_rows[long_count] = row
+            long_count += (row.plain.tail != row.plain.end) | (
+                slot.openings & bit(row.plain.path[1]) != 0
+            )
     for i in range(long_count):
         for line in range(LINES_OF_RULES):
             prefetch(<const void*>(<size_t>long_rows[i].probe.slot.rules + line * CACHE_LINE_BYTES))

@@ -37,6 +37,10 @@ cdef enum:
     GO_FRAGMENT, GO_PATH_AS_CAME, GO_FRAGMENT_AS_CAME
 
 
+cdef enum:
+    SHORT_HOST_BYTES = 32
+
+
 cdef struct Span:
     const uint8_t* start
     Py_ssize_t size
@@ -132,9 +136,9 @@ cdef inline uint8_t* put(uint8_t* out, Span text) noexcept nogil:
 
 cdef inline uint8_t* put_host(uint8_t* out, Span host) noexcept nogil:
     """As `put`, and quicker for text that is seldom long."""
-    if host.size > 32:
+    if host.size > SHORT_HOST_BYTES:
         return put(out, host)
-    memcpy(out, host.start, 32)
+    memcpy(out, host.start, SHORT_HOST_BYTES)
     return out + host.size
 
 
