@@ -12,6 +12,18 @@ from tests.support import agreed_keys, agreed_task
 
 PATHS = ["", "/", "/A", "/A/", "/A/b", "/A/b/c/", "//A", "/A//b", "/~k/b", "/x/1", "/A/b?id=1&t=2"]
 PATHS += [f"/{'s' * size}/b/c" for size in (30, 31, 32, 33, 64)] + ["/" + "s" * 32]
+# After some of these, the host is not the run that it seemed to be.
+PATHS += [
+    "/%41 b/c",
+    "/x/../A/é",
+    "?é",
+    "#é",
+    "\\A",
+    ":8080/A/b",
+    ":80/A",
+    "@to.example/A",
+    "\tx/A",
+]
 # The kernel passes over most hosts without a look-up only while few have rules.
 MANY_HOSTS = {f"filler-{number}.example": "filler.example" for number in range(2100)}
 
@@ -86,6 +98,14 @@ def test_names_about_as_long_as_a_shortcut_holds(check):
     keys = check({"aliases": aliases}, names + [f"b.{name}" for name in names])
     for name in names[::2]:
         assert keys[f"http://{name}/"][1] == f"http://to{len(name)}.example"
+
+
+def test_a_long_name_is_told_from_one_with_the_same_start(check):
+    start = "s" * 40
+    names = [f"{start}.example", f"{start}.exampla", f"{start}.example.org"]
+    keys = check({"aliases": {names[0]: "to.example"}}, names)
+    sites = [keys[f"http://{name}/"][1].removeprefix("http://") for name in names]
+    assert sites == ["to.example", *names[1:]]
 
 
 def hash_of(name):

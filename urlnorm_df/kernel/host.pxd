@@ -7,7 +7,7 @@ from urlnorm_df.kernel.model cimport (
     DEFER, INVALID_HOST, MAX_NAME_BYTES, MAX_WRITTEN_BYTES, OK, Context, HostCache, HostRules,
     Page, Rules, Status,
 )
-from urlnorm_df.kernel.table cimport Table, insert, look_up, may_end_with_key
+from urlnorm_df.kernel.table cimport Table, insert, look_up, may_end_with_key, shortest_key
 from urlnorm_df.kernel.text cimport (
     DIGITS, HOST_NAME, Span, after, after_last, before, between, ends_with, equal,
     holds_only, is_in, is_word, parent_of, put, put_lower, span,
@@ -97,7 +97,7 @@ cdef inline const void* nearest_wildcard(const Rules* rules, Span host) noexcept
     # The host stands for its `www.` twin too, which `*.host` matches.
     cdef const void* found = look_up(wildcards, host) if rules.strip_www else NULL
     host = after(host, host.size > 0)  # Go allows a leading dot, where `*` would match nothing.
-    while not found and host.size > wildcards.sizes[wildcards.size_count - 1]:
+    while not found and host.size > shortest_key(wildcards):
         host = parent_of(host)
         found = look_up(wildcards, host)
     return found

@@ -110,7 +110,7 @@ cdef inline size_t best_entry(Context* ctx, Search* search) noexcept nogil:
 
 cdef inline Status match_row(Context* ctx, const Row* row, Output* output) noexcept nogil:
     """Most rows are settled by their host alone."""
-    cdef Span host = row.host if takes_short_way(row) and not row.shortcut.alias else null()
+    cdef Span host = row.host if takes_short_way(row) and not row.shortcut.alias_size else null()
     cdef size_t node = 0
     while host.size and not node:
         node = <size_t>look_up(&ctx.index.nodes, host)

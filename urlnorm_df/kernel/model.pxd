@@ -159,16 +159,19 @@ cdef struct HostRules:
 cdef enum:
     CACHE_LINE_BYTES = 64
     NAME_WORDS = 4
+    NAME_BYTES = 8 * NAME_WORDS
     BLOCK_ROWS = 64
 
 
 # One cache line; see shortcut.pxd.
 cdef struct Shortcut:
-    uint64_t name[NAME_WORDS]  # Zeros if it is too long.
+    uint64_t name[NAME_WORDS]  # Its start, padded with zeros.
     uint64_t openings  # Of the paths that need the long way.
     const HostRules* rules  # NULL if the long way must look them up.
-    const uint8_t* alias  # The desktop host, after every alias; NULL if it is the host itself.
+    # The desktop host, unless that is the host itself. The whole of a long name follows it.
+    const uint8_t* alias
     uint32_t check  # Part of the name's hash.
+    uint8_t long_name_size
     uint8_t alias_size
     uint8_t segments  # How many the site key takes.
 

@@ -18,7 +18,7 @@ from urlnorm_df.kernel.path cimport after_segments, put_written_path, resolve_pa
 from urlnorm_df.kernel.pattern cimport (
     Matches, begin, filled_size, may_match, next_match, put_filled,
 )
-from urlnorm_df.kernel.plain cimport desktop_host, prepare_row, read_plain_url
+from urlnorm_df.kernel.plain cimport desktop_host, has_plain_authority, prepare_row, read_plain_url
 from urlnorm_df.kernel.query cimport (
     first_value, put_form_byte, put_query_without, put_written_query,
 )
@@ -37,19 +37,13 @@ cdef inline Status resolve(Context* ctx, Page* page) noexcept nogil:
     return resolve_host(ctx, page)
 
 
-cdef inline Status read_page(Context* ctx, Span text, bint is_visible, Page* page) noexcept nogil:
-    cdef Status status
-    if ctx.rules.go:
-        status = read_as_go(ctx, text, is_visible, page)
-    else:
-        status = read_as_browser(ctx, text, is_visible, page)
-    return resolve(ctx, page) if status == OK else status
-
-
 cdef inline Status read_row(Context* ctx, const Row* row, Page* page) noexcept nogil:
+    cdef Status status
     if not read_plain_url(ctx, row.text, row.plain, page):
-        return read_odd_row(ctx, row.text, page)
-    if not row.shortcut.rules:
+        status = read_odd_url(ctx, row.text, page)
+        if status != OK:
+            return status
+    if not (row.shortcut.rules and has_plain_authority(row.plain)):
         return resolve(ctx, page)
     resolve_path(ctx, page)
     page.host, page.host_rules = row.host, row.shortcut.rules
@@ -57,11 +51,13 @@ cdef inline Status read_row(Context* ctx, const Row* row, Page* page) noexcept n
     return OK
 
 
-cdef inline Status read_odd_row(Context* ctx, Span text, Page* page) noexcept nogil:
+cdef inline Status read_odd_url(Context* ctx, Span text, Page* page) noexcept nogil:
     cdef bint is_visible = holds_only(text, VISIBLE)
     if not is_visible and not is_utf8(text):
         return INVALID_UTF8
-    return read_page(ctx, text, is_visible, page)
+    if ctx.rules.go:
+        return read_as_go(ctx, text, is_visible, page)
+    return read_as_browser(ctx, text, is_visible, page)
 
 
 cdef inline uint8_t* put_origin(uint8_t* out, bint https, Span host, Span port) noexcept nogil:

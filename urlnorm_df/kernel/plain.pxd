@@ -81,11 +81,16 @@ cdef inline bint takes_short_way(const Row* row) noexcept nogil:
     return not row.shortcut.openings & bit(plain.path[1] * (plain.end - plain.path > 1))
 
 
+cdef inline bint has_plain_authority(PlainUrl plain) noexcept nogil:
+    """Whether the run that was taken for the host is all of it, with no port or credentials."""
+    return plain.path == plain.end or plain.path[0] in b"/?#"
+
+
 cdef inline Span desktop_host(const Row* row) noexcept nogil:
     # By masks, since the compiler would make a branch that cannot be predicted.
     cdef const Shortcut* shortcut = row.shortcut
     cdef size_t own = -<size_t>(shortcut.alias_size == 0)
-    cdef size_t start = <size_t>shortcut.alias | <size_t>row.host.start & own
+    cdef size_t start = <size_t>shortcut.alias & ~own | <size_t>row.host.start & own
     return span(<const uint8_t*>start, shortcut.alias_size | row.host.size & own)
 
 

@@ -9,10 +9,12 @@ from libc.stdint cimport uint32_t, uint64_t
 
 from urlnorm_df.kernel.arrow cimport is_set
 from urlnorm_df.kernel.model cimport (
-    BLOCK_ROWS, CACHE_LINE_BYTES, NAME_WORDS, Probe, Row, Rules, Shortcut, Shortcuts,
+    BLOCK_ROWS, CACHE_LINE_BYTES, NAME_BYTES, NAME_WORDS, Probe, Row, Rules, Shortcut, Shortcuts,
 )
-from urlnorm_df.kernel.table cimport Table, bit, may_end_with_key
-from urlnorm_df.kernel.text cimport SHORT_HOST_BYTES, Span, parent_of, prefetch, word_at
+from urlnorm_df.kernel.table cimport Table, bit, may_end_with_key, shortest_key
+from urlnorm_df.kernel.text cimport (
+    SHORT_HOST_BYTES, Span, equal, parent_of, prefetch, span, word_at,
+)
 
 
 cdef enum:
@@ -57,11 +59,11 @@ cdef inline bint ask_for_host(const Rules* rules, Span host, Probe* probe) noexc
     """False if it is plain already that the host has no rules. It must have two labels or more."""
     if not rules.host_marks or is_set(rules.host_marks, host_mark(host)):
         ask(&rules.host_shortcuts, host, probe)
-    elif may_end_with_key(&rules.wildcards, host):
-        ask(&rules.wildcard_shortcuts, parent_of(host), probe)
-    else:
+        return True
+    if not may_end_with_key(&rules.wildcards, host):
         return False
-    return True
+    ask(&rules.wildcard_shortcuts, parent_of(host), probe)
+    return probe.name.size >= shortest_key(&rules.wildcards)
 
 
 cdef inline void find_shortcuts(const Rules* rules, Row** rows, Py_ssize_t count) noexcept nogil:
@@ -92,7 +94,7 @@ cdef inline Py_ssize_t answer(const Rules* rules, Row** rows, Py_ssize_t count) 
             left += 1
             continue
         row.shortcut = slot if holds_name(&row.probe) else &rules.no_shortcut
-        if slot.alias:
+        if slot.alias_size:
             prefetch(slot.alias)
             prefetch(slot.alias + SHORT_HOST_BYTES - 1)
         if slot.rules != &rules.nothing:
@@ -109,7 +111,7 @@ cdef inline Py_ssize_t answer(const Rules* rules, Row** rows, Py_ssize_t count) 
 
 cdef inline Py_ssize_t go_up(const Table* wildcards, Row** rows, Py_ssize_t count) noexcept nogil:
     """Move on to each name's parent, and keep the rows where that could be a wildcard's."""
-    cdef Py_ssize_t i, left = 0, shortest = wildcards.sizes[wildcards.size_count - 1]
+    cdef Py_ssize_t i, left = 0, shortest = shortest_key(wildcards)
     cdef Row* row
     for i in range(count):
         row = rows[left] = rows[i]
@@ -119,9 +121,14 @@ cdef inline Py_ssize_t go_up(const Table* wildcards, Row** rows, Py_ssize_t coun
 
 
 cdef inline bint holds_name(const Probe* probe) noexcept nogil:
-    """A slot's name always ends with a zero, which no host holds, so sizes need no comparing."""
+    cdef const Shortcut* slot = probe.slot
     cdef uint64_t differences = 0
     cdef int i
+    if probe.name.size >= NAME_BYTES:
+        if slot.long_name_size != probe.name.size:
+            return False
+        return equal(probe.name, span(slot.alias + slot.alias_size, slot.long_name_size))
+    # Both are padded with zeros, which no host holds, so their sizes need no comparing.
     for i in range(NAME_WORDS):
-        differences |= probe.slot.name[i] ^ probe.words[i]
+        differences |= slot.name[i] ^ probe.words[i]
     return differences == 0

@@ -33,7 +33,7 @@ cdef class ShortcutBuilder:
         self.page.space.desktop_host = <uint8_t*>self.scratch.take_block(MAX_NAME_BYTES)
         self.spare = <uint8_t*>self.scratch.take_block(2 * MAX_NAME_BYTES)
         rules.no_shortcut.openings = ~<uint64_t>0
-        self.sum_up(&rules.no_rules, &rules.nothing)
+        self.sum_up(&rules.no_rules, span(self.spare, 0), &rules.nothing)
 
         cdef Py_ssize_t exact = rules.hosts.count, wild = rules.wildcards.count
         cdef Name* names = <Name*>self.scratch.take((exact + wild) * sizeof(Name))
@@ -97,13 +97,11 @@ cdef class ShortcutBuilder:
             shortcut = &table.slots[slot_of(table, name.hashed, pilot)]
             shortcut[0] = self.rules.no_shortcut
             shortcut.check = check_of(name.hashed)
-            if name.entry.key.size < <Py_ssize_t>sizeof(shortcut.name):
-                memcpy(shortcut.name, name.entry.key.start, name.entry.key.size)
-                self.sum_up(shortcut, <HostRules*>name.entry.value)
+            self.sum_up(shortcut, name.entry.key, <HostRules*>name.entry.value)
             name = name.next
         return True
 
-    cdef int sum_up(self, Shortcut* shortcut, HostRules* own) except -1:
+    cdef int sum_up(self, Shortcut* shortcut, Span name, HostRules* own) except -1:
         """Fill in a shortcut, if one would hold for every host that has these rules."""
         cdef Page* page = &self.page
         page.desktop_host, page.desktop_rules = span(page.space.desktop_host, 0), own
@@ -114,15 +112,23 @@ cdef class ShortcutBuilder:
         cdef const HostRules* everywhere = &self.rules.everywhere
         if is_numbered_www(alias):
             return 0
-        if alias.size:
-            shortcut.alias = <uint8_t*>memcpy(self.arena.take(alias.size), alias.start, alias.size)
-            shortcut.alias_size = alias.size
+        self.write_names(shortcut, name, alias)
         own.desktop = desktop
         # Where there is nothing to read, the long way reads it from a line that is in the cache.
         shortcut.rules = own if has_lists(own) or has_lists(desktop) else &self.rules.nothing
         shortcut.openings = page_openings(own) | page_openings(desktop) | page_openings(everywhere)
         if not sum_up_sites(shortcut, desktop.lists[SITES]):
             sum_up_sites(shortcut, everywhere.lists[SITES])
+        return 0
+
+    cdef int write_names(self, Shortcut* shortcut, Span name, Span alias) except -1:
+        memcpy(shortcut.name, name.start, min(name.size, NAME_BYTES))
+        shortcut.alias_size = alias.size
+        shortcut.long_name_size = name.size if name.size >= NAME_BYTES else 0
+        cdef uint8_t* text = <uint8_t*>self.arena.take(alias.size + shortcut.long_name_size)
+        memcpy(text, alias.start, alias.size)
+        memcpy(text + alias.size, name.start, shortcut.long_name_size)
+        shortcut.alias = text
         return 0
 
 

@@ -49,6 +49,11 @@ cdef inline bint may_end_with_key(const Table* table, Span text) noexcept nogil:
     return table.ending_bits != 0 and bits_of_ending(table, text) & ~table.ending_bits == 0
 
 
+cdef inline Py_ssize_t shortest_key(const Table* table) noexcept nogil:
+    """Its size. The table must not be empty."""
+    return table.sizes[table.size_count - 1]
+
+
 cdef inline uint16_t tag_of(uint64_t hashed) noexcept nogil:
     return <uint16_t>(hashed >> 48) | 1
 
