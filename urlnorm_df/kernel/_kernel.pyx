@@ -35,7 +35,8 @@ from urlnorm_df.kernel.query cimport OPENING_BYTES, opening_hash
 from urlnorm_df.kernel.shortcut cimport HOST_MARK_BITS, check_of, hash_name, host_mark, slot_of
 from urlnorm_df.kernel.table cimport Entry, Table, bit, insert, look_up
 from urlnorm_df.kernel.text cimport (
-    MARK_BYTES, PADDING, Span, after, copy_padded, define_class, parent_of, put, sort_prefix, span,
+    MARK_BYTES, PADDING, Span, after, copy_padded, define_class, equal, parent_of, put,
+    sort_prefix, span,
 )
 
 from urlnorm_df import definition, errors

@@ -254,7 +254,9 @@ cdef inline Status find_real_page(Context* ctx, Page** page) noexcept nogil:
 
 cdef inline Status unwrap_and_rewrite(Context* ctx, Page** page) noexcept nogil:
     cdef int unwrappings = 0
-    cdef Status status = unwrap(ctx, page[0], other_page(ctx, page[0]))
+    cdef Status status = NO_MATCH
+    if may_match(ctx, WRAPPERS, page[0]):
+        status = unwrap(ctx, page[0], other_page(ctx, page[0]))
     if status == OK:
         ctx.via = between(ctx.via_text, put(ctx.via_text, page[0].host))
     while status == OK:

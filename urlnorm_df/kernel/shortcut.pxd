@@ -60,7 +60,8 @@ cdef inline bint ask_for_host(const Rules* rules, Span host, Probe* probe) noexc
     if not rules.host_marks or is_set(rules.host_marks, host_mark(host)):
         ask(&rules.host_shortcuts, host, probe)
         return True
-    if not may_end_with_key(&rules.wildcards, host):
+    # Many wildcards leave no ending out, and so nothing to test.
+    if ~rules.wildcards.ending_bits and not may_end_with_key(&rules.wildcards, host):
         return False
     ask(&rules.wildcard_shortcuts, parent_of(host), probe)
     return probe.name.size >= shortest_key(&rules.wildcards)

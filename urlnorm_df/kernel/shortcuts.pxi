@@ -125,6 +125,11 @@ cdef class ShortcutBuilder:
         memcpy(shortcut.name, name.start, min(name.size, NAME_BYTES))
         shortcut.alias_size = alias.size
         shortcut.long_name_size = name.size if name.size >= NAME_BYTES else 0
+        cdef Py_ssize_t dropped = name.size - alias.size
+        # Most aliases only drop labels, and then need no line of their own.
+        if not shortcut.long_name_size and dropped >= 0 and equal(after(name, dropped), alias):
+            shortcut.alias = <const uint8_t*>shortcut.name + dropped
+            return 0
         cdef uint8_t* text = <uint8_t*>self.arena.take(alias.size + shortcut.long_name_size)
         memcpy(text, alias.start, alias.size)
         memcpy(text + alias.size, name.start, shortcut.long_name_size)
