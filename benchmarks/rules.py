@@ -8,6 +8,7 @@ import time
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from statistics import median
 
 import pyarrow as pa
 
@@ -18,6 +19,7 @@ from benchmarks.timing import best_seconds, read_urls, repeated
 BASELINE = "standard"
 LOADS = 5
 ONE_RULE = un.Profile({"extends": BASELINE, "sites": [{"hosts": "*", "segments": 1}]})
+ONE_REWRITE = un.Profile({"extends": BASELINE, "rewrites": [{"hosts": "*", "drop_segments": 1}]})
 
 
 def aliases(hosts: list[str]) -> str:
@@ -30,6 +32,10 @@ def renames(hosts: list[str]) -> str:
 
 def wildcard_aliases(hosts: list[str]) -> str:
     return "[aliases]\n" + "".join(f'"*.{host}" = "{host}"\n' for host in hosts)
+
+
+def moved_wildcards(hosts: list[str]) -> str:
+    return "[aliases]\n" + "".join(f'"*.{host}" = "*.{host}.example"\n' for host in hosts)
 
 
 def one_entry(hosts: list[str]) -> str:
@@ -58,6 +64,7 @@ LAYOUTS: list[Callable[[list[str]], str]] = [
     aliases,
     renames,
     wildcard_aliases,
+    moved_wildcards,
     one_entry,
     two_entries,
     equal_entries,
@@ -93,8 +100,10 @@ def speed(column: pa.Array, rules: str | Path | un.Profile, rounds: int) -> floa
     """As a share of the baseline's."""
     key = partial(un.normalize, column, threads=1)
     profiles = {BASELINE: BASELINE, "rules": un.Profile.load(rules)}
-    seconds = best_seconds({k: partial(key, profile=p) for k, p in profiles.items()}, rounds)
-    return seconds[BASELINE] / seconds["rules"]
+    jobs = {name: partial(key, profile=profile) for name, profile in profiles.items()}
+    # On a shared machine, best times turn on which job had the one quiet moment.
+    turns = [best_seconds(jobs, 1) for _ in range(rounds)]
+    return median(turn[BASELINE] / turn["rules"] for turn in turns)
 
 
 def share_changed(column: pa.Array, rules: Path) -> float:
@@ -107,7 +116,7 @@ def main() -> None:
     parser.add_argument("files", nargs="*", type=Path, help=read_urls.__doc__)
     parser.add_argument("--rules", type=int, default=100_000, help="how many hosts have a rule")
     parser.add_argument("--rows", type=int, default=300_000, help="repeat the URLs to this many")
-    parser.add_argument("--rounds", type=int, default=40, help="report the best of this many")
+    parser.add_argument("--rounds", type=int, default=40, help="report the median of this many")
     options = parser.parse_args()
     urls = read_urls(options.files) if options.files else adlog.urls(options.rows)
     if not urls:
@@ -118,7 +127,8 @@ def main() -> None:
     timed = partial(speed, column, rounds=options.rounds)
 
     print(f"{len(column):,} rows; each speed is a share of {BASELINE}'s.")
-    print(f"web: {timed('web'):.2f}; one site rule for every host: {timed(ONE_RULE):.2f}")
+    print(f"web: {timed('web'):.2f}")
+    print(f"For '*': a site rule {timed(ONE_RULE):.2f}, a rewrite {timed(ONE_REWRITE):.2f}")
     print(f"Rules for {len(made_up):,} made-up hosts, then with {len(own):,} of the rows' own.\n")
     print(f"{'':20}{'load, CPU s':>12}{'again, µs':>11}{'made-up':>9}{'own':>7}{'changed':>9}")
     with tempfile.TemporaryDirectory() as folder:
