@@ -14,11 +14,13 @@
 
 #define PADDING 96
 
-/* Any address will do, a null one too. */
+/* prefetch takes any address, a null one too. */
 #ifdef __GNUC__
 #define prefetch(address) __builtin_prefetch(address)
+#define ALWAYS_INLINE inline __attribute__((always_inline))
 #else
 #define prefetch(address) ((void)(address))
+#define ALWAYS_INLINE inline
 #endif
 
 #if defined(__GNUC__) && defined(__x86_64__)
@@ -54,6 +56,17 @@ static inline int is_in(int index, uint8_t byte) { return char_classes[index].me
 static inline int upper_hex_value(uint8_t byte) {
     if (byte >= '0' && byte <= '9') return byte - '0';
     return byte >= 'A' && byte <= 'F' ? byte - 'A' + 10 : -1;
+}
+
+static ALWAYS_INLINE int hex_value(uint8_t byte) {
+    if ((uint8_t)(byte - '0') < 10) return byte - '0';
+    return (uint8_t)((byte | 32) - 'a') < 6 ? (byte | 32) - 'a' + 10 : -1;
+}
+
+/* The byte that two hex digits stand for, or -1. GCC takes the loops that decode for cold. */
+static ALWAYS_INLINE int hex_pair(const uint8_t *digits) {
+    int high = hex_value(digits[0]), low = hex_value(digits[1]);
+    return high < 0 || low < 0 ? -1 : high * 16 + low;
 }
 
 /* Where the runs of a URL's host and path stop, and where the host's last label starts. */

@@ -13,6 +13,7 @@ cdef extern from "scan.h" nogil:
     void define_class(int index, const uint8_t* members, size_t count, uint8_t no_dot_after)
     const char* use_vectors(bint wanted)
     bint is_in(int chars, uint8_t byte)
+    int hex_pair(const uint8_t* digits)
     Py_ssize_t run_of(int chars, const uint8_t* text, Py_ssize_t size)
     ctypedef struct Runs:
         Py_ssize_t last_label, host_end, path_end
@@ -189,18 +190,11 @@ cdef inline uint8_t* put_high_escaped(uint8_t* out, Span text) noexcept nogil:
     return out
 
 
-cdef inline int hex_value(uint8_t byte) noexcept nogil:
-    if <uint8_t>(byte - c'0') < 10:
-        return byte - c'0'
-    return (byte | 32) - c'a' + 10 if <uint8_t>((byte | 32) - c'a') < 6 else -1
-
-
 cdef inline int escape_at(Span text, Py_ssize_t i) noexcept nogil:
     """The byte that a `%XX` at this index stands for, or -1."""
     if text.start[i] != c'%' or i + 2 >= text.size:
         return -1
-    cdef int high = hex_value(text.start[i + 1]), low = hex_value(text.start[i + 2])
-    return -1 if high < 0 or low < 0 else high * 16 + low
+    return hex_pair(text.start + i + 1)
 
 
 cdef inline uint8_t decode_next(Span text, Py_ssize_t* i, bint plus_is_space) noexcept nogil:
