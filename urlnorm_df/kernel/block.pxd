@@ -11,6 +11,13 @@ from urlnorm_df.kernel.shortcut cimport find_shortcuts
 from urlnorm_df.kernel.text cimport PADDING, Span
 
 
+cdef enum:
+    # Skipping from one long row to the next upsets the processor's own reading ahead. So a long row
+    # ends its block, where the rules are few enough to stay in the cache.
+    LONG_ROW_BYTES = 128
+    FEW_HOSTS = 2048
+
+
 cdef struct Block:
     # A null has a null text. Neither it nor text past MAX_URL_BYTES is plain.
     Row rows[BLOCK_ROWS]
@@ -26,6 +33,8 @@ cdef inline void read_block(
     cdef Row* asked[BLOCK_ROWS]
     cdef Py_ssize_t following, count = 0, asked_count = 0, copied = 0, text_bytes = 0
     cdef Py_ssize_t most = min(<Py_ssize_t>BLOCK_ROWS, end - first)
+    cdef bint rules_are_few = ctx.rules.hosts.count + ctx.rules.wildcards.count <= FEW_HOSTS
+    cdef Py_ssize_t longest = LONG_ROW_BYTES if rules_are_few else MAX_URL_BYTES
     cdef Span text
     while count < most and copied <= MAX_URL_BYTES:
         text, block.rows[count].plain.host = null(), NULL
@@ -43,5 +52,7 @@ cdef inline void read_block(
                     asked_count += split_row(ctx, text, &block.rows[count])
         block.rows[count].text = text
         count += 1
+        if text.size > longest:
+            break
     find_shortcuts(ctx.rules, asked, asked_count)
     block.count, block.text_bytes = count, text_bytes
