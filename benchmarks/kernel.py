@@ -9,7 +9,6 @@ import time
 from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
-from statistics import median
 
 import polars as pl
 import polars_istr
@@ -19,7 +18,7 @@ from w3lib.url import canonicalize_url
 
 import urlnorm_df as un
 from benchmarks import adlog
-from benchmarks.timing import best_seconds, read_urls, repeated
+from benchmarks.timing import best_seconds, median_ratio, read_urls, repeated
 
 ROWS = 300_000
 SITE_LIST_ENTRIES = 1_000_000
@@ -92,10 +91,9 @@ def threads(frame: pl.DataFrame, rounds: int) -> None:
             for count in "12"
         }
         for mode in "eager", "lazy":
-            jobs = {count: partial(ask, worker, mode) for count, worker in workers.items()}
+            one, two = (partial(ask, workers[count], mode) for count in "12")
             # Best times would favour one thread, which needs a quiet moment on only one core.
-            turns = [best_seconds(jobs, 1) for _ in range(rounds)]
-            show(mode, median(turn["1"] / turn["2"] for turn in turns))
+            show(mode, median_ratio(one, two, rounds))
 
 
 def ask(worker: subprocess.Popen[bytes], mode: str) -> None:

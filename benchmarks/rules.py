@@ -8,13 +8,12 @@ import time
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from statistics import median
 
 import pyarrow as pa
 
 import urlnorm_df as un
 from benchmarks import adlog
-from benchmarks.timing import best_seconds, read_urls, repeated
+from benchmarks.timing import best_seconds, median_ratio, read_urls, repeated
 
 BASELINE = "standard"
 LOADS = 5
@@ -99,11 +98,9 @@ def load(path: Path) -> tuple[float, float]:
 def speed(column: pa.Array, rules: str | Path | un.Profile, rounds: int) -> float:
     """As a share of the baseline's."""
     key = partial(un.normalize, column, threads=1)
-    profiles = {BASELINE: BASELINE, "rules": un.Profile.load(rules)}
-    jobs = {name: partial(key, profile=profile) for name, profile in profiles.items()}
+    with_rules = partial(key, profile=un.Profile.load(rules))
     # On a shared machine, best times turn on which job had the one quiet moment.
-    turns = [best_seconds(jobs, 1) for _ in range(rounds)]
-    return median(turn[BASELINE] / turn["rules"] for turn in turns)
+    return median_ratio(partial(key, profile=BASELINE), with_rules, rounds)
 
 
 def share_changed(column: pa.Array, rules: Path) -> float:

@@ -4,6 +4,7 @@ import gzip
 import time
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
+from statistics import median
 
 import polars as pl
 
@@ -40,3 +41,9 @@ def best_seconds(
                 job()
                 best[name] = min(best[name], time.perf_counter() - started)
     return best
+
+
+def median_ratio(one: Callable[[], object], other: Callable[[], object], rounds: int) -> float:
+    """How many times as long `one` takes as `other`, as the median of paired runs."""
+    turns = [best_seconds({"one": one, "other": other}, 1) for _ in range(rounds)]
+    return median(turn["one"] / turn["other"] for turn in turns)

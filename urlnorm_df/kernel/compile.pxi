@@ -2,7 +2,7 @@
 
 cdef enum:
     BLOCK_BYTES = 1 << 16
-    # Slots for each key. Hosts are looked up for every row, so their table is the sparser.
+    # Slots for each key. Hosts are looked up most, and mostly missed, so their table is sparser.
     SPREAD = 2
     HOST_SLOTS_AT_LEAST = 4096
 

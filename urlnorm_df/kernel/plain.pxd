@@ -53,7 +53,7 @@ cdef inline bint split_row(Context* ctx, Span text, Row* row) noexcept nogil:
     """True if the row has asked for its host's shortcut, and awaits `find_shortcuts`."""
     cdef const Rules* rules = ctx.rules
     cdef PlainUrl plain = split_plain_url(ctx, text)
-    row.text, row.plain, row.shortcut = text, plain, &rules.no_shortcut
+    row.plain, row.shortcut = plain, &rules.no_shortcut
     if not plain.host:
         return False
     cdef Span host = between(plain.host, plain.path)
@@ -70,6 +70,7 @@ cdef inline bint split_row(Context* ctx, Span text, Row* row) noexcept nogil:
 
 cdef inline void prepare_row(Context* ctx, Span text, Row* row) noexcept nogil:
     """For a row that comes alone."""
+    row.text = text
     find_shortcuts(ctx.rules, &row, split_row(ctx, text, row))
 
 
@@ -83,7 +84,7 @@ cdef inline bint takes_short_way(const Row* row) noexcept nogil:
 
 cdef inline bint has_plain_authority(PlainUrl plain) noexcept nogil:
     """Whether the run that was taken for the host is all of it, with no port or credentials."""
-    return plain.path == plain.end or plain.path[0] in b"/?#"
+    return ends_path(between(plain.path, plain.end), 0) or plain.path[0] == c'/'
 
 
 cdef inline Span desktop_host(const Row* row) noexcept nogil:
@@ -116,6 +117,7 @@ cdef inline bint write_plain_keys(
     if without_index_pages(&ctx.rules.index_pages, path).size < path.size:
         return False
     cdef Py_ssize_t site_path = site_path_size(path, row.shortcut.segments)
+    # Not `has_room`: the two keys share their bytes, and the long way reports what a row needs.
     if site_path < 0 or output.end - output.next < host.size + path.size + 8 + PADDING:
         return False
 
