@@ -91,6 +91,58 @@ def test_aliases_lead_to_the_rules_of_their_target(check):
     assert keys["http://a.moved.example/A/b"][1] == "http://a.new.example/A"
 
 
+def test_a_moved_host_takes_the_rules_of_its_new_name(check):
+    aliases = {
+        "*.old.example": "*.new.example",
+        "*.m.new.example": "*.new.example",
+        "*.older.example": "*.old.example",
+        "*.lost.example": "*.wild.example",
+        "*.wild.example": "to.example",
+        "again.new.example": "to.example",
+    }
+    depths = {"*.new": 1, "new": 2, "exact.new": 3, "*.deep.er.new": 0, "own.old": 3}
+    rules = {
+        "aliases": aliases,
+        "sites": [{"hosts": f"{name}.example", "segments": n} for name, n in depths.items()],
+        "trackers": [
+            {"hosts": "*.new.example", "drop": "t"},
+            {"hosts": "new.example", "drop": "id"},
+        ],
+        "rewrites": [{"hosts": "*.old.example", "path": "/x/1", "to_path": "/y"}],
+    }
+    starts = ["", "a.", "b.a.", "www.", "www7.", "m.", "a.m.", "own.", "again.", "exact.", "t."]
+    starts += ["a.exact.", "er.", "deep.er.", "a.deep.er."]
+    ends = ["old.example", "m.new.example", "older.example", "lost.example"]
+    keys = check(rules, [start + end for start in starts for end in ends])
+    for end in ends[:3]:
+        sites = [keys[f"http://{start}.{end}/A/b/c/"][1] for start in ("b.a", "a.m", "exact")]
+        assert sites == [
+            "http://b.a.new.example/A",
+            "http://a.new.example/A",
+            "http://exact.new.example/A/b/c",
+        ]
+        assert keys[f"http://again.{end}/"][1] == "http://to.example"
+
+
+@pytest.mark.parametrize("size", [31, 32, 33, 127, 128, 200])
+def test_a_host_is_not_moved_past_the_longest_name(check, size):
+    def name_of(size):
+        return "n" * (1 + (size - 1) % 10) + ".ninechars" * ((size - 1) // 10)
+
+    target = name_of(size)
+    starts = [name_of(n) for n in (30, 31, 32, 125, 126, 252 - size, 253 - size)]
+    keys = check({"aliases": {"*.a.example": f"*.{target}"}}, [f"{s}.a.example" for s in starts])
+    assert [keys[f"http://{start}.a.example/"][1] for start in starts[-2:]] == [
+        f"http://{starts[-2]}.{target}",
+        f"http://{starts[-1]}.a.example",
+    ]
+
+
+def test_a_moved_host_may_lose_a_www_that_it_had_kept(check):
+    keys = check({"aliases": {"*.test": "*.to.example"}}, ["www.test", "a.test", "www.a.test"])
+    assert keys["http://a.test/"][1] == "http://a.to.example"
+
+
 def test_names_about_as_long_as_a_shortcut_holds(check):
     names = ["a.example." + "x" * size for size in range(18, 28)]
     aliases = {name: f"to{len(name)}.example" for name in names[::2]}

@@ -5,7 +5,7 @@ The .pxd files key one row, starting from keys.pxd. The .pxi files below connect
 
 cimport cython
 from cpython.exc cimport PyErr_CheckSignals
-from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint64_t
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 from libc.stdlib cimport calloc, free
 from libc.string cimport memcpy, memmove, memset
 
@@ -15,7 +15,7 @@ from urlnorm_df.kernel.arrow cimport (
 )
 from urlnorm_df.kernel.block cimport Block, read_block
 from urlnorm_df.kernel.host cimport (
-    HOST_CACHE_BYTES, HOST_CACHE_SLOTS, empty_cache, follow_aliases, is_numbered_www,
+    HOST_CACHE_BYTES, HOST_CACHE_SLOTS, MAX_ALIAS_STEPS, empty_cache, follow_alias, is_numbered_www,
 )
 from urlnorm_df.kernel.keys cimport key_row
 from urlnorm_df.kernel.match cimport match_row
@@ -32,11 +32,14 @@ from urlnorm_df.kernel.output cimport clear, finish, has_room, null, want
 from urlnorm_df.kernel.parts cimport write_param, write_parts
 from urlnorm_df.kernel.plain cimport PlainKeys, prepare_row, write_plain_keys
 from urlnorm_df.kernel.query cimport OPENING_BYTES, opening_hash
-from urlnorm_df.kernel.shortcut cimport HOST_MARK_BITS, check_of, hash_name, host_mark, slot_of
+from urlnorm_df.kernel.shortcut cimport (
+    HOST_MARK_BITS, KEEPS_LABELS, MAX_KEPT_BYTES, check_of, hash_name, host_mark, label_bit,
+    slot_of,
+)
 from urlnorm_df.kernel.table cimport Entry, Table, bit, insert, look_up
 from urlnorm_df.kernel.text cimport (
-    MARK_BYTES, PADDING, Span, after, copy_padded, define_class, equal, parent_of, put,
-    sort_prefix, span,
+    MARK_BYTES, PADDING, Span, after, before, between, copy_padded, define_class, equal, hash_text,
+    parent_of, put, put_word, sort_prefix, span, starts_with,
 )
 
 from urlnorm_df import definition, errors
@@ -52,6 +55,7 @@ cdef tuple REASON_CODES = tuple(errors.REASONS)
 cdef Span reason_texts[<int>TOO_DEEP + 1]
 
 include "compile.pxi"
+include "summary.pxi"
 include "shortcuts.pxi"
 include "workspace.pxi"
 include "batch.pxi"

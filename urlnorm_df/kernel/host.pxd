@@ -132,24 +132,24 @@ cdef inline Status resolve_host(Context* ctx, Page* page) noexcept nogil:
     page.host = page.desktop_host = key_host(rules, page.url.host)
     page.host_rules = &rules.nothing if page.has_port else rules_for(rules, page.host)
     page.desktop_rules = page.host_rules
-    return follow_aliases(rules, page, ctx.word)
-
-
-cdef inline Status follow_aliases(const Rules* rules, Page* page, uint8_t* spare) noexcept nogil:
-    cdef const HostRules* found
-    cdef Span renamed
-    cdef uint8_t* end
-    cdef Py_ssize_t kept
     for _ in range(MAX_ALIAS_STEPS):
-        found = page.desktop_rules
-        if not found.alias.size:
+        if not follow_alias(rules, page, ctx.word):
             return OK
-        kept = page.desktop_host.size - found.alias_replaces if found.alias_replaces else 0
-        end = put(put(spare, before(page.desktop_host, kept)), found.alias)
-        renamed = key_host(rules, between(spare, end))
-        if renamed.size > MAX_NAME_BYTES or equal(renamed, page.desktop_host):
-            return OK
-        memmove(page.space.desktop_host, renamed.start, renamed.size)
-        page.desktop_host = span(page.space.desktop_host, renamed.size)
-        page.desktop_rules = rules_for(rules, page.desktop_host)
     return DEFER
+
+
+cdef inline bint follow_alias(const Rules* rules, Page* page, uint8_t* spare) noexcept nogil:
+    """False if the desktop host stays as it is."""
+    cdef const HostRules* found = page.desktop_rules
+    if not found.alias.size:
+        return False
+    cdef Span host = page.desktop_host
+    cdef Py_ssize_t kept = host.size - found.alias_replaces if found.alias_replaces else 0
+    cdef uint8_t* end = put(put(spare, before(host, kept)), found.alias)
+    cdef Span renamed = key_host(rules, between(spare, end))
+    if renamed.size > MAX_NAME_BYTES or equal(renamed, host):
+        return False
+    memmove(page.space.desktop_host, renamed.start, renamed.size)
+    page.desktop_host = span(page.space.desktop_host, renamed.size)
+    page.desktop_rules = rules_for(rules, page.desktop_host)
+    return True

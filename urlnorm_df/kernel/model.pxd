@@ -165,13 +165,15 @@ cdef enum:
 
 # One cache line; see shortcut.pxd.
 cdef struct Shortcut:
-    uint64_t name[NAME_WORDS]  # Its start, padded with zeros.
+    uint64_t name[NAME_WORDS]  # Padded with zeros. For a long name: 0, and then its size.
     uint64_t openings  # Of the paths that need the long way.
     const HostRules* rules  # NULL if the long way must look them up.
-    # The desktop host, unless that is the host itself. The whole of a long name follows it.
+    # The desktop host, after the bytes that a Row keeps. The whole of a long name follows it.
     const uint8_t* alias
-    uint32_t check  # Part of the name's hash.
-    uint8_t long_name_size
+    # 0 unless the alias keeps what a `*` matched. Then the `label_bit` of each last label of that
+    # for which this shortcut may not hold.
+    uint32_t unsafe_labels
+    uint16_t check  # Part of the name's hash.
     uint8_t alias_size
     uint8_t segments  # How many the site key takes.
 
@@ -219,7 +221,7 @@ cdef struct PlainUrl:
 cdef struct Probe:
     Span name
     uint64_t words[NAME_WORDS]
-    uint32_t check
+    uint16_t check
     const Shortcut* slot
 
 
@@ -228,6 +230,7 @@ cdef struct Row:
     Span text
     PlainUrl plain
     Span host  # Of a plain URL: as keys spell it, before any alias.
+    Py_ssize_t kept  # How much of the host starts the desktop host.
     const Shortcut* shortcut
     Probe probe
 

@@ -47,7 +47,8 @@ cdef inline Status read_row(Context* ctx, const Row* row, Page* page) noexcept n
         return resolve(ctx, page)
     resolve_path(ctx, page)
     page.host, page.host_rules = row.host, row.shortcut.rules
-    page.desktop_host, page.desktop_rules = desktop_host(row), page.host_rules.desktop
+    page.desktop_host = desktop_host(row, page.space.desktop_host)
+    page.desktop_rules = page.host_rules.desktop
     return OK
 
 

@@ -61,7 +61,7 @@ cdef inline bint split_row(Context* ctx, Span text, Row* row) noexcept nogil:
         # The first `www.` goes without a branch, since half of all hosts have one.
         host = after(host, 4 * (is_www(host) & (plain.last_label - plain.host > 4)))
         host = key_host(rules, host)
-    row.host = host
+    row.host, row.kept = host, host.size
     if is_numbered_www(host):
         return False
     row.shortcut = &rules.no_rules
@@ -87,7 +87,15 @@ cdef inline bint has_plain_authority(PlainUrl plain) noexcept nogil:
     return ends_path(between(plain.path, plain.end), 0) or plain.path[0] == c'/'
 
 
-cdef inline Span desktop_host(const Row* row) noexcept nogil:
+cdef inline uint8_t* put_desktop_host(uint8_t* out, const Row* row) noexcept nogil:
+    """Either part may be empty. Copying both is quicker than a branch that cannot be predicted."""
+    out = put_host(out, before(row.host, row.kept))
+    return put_host(out, span(row.shortcut.alias, row.shortcut.alias_size))
+
+
+cdef inline Span desktop_host(const Row* row, uint8_t* room) noexcept nogil:
+    if row.shortcut.unsafe_labels:
+        return between(room, put_desktop_host(room, row))
     # By masks, since the compiler would make a branch that cannot be predicted.
     cdef const Shortcut* shortcut = row.shortcut
     cdef size_t own = -<size_t>(shortcut.alias_size == 0)
@@ -113,17 +121,17 @@ cdef inline bint write_plain_keys(
     """Write `n1url` and `n2url`, if they are a host and the URL's own path."""
     if not takes_short_way(row):
         return False
-    cdef Span host = desktop_host(row), path = between(row.plain.path, row.plain.end)
+    cdef Span path = between(row.plain.path, row.plain.end)
     if without_index_pages(&ctx.rules.index_pages, path).size < path.size:
         return False
     cdef Py_ssize_t site_path = site_path_size(path, row.shortcut.segments)
     # Not `has_room`: the two keys share their bytes, and the long way reports what a row needs.
-    if site_path < 0 or output.end - output.next < host.size + path.size + 8 + PADDING:
+    if site_path < 0 or output.end - output.next < MAX_NAME_BYTES + path.size + 8 + PADDING:
         return False
 
     # One store, so that the view can read its prefix back at once.
     memcpy(output.next, b"http://", 8)
-    cdef uint8_t* end = put_host(output.next + 7, host)
+    cdef uint8_t* end = put_desktop_host(output.next + 7, row)
     keys.site = between(output.next, end + site_path)
     end = put(end, path)
     end[0] = c'/'

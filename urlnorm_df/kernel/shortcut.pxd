@@ -5,7 +5,7 @@
 # can hold it, so a block of rows asks for all its lines before it reads any. Where a line cannot
 # tell, the row gets `no_shortcut`, and the full tables decide.
 
-from libc.stdint cimport uint32_t, uint64_t
+from libc.stdint cimport uint8_t, uint16_t, uint32_t, uint64_t
 
 from urlnorm_df.kernel.arrow cimport is_set
 from urlnorm_df.kernel.model cimport (
@@ -21,6 +21,12 @@ cdef enum:
     HOST_MARK_BITS = 15
     # A host's rules, and the first of them, which is laid right after.
     LINES_OF_RULES = 4
+    KEEPS_LABELS = 1  # Set in any `unsafe_labels`: it is the bit of no byte that hosts hold.
+    MAX_KEPT_BYTES = 126  # The rest of a host's room is for its alias.
+
+
+cdef inline uint32_t label_bit(uint8_t last_byte) noexcept nogil:
+    return <uint32_t>1 << (last_byte & 31)
 
 
 cdef inline uint64_t host_mark(Span host) noexcept nogil:
@@ -39,9 +45,9 @@ cdef inline uint64_t hash_name(Span name, uint64_t* words) noexcept nogil:
     )
 
 
-cdef inline uint32_t check_of(uint64_t hashed) noexcept nogil:
+cdef inline uint16_t check_of(uint64_t hashed) noexcept nogil:
     """Never 0, which marks a free slot."""
-    return <uint32_t>(hashed >> 32) | 1
+    return <uint16_t>(hashed >> 32) | 1
 
 
 cdef inline size_t slot_of(const Shortcuts* table, uint64_t hashed, uint64_t pilot) noexcept nogil:
@@ -98,6 +104,9 @@ cdef inline Py_ssize_t answer(const Rules* rules, Row** rows, Py_ssize_t count) 
         if slot.alias_size:
             prefetch(slot.alias)
             prefetch(slot.alias + SHORT_HOST_BYTES - 1)
+            row.kept = 0
+            if slot.unsafe_labels:
+                keep_labels(rules, row)
         if slot.rules != &rules.nothing:
             # A list, since a branch on which way a row takes cannot be predicted.
             long_rows[long_count] = row
@@ -108,6 +117,13 @@ cdef inline Py_ssize_t answer(const Rules* rules, Row** rows, Py_ssize_t count) 
         for line in range(LINES_OF_RULES):
             prefetch(<const void*>(<size_t>long_rows[i].probe.slot.rules + line * CACHE_LINE_BYTES))
     return left
+
+
+cdef inline void keep_labels(const Rules* rules, Row* row) noexcept nogil:
+    cdef const Probe* probe = &row.probe
+    row.kept = probe.name.start - row.host.start
+    if row.kept > MAX_KEPT_BYTES or probe.slot.unsafe_labels & label_bit(probe.name.start[-2]):
+        row.shortcut = &rules.no_shortcut
 
 
 cdef inline Py_ssize_t go_up(const Table* wildcards, Row** rows, Py_ssize_t count) noexcept nogil:
@@ -126,9 +142,9 @@ cdef inline bint holds_name(const Probe* probe) noexcept nogil:
     cdef uint64_t differences = 0
     cdef int i
     if probe.name.size >= NAME_BYTES:
-        if slot.long_name_size != probe.name.size:
+        if slot.name[0] or <Py_ssize_t>slot.name[1] != probe.name.size:
             return False
-        return equal(probe.name, span(slot.alias + slot.alias_size, slot.long_name_size))
+        return equal(probe.name, span(slot.alias + slot.alias_size, probe.name.size))
     # Both are padded with zeros, which no host holds, so their sizes need no comparing.
     for i in range(NAME_WORDS):
         differences |= slot.name[i] ^ probe.words[i]

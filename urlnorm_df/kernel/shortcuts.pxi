@@ -24,16 +24,14 @@ cdef struct Bucket:
 cdef class ShortcutBuilder:
     cdef Arena arena, scratch
     cdef Rules* rules
-    # Room to follow aliases in.
-    cdef Page page
-    cdef uint8_t* spare
+    cdef Summarizer summarizer
 
     cdef int build(self, Arena arena, Rules* rules) except -1:
         self.arena, self.scratch, self.rules = arena, Arena(), rules
-        self.page.space.desktop_host = <uint8_t*>self.scratch.take_block(MAX_NAME_BYTES)
-        self.spare = <uint8_t*>self.scratch.take_block(2 * MAX_NAME_BYTES)
+        self.summarizer = Summarizer()
+        self.summarizer.prepare(arena, rules)
         rules.no_shortcut.openings = ~<uint64_t>0
-        self.sum_up(&rules.no_rules, span(self.spare, 0), &rules.nothing)
+        self.summarizer.sum_up(&rules.no_rules, arena.text(""), &rules.nothing, False)
 
         cdef Py_ssize_t exact = rules.hosts.count, wild = rules.wildcards.count
         cdef Name* names = <Name*>self.scratch.take((exact + wild) * sizeof(Name))
@@ -88,6 +86,7 @@ cdef class ShortcutBuilder:
         """Find a bucket's pilot, and fill the slots of its names."""
         cdef uint64_t pilot = 0
         cdef Shortcut* shortcut
+        cdef bint wild = table == &self.rules.wildcard_shortcuts
         while not take_slots(table, name, pilot, taken):
             pilot += 1
             if pilot > MAX_PILOT:
@@ -97,44 +96,9 @@ cdef class ShortcutBuilder:
             shortcut = &table.slots[slot_of(table, name.hashed, pilot)]
             shortcut[0] = self.rules.no_shortcut
             shortcut.check = check_of(name.hashed)
-            self.sum_up(shortcut, name.entry.key, <HostRules*>name.entry.value)
+            self.summarizer.sum_up(shortcut, name.entry.key, <HostRules*>name.entry.value, wild)
             name = name.next
         return True
-
-    cdef int sum_up(self, Shortcut* shortcut, Span name, HostRules* own) except -1:
-        """Fill in a shortcut, if one would hold for every host that has these rules."""
-        cdef Page* page = &self.page
-        page.desktop_host, page.desktop_rules = span(page.space.desktop_host, 0), own
-        if own.alias_replaces or follow_aliases(self.rules, page, self.spare) != OK:
-            return 0
-        cdef Span alias = page.desktop_host
-        cdef const HostRules* desktop = page.desktop_rules
-        cdef const HostRules* everywhere = &self.rules.everywhere
-        if is_numbered_www(alias):
-            return 0
-        self.write_names(shortcut, name, alias)
-        own.desktop = desktop
-        # Where there is nothing to read, the long way reads it from a line that is in the cache.
-        shortcut.rules = own if has_lists(own) or has_lists(desktop) else &self.rules.nothing
-        shortcut.openings = page_openings(own) | page_openings(desktop) | page_openings(everywhere)
-        if not sum_up_sites(shortcut, desktop.lists[SITES]):
-            sum_up_sites(shortcut, everywhere.lists[SITES])
-        return 0
-
-    cdef int write_names(self, Shortcut* shortcut, Span name, Span alias) except -1:
-        memcpy(shortcut.name, name.start, min(name.size, NAME_BYTES))
-        shortcut.alias_size = alias.size
-        shortcut.long_name_size = name.size if name.size >= NAME_BYTES else 0
-        cdef Py_ssize_t dropped = name.size - alias.size
-        # Most aliases only drop labels, and then need no line of their own.
-        if not shortcut.long_name_size and dropped >= 0 and equal(after(name, dropped), alias):
-            shortcut.alias = <const uint8_t*>shortcut.name + dropped
-            return 0
-        cdef uint8_t* text = <uint8_t*>self.arena.take(alias.size + shortcut.long_name_size)
-        memcpy(text, alias.start, alias.size)
-        memcpy(text + alias.size, name.start, shortcut.long_name_size)
-        shortcut.alias = text
-        return 0
 
 
 cdef int bits_for(Py_ssize_t count) noexcept:
@@ -178,32 +142,3 @@ cdef bint take_slots(
     slot[0] = True
     slot[0] = take_slots(table, name.next, pilot, taken)
     return slot[0]
-
-
-cdef bint has_lists(const HostRules* own) noexcept:
-    cdef int kind
-    for kind in range(KIND_COUNT):
-        if own.lists[kind]:
-            return True
-    return False
-
-
-cdef uint64_t page_openings(const HostRules* own) noexcept:
-    return own.openings[WRAPPERS] | own.openings[REWRITES] | own.openings[APP_STORES]
-
-
-cdef bint sum_up_sites(Shortcut* shortcut, const RuleList* link) noexcept:
-    """True if the list has a plain depth for every path, which hides the rules after it."""
-    cdef const Site* site
-    while link:
-        site = &link.rule.action.site
-        if takes_every_path(link.rule) and not site.lowercase:
-            shortcut.segments = site.segments
-            return True
-        shortcut.openings |= openings_of(link.rule)
-        link = link.next
-    return False
-
-
-cdef bint takes_every_path(const Rule* rule) noexcept:
-    return rule.anchor == PATH_STARTS and rule.patterns[0].count == 0 and rule.unless_count == 0
