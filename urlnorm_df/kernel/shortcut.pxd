@@ -13,7 +13,7 @@ from urlnorm_df.kernel.model cimport (
 )
 from urlnorm_df.kernel.table cimport Table, bit, may_end_with_key, shortest_key
 from urlnorm_df.kernel.text cimport (
-    SHORT_HOST_BYTES, Span, equal, parent_of, prefetch, span, word_at,
+    SHORT_HOST_BYTES, Span, after, equal, find, parent_of, prefetch, span, word_at,
 )
 
 
@@ -69,7 +69,8 @@ cdef inline bint ask_for_host(const Rules* rules, Span host, Probe* probe) noexc
     # Many wildcards leave no ending out, and so nothing to test.
     if ~rules.wildcards.ending_bits and not may_end_with_key(&rules.wildcards, host):
         return False
-    ask(&rules.wildcard_shortcuts, parent_of(host), probe)
+    # Not `parent_of`, which GCC leaves as a call here.
+    ask(&rules.wildcard_shortcuts, after(host, find(host, c'.') + 1), probe)
     return probe.name.size >= shortest_key(&rules.wildcards)
 
 
@@ -89,17 +90,19 @@ cdef inline Py_ssize_t answer(const Rules* rules, Row** rows, Py_ssize_t count) 
 
     For the others, ask for what they will read next: an alias, and on the long way their rules.
     """
+    # Rows are sorted into lists, since a branch on which way one takes cannot be predicted.
+    cdef Row* found_rows[BLOCK_ROWS]
     cdef Row* long_rows[BLOCK_ROWS]
     cdef Py_ssize_t i, line, left = 0, long_count = 0
     cdef const Shortcut* slot
     cdef Row* row
     for i in range(count):
         row = rows[i]
+        found_rows[i - left] = rows[left] = row
+        left += row.probe.slot.check != row.probe.check
+    for i in range(count - left):
+        row = found_rows[i]
         slot = row.probe.slot
-        if slot.check != row.probe.check:
-            rows[left] = row
-            left += 1
-            continue
         row.shortcut = slot if holds_name(&row.probe) else &rules.no_shortcut
         if slot.alias_size:
             prefetch(slot.alias)
@@ -108,7 +111,6 @@ cdef inline Py_ssize_t answer(const Rules* rules, Row** rows, Py_ssize_t count) 
             if slot.unsafe_labels:
                 keep_labels(rules, row)
         if slot.rules != &rules.nothing:
-            # A list, since a branch on which way a row takes cannot be predicted.
             long_rows[long_count] = row
             long_count += (row.plain.tail != row.plain.end) | (
                 slot.openings & bit(row.plain.path[1]) != 0
