@@ -1,6 +1,7 @@
 """The kernel sums up each host's rules ahead of time. That must never change a key."""
 
 import itertools
+import random
 import string
 import struct
 
@@ -141,6 +142,37 @@ def test_a_host_is_not_moved_past_the_longest_name(check, size):
 def test_a_moved_host_may_lose_a_www_that_it_had_kept(check):
     keys = check({"aliases": {"*.test": "*.to.example"}}, ["www.test", "a.test", "www.a.test"])
     assert keys["http://a.test/"][1] == "http://a.to.example"
+
+
+@pytest.mark.parametrize("strip_www", [False, True])
+def test_random_aliases_among_a_few_labels(strip_www):
+    """So few that aliases often chain, and move hosts onto names with rules."""
+    rng = random.Random(5)
+    labels = ["a", "b", "ba", "www"]
+    names = [
+        ".".join([*start, "test"])
+        for count in range(4)
+        for start in itertools.product(labels, repeat=count)
+    ]
+    urls = [f"http://{name}/1/2/3{query}" for name in names for query in ("", "?t=1")]
+
+    def pattern(wild_share):
+        return "*." * (rng.random() < wild_share) + rng.choice(names[: rng.choice([5, 21])])
+
+    loaded = 0
+    while loaded < 60:
+        rules = {
+            "strip_www": strip_www,
+            "aliases": {pattern(0.9): pattern(0.8) for _ in range(rng.randint(1, 3))},
+            "sites": [{"hosts": pattern(0.5), "segments": depth} for depth in (1, 2, 3)],
+            "trackers": [{"hosts": pattern(0.5), "drop": "t"}],
+        }
+        try:
+            profile = un.Profile(rules)
+        except un.RuleError:
+            continue
+        agreed_keys(urls, profile)
+        loaded += 1
 
 
 def test_names_about_as_long_as_a_shortcut_holds(check):
