@@ -33,8 +33,8 @@ from urlnorm_df.kernel.parts cimport write_param, write_parts
 from urlnorm_df.kernel.plain cimport PlainKeys, prepare_row, write_plain_keys
 from urlnorm_df.kernel.query cimport OPENING_BYTES, opening_hash
 from urlnorm_df.kernel.shortcut cimport (
-    HOST_MARK_BITS, KEEPS_LABELS, MAX_KEPT_BYTES, check_of, hash_name, host_mark, label_bit,
-    slot_of,
+    EVEN_ALONE, HOST_MARK_BITS, KEEPS_LABELS, MAX_KEPT_BYTES, check_of, hash_name, host_mark,
+    label_bit, slot_of,
 )
 from urlnorm_df.kernel.table cimport Entry, Table, bit, insert, look_up
 from urlnorm_df.kernel.text cimport (

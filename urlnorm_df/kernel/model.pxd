@@ -170,8 +170,8 @@ cdef struct Shortcut:
     const HostRules* rules  # NULL if the long way must look them up.
     # The desktop host, after the bytes that a Row keeps. The whole of a long name follows it.
     const uint8_t* alias
-    # 0 unless the alias keeps what a `*` matched. Then the `label_bit` of each last label of that
-    # for which this shortcut may not hold.
+    # 0 unless the alias keeps the labels that a `*` matched. Then flags, and the `label_bit` of
+    # each label that may spoil this shortcut when it is the last of those.
     uint32_t unsafe_labels
     uint16_t check  # Part of the name's hash.
     uint8_t alias_size

@@ -21,7 +21,9 @@ cdef enum:
     HOST_MARK_BITS = 15
     # A host's rules, and the first of them, which is laid right after.
     LINES_OF_RULES = 4
-    KEEPS_LABELS = 1  # Set in any `unsafe_labels`: it is the bit of no byte that hosts hold.
+    # Flags in `unsafe_labels`, on the bits of bytes that no plain host holds.
+    KEEPS_LABELS = 1
+    EVEN_ALONE = 1 << 27  # Without it, a label is unsafe only after another.
     MAX_KEPT_BYTES = 126  # The rest of a host's room is for its alias.
 
 
@@ -124,7 +126,11 @@ cdef inline Py_ssize_t answer(const Rules* rules, Row** rows, Py_ssize_t count) 
 cdef inline void keep_labels(const Rules* rules, Row* row) noexcept nogil:
     cdef const Probe* probe = &row.probe
     row.kept = probe.name.start - row.host.start
-    if row.kept > MAX_KEPT_BYTES or probe.slot.unsafe_labels & label_bit(probe.name.start[-2]):
+    cdef uint32_t unsafe = probe.slot.unsafe_labels
+    if row.kept > MAX_KEPT_BYTES or (
+        unsafe & label_bit(probe.name.start[-2])
+        and (unsafe & EVEN_ALONE or find(row.host, c'.') + 1 < row.kept)
+    ):
         row.shortcut = &rules.no_shortcut
 
 

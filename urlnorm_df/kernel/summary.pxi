@@ -50,7 +50,7 @@ cdef class Summarizer:
             return 0
         # `www.com` keeps its `www.`, and would lose it under a longer name.
         if unsafe_labels and self.rules.strip_www and not parent_of(name).size:
-            unsafe_labels |= label_bit(c'w')
+            unsafe_labels |= label_bit(c'w') | EVEN_ALONE
         shortcut.unsafe_labels = unsafe_labels
         self.write_names(shortcut, name, alias)
         return self.write_rules(shortcut, own)
@@ -93,16 +93,18 @@ cdef class Summarizer:
             slots = <Py_ssize_t>1 << bits_for(slots)
             self.labels = <uint32_t*>self.scratch.take(slots * sizeof(uint32_t))
             self.label_slot_mask = slots - 1
-            self.note_labels(&self.rules.hosts)
-            self.note_labels(&self.rules.wildcards)
+            self.note_labels(&self.rules.hosts, True)
+            self.note_labels(&self.rules.wildcards, self.rules.strip_www)
         return self.label_slot(name)[0]
 
-    cdef void note_labels(self, const Table* table) noexcept:
+    cdef void note_labels(self, const Table* table, bint names_are_hosts) noexcept:
         cdef Py_ssize_t slot
         cdef Span parent
         for slot in range(<Py_ssize_t>table.slot_mask + 1 if table.count else 0):
             if table.tags[slot]:
                 parent = parent_of(table.entries[slot].key)
+                if names_are_hosts:
+                    self.label_slot(parent)[0] |= EVEN_ALONE
                 while parent.size:
                     self.label_slot(parent)[0] |= label_bit(parent.start[-2])
                     parent = parent_of(parent)
