@@ -59,6 +59,10 @@ def different_rewrites(hosts: list[str]) -> str:
     return "".join(entry.format(host, number) for number, host in enumerate(hosts))
 
 
+def blanket_rewrites(hosts: list[str]) -> str:
+    return f"[[rewrites]]\ndrop_segments = 1\nhosts = {json.dumps(hosts)}\n"
+
+
 LAYOUTS: list[Callable[[list[str]], str]] = [
     aliases,
     renames,
@@ -69,6 +73,7 @@ LAYOUTS: list[Callable[[list[str]], str]] = [
     equal_entries,
     different_entries,
     different_rewrites,
+    blanket_rewrites,
 ]
 
 
