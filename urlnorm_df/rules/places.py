@@ -33,7 +33,7 @@ def read_host(entry: Fields, written: str, strip_www: bool = False) -> str:
 
 def _parse_host(entry: Fields, written: str) -> str:
     name = written.removeprefix("*.")
-    host = hosts.parse(name.lower() if name.isascii() else name)
+    host = hosts.parse(name.lower()) if name.isascii() else hosts.parse_international(name)
     if host is None:
         entry.fail(
             f"'{redact(written)}' is not a host; write one such as 'example.com' or"
