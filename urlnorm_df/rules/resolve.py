@@ -18,6 +18,7 @@ _TABLES = ("aliases", *entries.KINDS)
 _TOP_KEYS = (*SETTINGS, *_TABLES, "remove")
 # A file with this many unlike entries repeats itself too little to repay the search.
 _REMEMBERED_ENTRIES = 1000
+_ANY_LABEL = "ANY"  # In upper case, it is in no rule's own host.
 
 
 class Layer(NamedTuple):
@@ -169,10 +170,10 @@ def _refuse_alias_cycles(rules: RuleSet) -> None:
     aliases = rules.aliases
     has_wildcards = any(pattern[0] == "*" for pattern in aliases)
     for pattern, alias in aliases.items():
-        patterns = rules.host_patterns(alias.to) if has_wildcards else (alias.to,)
-        if alias.to[0] != "*" and aliases.keys().isdisjoint(patterns):
+        target = alias.to.replace("*", _ANY_LABEL)
+        if aliases.keys().isdisjoint(rules.host_patterns(target) if has_wildcards else (target,)):
             continue
-        start = pattern.replace("*", "ANY")  # In upper case, it is no rule's own host.
+        start = pattern.replace("*", _ANY_LABEL)
         names = [start, *(name for _, name in rules.alias_steps(start))]
         keeps_growing = len(names) > 8 and len(names[-1]) > hosts.MAX_NAME_BYTES // 2
         if len(names) > MAX_ALIAS_STEPS or keeps_growing:
