@@ -6,6 +6,7 @@ AddressSanitizer and UBSan, for the tests and the fuzzer.
 """
 
 import os
+import runpy
 from pathlib import Path
 
 from Cython.Build import cythonize
@@ -29,19 +30,27 @@ CHECKED = [
     "-DCYTHON_VECTORCALL_TPNEW=0",
 ]
 
-(kernel,) = cythonize(
-    Extension(
-        "urlnorm_df.kernel._kernel",
-        [str(KERNEL / "_kernel.pyx")],
-        include_dirs=[str(KERNEL)],
-        depends=[str(KERNEL / "scan.h")],
-        extra_compile_args=CHECKED if SANITIZE else FAST,
-        extra_link_args=CHECKED if SANITIZE else [],
-    ),
+sources = runpy.run_path(str(KERNEL / "sources.py"))
+files = sources["source_files"]()
+
+modules = cythonize(
+    [
+        Extension(
+            f"urlnorm_df.kernel.{name}",
+            [str(KERNEL / f"{name}.pyx")],
+            include_dirs=[str(KERNEL / "base")],
+            depends=list(map(str, files)),
+            extra_compile_args=CHECKED if SANITIZE else FAST,
+            extra_link_args=CHECKED if SANITIZE else [],
+        )
+        for name in ("_kernel", "_rules")
+    ],
     build_dir="build/cython",
     compiler_directives={"language_level": 3, "cdivision": True, "auto_pickle": False},
 )
-# cythonize() drops this when it is given to Extension.
-kernel.optional = not SANITIZE and os.environ.get("URLNORM_REQUIRE_KERNEL") != "1"
+# cythonize() drops `optional` when it is given to Extension.
+for module in modules:
+    module.optional = not SANITIZE and os.environ.get("URLNORM_REQUIRE_KERNEL") != "1"
+    module.define_macros.append(("SOURCE_DIGEST", f"{sources['digest'](files)}u"))
 
-setup(ext_modules=[kernel])
+setup(ext_modules=modules)

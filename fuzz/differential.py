@@ -35,10 +35,10 @@ def tasks_for(choice: int) -> list[tasks.Task]:
     with warnings.catch_warnings(action="ignore"):
         sites = un.SiteList([awkward_urls.awkward_url(rng) for _ in range(40)], profile=profile)
     others = [sites._task(), url_parts.parts_task(), url_parts.param_task(b"id")]
-    rules = rules_of(profile)
-    # The default keys alone take a shorter way through the kernel.
-    keys = [tasks.keys_task(names, rules) for names in (COLUMNS, ("n1url", "n2url"))]
-    return [*keys, others[choice // len(BUILT_IN) % len(others)]]
+    return [
+        tasks.keys_task(list(COLUMNS), rules_of(profile)),
+        others[choice // len(BUILT_IN) % len(others)],
+    ]
 
 
 def check(data: bytes) -> None:
@@ -49,12 +49,11 @@ def check(data: bytes) -> None:
     # The first is read in place, with the next as its padding; the last is copied.
     array = pack([url, b"2F/%41.&=" * 12, url], pa.large_binary())
     for task in tasks_for(choice):
-        defined = task.define(url)
-        expected = [defined[number] for number in task.columns]
+        expected, _ = task.define(url)
         columns = [column.to_pylist() for column in kernel.run(array, task).columns]
         for row in (0, 2):
             found = [column[row] for column in columns]
-            assert found == expected, (choice, task.mode, url, found, expected)
+            assert found == expected, (choice, url, found, expected)
 
 
 def write_seeds(folder: Path) -> Path:

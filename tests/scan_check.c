@@ -12,14 +12,14 @@ static void define(int index, const char *members, uint8_t no_dot_after) {
 
 /* Every answer that the scans give for this text, folded into one number. */
 static uint64_t answers(const uint8_t *text, ptrdiff_t size) {
-    static uint8_t marks[3 * MARK_BYTES];
+    static uint8_t marks[2 * MARK_BYTES];
     Runs runs = runs_of(HOST, PATH, text, size);
     uint64_t folded = run_of(PATH, text, size) * 251 + run_of(HOST, text, size);
     folded = ((folded * 251 + runs.last_label) * 251 + runs.host_end) * 251 + runs.path_end;
     mark_query(QUERY, text, size, marks);
     for (ptrdiff_t i = 0; i < size; i++)
-        for (int bitmap = 0; bitmap < 3; bitmap++)
-            folded = folded * 251 + next_mark(marks + bitmap * MARK_BYTES, i, size);
+        for (int bitmap = 0; bitmap < 2; bitmap++)
+            folded = folded * 251 + next_mark(marks + bitmap * MARK_BYTES, i);
     int64_t numbers[LONGEST + NUMBER_PADDING] = {0}, ranks[LONGEST + NUMBER_PADDING];
     for (ptrdiff_t i = 0; i < size / 3; i++) memcpy(&numbers[i], text + 3 * i, 8);
     rank_numbers(numbers, size / 3, ranks);

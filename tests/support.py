@@ -10,7 +10,8 @@ import pytest
 import urlnorm_df as un
 from urlnorm_df.arrow.columns import run_task
 from urlnorm_df.arrow.inputs import as_bytes, as_chunks
-from urlnorm_df.definition import COLUMNS, make_keys
+from urlnorm_df.definition import COLUMNS
+from urlnorm_df.kernel.tasks import keys_task
 from urlnorm_df.rules import rules_of
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -29,12 +30,9 @@ def agreed_keys(values, profile="standard"):
     table = un.normalize(values, keys=COLUMNS, profile=profile)
     table.validate(full=True)
     rows = table.to_pylist()
+    task = keys_task(list(COLUMNS), rules_of(profile))
     for value, row in zip(values, rows, strict=True):
-        assert row == make_keys(value, rules_of(profile))._asdict(), value
-    # The default keys alone take a shorter way through the kernel.
-    assert un.normalize(values, profile=profile).to_pylist() == [
-        {"n1url": row["n1url"], "n2url": row["n2url"]} for row in rows
-    ]
+        assert row == dict(zip(COLUMNS, task.define(as_bytes(value))[0], strict=True)), value
     return rows
 
 
@@ -51,6 +49,5 @@ def agreed_task(values, task):
         column.validate(full=True)
     rows = list(zip(*(column.to_pylist() for column in columns), strict=True))
     for value, row in zip(values, rows, strict=True):
-        defined = task.define(as_bytes(value))
-        assert row == tuple(defined[number] for number in task.columns), value
+        assert row == tuple(task.define(as_bytes(value))[0]), value
     return rows

@@ -1,3 +1,4 @@
+import ipaddress
 import random
 import re
 from pathlib import Path
@@ -10,6 +11,7 @@ import pytest
 import urlnorm_df as un
 from tests.awkward_urls import awkward_url
 from tests.support import agreed_keys, agreed_task
+from urlnorm_df import kernel
 from urlnorm_df.arrow import url_parts
 from urlnorm_df.syntax import hosts
 
@@ -36,6 +38,35 @@ FRAME = "https://s.yimg.jp/?u="
 def test_host_domain_and_wrapper(url, expected, profile):
     (row,) = agreed_keys([url], profile)
     assert (row["url_host"], row["url_domain"], row["url_via"]) == expected
+
+
+@pytest.mark.parametrize("private", [False, True])
+def test_the_domain_does_not_depend_on_stripping_www(private):
+    names = ["gov.uk", "nhs.uk", "a.gov.uk", "github.io", "kawasaki.jp", "a.ck", "ck", "a.jp"]
+    urls = [f"https://{start}{name}/" for name in names for start in ("", "www.", "www.www.")]
+    web, standard = (
+        un.normalize(urls, keys="url_domain", profile=profile, private_domains=private)
+        for profile in ("web", "standard")
+    )
+    assert web == standard
+    assert agreed_keys(urls, "web")[1]["url_domain"] == "www.gov.uk"
+
+
+def test_an_alias_to_a_www_host_keeps_its_domain():
+    profile = un.Profile({"extends": "web", "aliases": {"m.example.com": "www.gov.uk"}})
+    assert agreed_keys(["m.example.com"], profile)[0]["url_domain"] == "www.gov.uk"
+
+
+@pytest.mark.parametrize("profile", ["standard", "momentum"])
+def test_ipv6_hosts(profile):
+    rng = random.Random(6)
+    pieces = ["0", "0", "0000", "1", "0aB", "FFFF", "", "", "12345", "g", "1.2.3.4"]
+    odd = [":".join(rng.choices(pieces, k=rng.randint(1, 10))) for _ in range(3000)]
+    full = [":".join(rng.choices(pieces[:5], k=8)) for _ in range(500)]
+    short = [ipaddress.IPv6Address(address).compressed for address in full]
+    rows = agreed_keys([f"http://[{address}]:81/" for address in [*full, *short, *odd]], profile)
+    written = short if profile == "standard" else map(str.lower, full)
+    assert [row["url_host"] for row in rows[:1000]] == [f"[{a}]" for a in [*written, *short]]
 
 
 def test_the_wrapper_is_the_outermost():
@@ -84,6 +115,13 @@ def test_parts():
             *PARTS.values()
         ]
     assert pl.DataFrame(un.arrow.parts(list(PARTS))).rows() == list(PARTS.values())
+
+
+def test_the_kernel_reads_credentials():
+    urls = [f"http://a{char}:b{char}@a.jp/" for char in map(chr, range(256)) if char not in "/\\?#"]
+    urls += ["http://@a.jp", "http://:@a.jp", "http://:b@[::1]:8", "http://a:@a.jp"]
+    assert agreed_task(urls, url_parts.parts_task())[ord(" ")][1:3] == ("a%20", "b%20")
+    assert kernel.run(pa.array(urls), url_parts.parts_task()).deferred == 0
 
 
 def test_query_param():

@@ -2,6 +2,9 @@
 
 import json
 import random
+import shutil
+import subprocess
+import sys
 from urllib.parse import unquote_to_bytes
 
 import pyarrow as pa
@@ -9,9 +12,11 @@ import pytest
 
 import urlnorm_df as un
 from benchmarks import adlog
-from tests.support import agreed_keys, run_python
+from tests.support import ROOT, agreed_keys, agreed_task, run_python
 from urlnorm_df import kernel
 from urlnorm_df.definition import COLUMNS
+from urlnorm_df.definition.columns import TEXT, Column
+from urlnorm_df.kernel.tasks import Task
 from urlnorm_df.rules import BUILT_IN, rules_of
 
 
@@ -62,12 +67,44 @@ import polars as pl, urlnorm_df as un
 urls = json.loads(sys.argv[1])
 assert un.first_normalize_url("a.jp") == "http://a.jp/"
 assert pl.select(un.n2url(pl.lit("a.jp/b"))).item() == "http://a.jp"
-print(json.dumps(un.normalize(urls, keys=["n1url", "url_error"]).to_pydict()))
+print(json.dumps(un.normalize(urls, keys=sys.argv[2:]).to_pydict()))
 """,
         json.dumps(urls),
+        *COLUMNS,
     )
-    assert json.loads(result.stdout) == un.normalize(urls, keys=["n1url", "url_error"]).to_pydict()
+    assert json.loads(result.stdout) == un.normalize(urls, keys=COLUMNS).to_pydict()
     assert result.stderr.count("compiled kernel is not available") == 1
+
+
+@pytest.mark.parametrize(
+    ("damaged", "cause"), [("steps/page.pxd", "the build is stale"), ("_kernel.*.so", "_kernel.")]
+)
+def test_a_kernel_that_fails_to_load_says_why(damaged, cause, tmp_path):
+    package = shutil.copytree(ROOT / "urlnorm_df", tmp_path / "urlnorm_df")
+    (path,) = (package / "kernel").glob(damaged)
+    path.write_text("# Changed.")
+    (tmp_path / "urls.txt").write_text("http://a.jp")
+    version, keys = (
+        subprocess.run(
+            [sys.executable, "-m", "urlnorm_df.cli", *arguments],
+            cwd=tmp_path,
+            capture_output=True,
+            text=True,
+            check=True,
+        )
+        for arguments in (["--version"], ["keys", "urls.txt"])
+    )
+    assert "http://a.jp/" in keys.stdout
+    for message in (version.stdout, keys.stderr):
+        assert cause in message.partition("failed to load (ImportError: ")[2]
+
+
+def test_a_column_without_a_writer_comes_from_the_definition():
+    size = Column("size", pa.int64(), lambda keys: keys.n1url and len(keys.n1url))
+    loud = Column("loud", TEXT, lambda keys: keys.n1url and keys.n1url.upper() * 500)
+    task = Task(rules_of(un.Profile.load("standard")), (COLUMNS["url_via"], size, loud))
+    rows = agreed_task(["a.jp", "-", *adlog.urls(300)], task)
+    assert rows[:2] == [(None, 12, "HTTP://A.JP/" * 500), (None, None, None)]
 
 
 def test_importing_and_keying_load_no_optional_library():

@@ -115,7 +115,7 @@ def test_string_views_are_valid_arrow():
         assert views.to_pylist() == large.to_pylist()
 
 
-def test_more_odd_hosts_than_the_cache_holds():
+def test_more_odd_hosts_than_are_remembered():
     numbers = [*range(20_000), *range(100)]
     keys = un.normalize([f"http://{number}/" for number in numbers])["n2url"].to_pylist()
     assert keys == [f"http://0.0.{number >> 8}.{number & 255}" for number in numbers]

@@ -10,7 +10,7 @@ from urlnorm_df.kernel import _kernel
 
 def check_scans(folder, compiler, emulator=()):
     program = folder / "scan_check"
-    include = f"-I{ROOT / 'urlnorm_df/kernel'}"
+    include = f"-I{ROOT / 'urlnorm_df/kernel/base'}"
     subprocess.run(
         [*compiler, "-O2", include, ROOT / "tests/scan_check.c", "-o", program], check=True
     )

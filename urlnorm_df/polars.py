@@ -164,7 +164,7 @@ def _struct_of_keys(urls: pl.Series, options: Options, names: tuple[str, ...]) -
 
 def _key_series(urls: pl.Series, options: Options) -> list[pl.Series]:
     try:
-        return _run(urls, options.task(), options.threads, options.strict)
+        return _run(urls, options.task(), options.threads)
     except InvalidURLError as error:
         raise in_table(error, rows_before=None) from None
 
@@ -179,16 +179,16 @@ def _series_of_app_keys(pairs: pl.Series) -> pl.Series:
 
 def _struct_of_parts(urls: pl.Series, threads: int | None) -> pl.Series:
     fields = dict(zip(_PARTS, _run(urls, url_parts.parts_task(), threads), strict=True))
-    return pl.DataFrame(fields | {"port": fields["port"].cast(pl.Int32)}).to_struct()
+    return pl.DataFrame(fields).to_struct()
 
 
-def _run(urls: pl.Series, task: Task, threads: int | None, strict: bool = False) -> list[pl.Series]:
+def _run(urls: pl.Series, task: Task, threads: int | None) -> list[pl.Series]:
     require_text(urls.name, urls.dtype)
     if urls.dtype not in (pl.String, pl.Binary):
         # Categories are shared between columns and batches, and may far outnumber these rows.
         urls = urls.cast(pl.String)
     threads = threads or (pl.thread_pool_size() if len(urls) > _STREAMED_ROWS else 1)
-    columns = run_task(as_chunks(urls), task, threads, strict=strict, views=True)
+    columns = run_task(as_chunks(urls), task, threads, views=True)
     return [_as_series(column) for column in columns]
 
 

@@ -11,7 +11,7 @@ import urlnorm_df as un
 from tests.rules.test_kinds import check
 from tests.support import run_python
 from urlnorm_df import Profile, RuleError
-from urlnorm_df.kernel import compiled
+from urlnorm_df.kernel import native
 from urlnorm_df.rules import files, overlay, rules_of
 from urlnorm_df.rules.sharing import building
 
@@ -27,7 +27,7 @@ def slowed(monkeypatch, module, name):
 
 
 def test_the_threads_of_one_call_compile_the_rules_once(monkeypatch):
-    compiling = slowed(monkeypatch, compiled, "Kernel")
+    compiling = slowed(monkeypatch, native, "CompiledRules")
     profile = Profile({"aliases": {"a.jp": "b.jp"}})
     keys = un.normalize(["http://a.jp"] * 200_000, profile=profile, threads=4)
     assert keys["n1url"].unique().to_pylist() == ["http://b.jp/"]
@@ -35,7 +35,7 @@ def test_the_threads_of_one_call_compile_the_rules_once(monkeypatch):
 
 
 def test_the_threads_of_one_call_compile_a_site_list_once(monkeypatch):
-    compiling = slowed(monkeypatch, compiled, "CompiledIndex")
+    compiling = slowed(monkeypatch, native, "CompiledIndex")
     matches = un.SiteList(["a.jp"]).match_arrow(["http://a.jp"] * 200_000, threads=4)
     assert set(matches.to_pylist()) == {"a.jp"}
     assert compiling.call_count == 1

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from urlnorm_df.arrow.inputs import as_bytes
-from urlnorm_df.definition import make_keys
+from urlnorm_df.definition import COLUMNS, columns, make_keys
 from urlnorm_df.errors import REASONS, printable, redact
 from urlnorm_df.errors.passwords import hide_passwords
 from urlnorm_df.rules import Profile, ProfileLike, RuleSet, rules_of
@@ -129,7 +129,9 @@ def explain(
         if before != after:
             changes.append(Step(step, before, after, _describe(step, before, rule, rules)))
 
-    keys = make_keys(value or b"", rules, trace, private_domains=private_domains)._asdict()
+    made = make_keys(value or b"", rules, trace)
+    chosen = columns.choose(COLUMNS, private_domains=private_domains)
+    keys: dict[str, Any] = {column.name: column.value(made) for column in chosen}
     if value is None:
         return Explanation(None, loaded, (), dict.fromkeys(keys))
     # Where a URL cannot be read, nothing tells where its password ends.

@@ -26,12 +26,11 @@ MAX_PIECE_ROWS = 1 << 16
 MAX_VIEW_ROWS = 1 << 20
 
 _SECONDS_BETWEEN_SIGNAL_CHECKS = 0.1
-_URL_ERROR = COLUMNS.index("url_error")
 
 
 def key_columns(chunks: Sequence[pa.Array], options: Options) -> list[pa.ChunkedArray]:
     """A column for each key."""
-    return run_task(chunks, options.task(), options.threads, strict=options.strict)
+    return run_task(chunks, options.task(), options.threads)
 
 
 def key_arrays(chunks: Sequence[pa.Array], options: Options) -> list[pa.Array]:
@@ -48,20 +47,15 @@ def in_one_piece(column: pa.ChunkedArray) -> pa.Array:
 
 
 def run_task(
-    chunks: Sequence[pa.Array],
-    task: Task,
-    threads: int | None,
-    *,
-    strict: bool = False,
-    views: bool = False,
+    chunks: Sequence[pa.Array], task: Task, threads: int | None, *, views: bool = False
 ) -> list[pa.ChunkedArray]:
     """With `views` the columns may be string views, which only Polars wants."""
     pieces, rows = [], 0
     # Closed here, so that an error stops the threads at once. Left to the garbage collector, they
     # could be joined from inside a thread that is starting, which hangs.
-    with closing(_results(chunks, task, threads, strict, views)) as results:
+    with closing(_results(chunks, task, threads, views)) as results:
         for result in results:
-            if strict and (refusal := result.first_refusal):
+            if refusal := result.first_refusal:
                 raise InvalidURLError(redact(refusal.value()), refusal.reason, rows + refusal.row)
             pieces.append(result.columns)
             rows += len(result.columns[0])
@@ -69,14 +63,14 @@ def run_task(
 
 
 def _results(
-    chunks: Sequence[pa.Array], task: Task, threads: int | None, strict: bool, views: bool
+    chunks: Sequence[pa.Array], task: Task, threads: int | None, views: bool
 ) -> Generator[Result, None, None]:
     chunks = [chunk for chunk in chunks if len(chunk)]
     if not chunks or pa.types.is_null(chunks[0].type):
-        nulls = pa.nulls(sum(map(len, chunks)), pa.large_string())
-        yield Result([nulls] * len(task.columns), None, 0)
+        rows = sum(map(len, chunks))
+        yield Result([pa.nulls(rows, column.type) for column in task.columns], None, 0)
     elif pa.types.is_dictionary(chunks[0].type):
-        yield from _run_on_dictionaries(chunks, task, threads, strict)
+        yield from _run_on_dictionaries(chunks, task, threads)
     else:
         yield from _run_on_pieces(chunks, task, threads, views)
 
@@ -124,21 +118,20 @@ def _map_in_threads(
 
 
 def _run_on_dictionaries(
-    chunks: list[pa.Array], task: Task, threads: int | None, strict: bool
+    chunks: list[pa.Array], task: Task, threads: int | None
 ) -> Iterator[Result]:
     """Work on each dictionary once, however many chunks and rows use it."""
     # A bad value that no row uses is no error, so strictness is judged row by row.
-    with_errors = task._replace(columns=tuple(dict.fromkeys(task.columns + (_URL_ERROR,) * strict)))
+    errors = (COLUMNS["url_error"],) if task.strict else ()
+    with_errors = task._replace(columns=task.columns + errors, strict=False)
     for _, group in groupby(chunks, key=lambda chunk: _identity(chunk.dictionary)):
         sharing = list(group)
         results = run_task([sharing[0].dictionary], with_errors, threads)
         values = [column.combine_chunks() for column in results]
         for chunk in sharing:
             columns = [column.take(chunk.indices) for column in values]
-            refusal = None
-            if strict:
-                refusal = _first_refusal(chunk, columns[with_errors.columns.index(_URL_ERROR)])
-            yield Result(columns[: len(task.columns)], refusal, 0)
+            refusal = _first_refusal(chunk, columns.pop()) if task.strict else None
+            yield Result(columns, refusal, 0)
 
 
 def _identity(array: pa.Array) -> tuple[object, ...]:

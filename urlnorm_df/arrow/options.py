@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
+import pyarrow as pa
+
 from urlnorm_df.definition import COLUMNS
 from urlnorm_df.errors import suggest
 from urlnorm_df.kernel.tasks import Task, keys_task
@@ -38,7 +40,13 @@ class Options(NamedTuple):
         return cls(names, Profile.load(profile), strict, checked_threads(threads), private_domains)
 
     def task(self) -> Task:
-        return keys_task(self.keys, rules_of(self.profile), self.private_domains)
+        task = keys_task(self.keys, rules_of(self.profile), self.private_domains)
+        return task._replace(strict=True) if self.strict else task
+
+    @property
+    def types(self) -> list[pa.DataType]:
+        """The Arrow type of each key."""
+        return [COLUMNS[key].type for key in self.keys]
 
 
 def checked_threads(threads: int | None) -> int | None:

@@ -13,8 +13,7 @@ from urlnorm_df.rules import Profile, RuleSet, rules_of
 def parts(values: object, *, threads: int | None = None) -> pa.Table:
     """`urlnorm_df.parts` for what `normalize` takes: a table with a column for each part."""
     columns = run_task(as_chunks(values), parts_task(), checked_threads(threads))
-    named = dict(zip(Parts._fields, columns, strict=True))
-    return pa.table(named | {"port": named["port"].cast(pa.int32())})
+    return pa.table(columns, Parts._fields)
 
 
 def query_param(values: object, name: str, *, threads: int | None = None) -> pa.ChunkedArray:

@@ -9,7 +9,9 @@ from urlnorm_df import kernel
 from urlnorm_df.definition import domains
 from urlnorm_df.version import __version__
 
-_KERNEL = "in use" if kernel.LOADED else "NOT in use: keys are the same, but slow"
+_KERNEL = (
+    "in use" if kernel.LOADED else f"NOT in use (keys are the same, but slow): {kernel.FAILURE}"
+)
 
 
 class _Commands(click.Group):

@@ -5,9 +5,10 @@ from functools import cache
 from pathlib import Path
 
 from urlnorm_df.definition.index import Index
+from urlnorm_df.definition.outcome import Keys
 from urlnorm_df.syntax import punycode
 
-# A node's bits; kernel/domain.pxd has the same.
+# A node's bits; its twin in the kernel has the same.
 NODE, SUFFIX, WILDCARD, EXCEPTION = 1, 2, 4, 8
 
 _PRIVATE_SECTION = "===BEGIN PRIVATE DOMAINS==="
@@ -35,7 +36,12 @@ def suffix_index(private: bool) -> Index:
         while name:
             nodes[name] = nodes.get(name, NODE) | kind
             name, kind = name.partition(".")[2], NODE
-    return Index(nodes)
+    # Any top-level domain is a suffix, listed or not, so only one with a wildcard needs a node.
+    return Index({name: node for name, node in nodes.items() if "." in name or node & WILDCARD})
+
+
+def url_domain(keys: Keys, suffixes: Index) -> str | None:
+    return keys.whole_host and registrable_domain(keys.whole_host, suffixes)
 
 
 def registrable_domain(host: str, suffixes: Index) -> str | None:
@@ -51,6 +57,6 @@ def registrable_domain(host: str, suffixes: Index) -> str | None:
             break
         if node & SUFFIX or parent & WILDCARD:
             suffix_labels = count
-        if not node:
+        if not node and count > 1:
             break
     return ".".join(labels[-suffix_labels - 1 :]) if len(labels) > suffix_labels else None

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True, eq=False)
 class Index:
-    """Each node is spelled in full, and its ancestors are nodes too, so a walk stops early.
+    """Each node is spelled in full, and a walk can stop at the first name that is not one.
 
     A node's number is never 0. What its bits mean is up to the module that builds the index.
     """

@@ -11,7 +11,7 @@ from urlnorm_df.definition.index import Index
 from urlnorm_df.definition.outcome import Keys
 from urlnorm_df.syntax import hosts
 
-# A node's bits; above them is its entry's position from 1. kernel/match.pxd has the same.
+# A node's bits; above them is its entry's position from 1. The kernel's twin has the same.
 HAS_SEGMENTS, HAS_PAIRS, ENTRY_SHIFT = 1, 2, 2
 # An entry may ask for this many pairs, which bounds the search through a row's own.
 MAX_PAIRS = 32

@@ -2,10 +2,19 @@
 
 from contextlib import suppress
 
-from urlnorm_df.definition import browser, go_url, query
+from urlnorm_df.definition import (
+    app_stores,
+    browser,
+    go_url,
+    query,
+    rewrites,
+    sites,
+    trackers,
+    wrappers,
+)
 from urlnorm_df.definition.go_url import Url
 from urlnorm_df.definition.outcome import Keys, NoKeysError, Trace, app_keys, no_trace
-from urlnorm_df.definition.page import Candidate, Page, keeps_fragment, lower_path
+from urlnorm_df.definition.page import Page, keeps_fragment
 from urlnorm_df.definition.query import Pair
 from urlnorm_df.rules import RuleSet
 from urlnorm_df.syntax import chars, escapes
@@ -31,13 +40,13 @@ def make_keys(text: str, rules: RuleSet, trace: Trace) -> Keys:
         url = url._replace(fragment="")
     curl = str(url) or None
 
-    for prefix, app_id, found in page.app_ids():
+    for prefix, app_id, found in app_stores.app_ids(page):
         app_key = prefix + escapes.text_or_replacements(app_id)
         trace("app store", str(url), app_key, found)
         return app_keys(app_key, str(url), via)
 
     page.report(trace)
-    pairs = page.kept_pairs(trace)
+    pairs = trackers.kept_pairs(page, trace)
     key = url._replace(
         scheme=APP_SCHEME if url.scheme == APP_SCHEME else "http",
         path=escapes.decode(page.path).removesuffix(b"/") + b"/",
@@ -53,6 +62,7 @@ def make_keys(text: str, rules: RuleSet, trace: Trace) -> Keys:
         r2url=_site_key(as_came, page.host, page, pairs, no_trace),
         curl=curl,
         url_host=page.desktop_host or None,
+        whole_host=page.whole_host or None,
         url_via=via,
     )
 
@@ -101,7 +111,7 @@ def _page(url: Url, rules: RuleSet) -> Page:
 
 
 def _unwrap(url: Url, page: Page, trace: Trace) -> Url | None:
-    for candidate in page.candidates(url.fragment.encode()):
+    for candidate in wrappers.candidates(page, url.fragment.encode()):
         target = _read_target(candidate)
         if target is not None:
             trace("unwrap", str(url), str(target), candidate.found)
@@ -109,7 +119,7 @@ def _unwrap(url: Url, page: Page, trace: Trace) -> Url | None:
     return None
 
 
-def _read_target(candidate: Candidate) -> Url | None:
+def _read_target(candidate: wrappers.Candidate) -> Url | None:
     text, mode = candidate.text, candidate.take.read
     if mode == "as-is-unless-empty" and not text:
         return None
@@ -138,7 +148,7 @@ def _is_host_and_port(text: bytes) -> bool:
 
 
 def _rewrite(url: Url, page: Page, trace: Trace) -> Url | None:
-    for change in page.changes(escapes.encode(url.path, chars.PATH)):
+    for change in rewrites.changes(page, escapes.encode(url.path, chars.PATH)):
         rewritten = url._replace(
             host=url.host if change.host is None else escapes.decode(change.host) + _port(url),
             path=url.path if change.path is None else escapes.decode(change.path),
@@ -153,14 +163,14 @@ def _rewrite(url: Url, page: Page, trace: Trace) -> Url | None:
 def _site_key(key: Url, name: str, page: Page, pairs: list[Pair], trace: Trace) -> str:
     site = f"{key.scheme}://{key.host.decode()}"
     # The library looks for `~` at the second byte even where the first is not a slash.
-    found = page.site(name, "/" + escapes.encode(key.path[1:], chars.PATH))
+    found = sites.find(page, name, "/" + escapes.encode(key.path[1:], chars.PATH))
     if found is None:
         return site
     first, *others = key.path.split(b"/")
     segments = [first, *others[:-1]] if first else others[:-1]
     path = b"/".join(segments[: found.rule.segments]) if others[0] else b""
     if found.rule.lowercase:
-        path = escapes.decode(lower_path(escapes.encode(path, chars.PATH)))
+        path = escapes.decode(sites.lower_path(escapes.encode(path, chars.PATH)))
     named = query.write_sorted(pair for pair in pairs if pair.name == found.rule.param)
     below_host = str(key._replace(path=path, query=named.encode(), fragment=""))
     trace("site", site, below_host, found)

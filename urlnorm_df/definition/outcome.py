@@ -6,7 +6,7 @@ from urlnorm_df.rules.model import Found
 
 
 class Keys(NamedTuple):
-    """A row has all of its keys, or `url_error`. The kernel numbers the columns in this order."""
+    """A row has all of its keys, or `url_error`."""
 
     n1url: str | None = None
     n2url: str | None = None
@@ -14,12 +14,10 @@ class Keys(NamedTuple):
     r2url: str | None = None
     curl: str | None = None
     url_host: str | None = None
-    url_domain: str | None = None
+    # `url_host` before the profile took a `www.` off it.
+    whole_host: str | None = None
     url_via: str | None = None
     url_error: str | None = None
-
-
-COLUMNS = Keys._fields
 
 
 def app_keys(app_key: str, curl: str, via: str | None) -> Keys:

@@ -1,35 +1,15 @@
-"""One parsed URL as the rules see it, and what each kind of rule makes of it.
+"""One parsed URL as the rules see it: its host after aliases, and its cleaned path.
 
-`standard` and `momentum` share all of this. They differ in how they read and write URLs.
+`standard` and `momentum` share this and every kind of rule. They differ in how they read and write.
 """
 
-from collections.abc import Iterator
-from typing import NamedTuple
+from collections.abc import Iterator, Mapping
 
 from urlnorm_df.definition import query
 from urlnorm_df.definition.outcome import Trace
-from urlnorm_df.definition.query import Pair
-from urlnorm_df.rules import RuleSet, paths
-from urlnorm_df.rules.model import APP_PREFIXES, AppStore, Found, Rewrite, Site, Take, Wrapper
-from urlnorm_df.rules.paths import Captures, Hole
-from urlnorm_df.syntax import escapes
-
-
-class Candidate(NamedTuple):
-    """Text that may be the real page behind a wrapper."""
-
-    text: bytes
-    take: Take
-    found: Found[Wrapper]
-
-
-class Change(NamedTuple):
-    """The parts that a rewrite replaces; None for those that it leaves."""
-
-    host: str | None
-    path: str | None
-    query: str | None
-    found: Found[Rewrite]
+from urlnorm_df.rules import RuleSet
+from urlnorm_df.rules.model import Found, R
+from urlnorm_df.rules.paths import Captures
 
 
 class Page:
@@ -52,6 +32,9 @@ class Page:
         self.host = rules.key_host(host)
         self.aliases = [] if has_port else list(rules.alias_steps(self.host))
         self.desktop_host = self.aliases[-1][1] if self.aliases else self.host
+        # An alias leads to a name that stands for its `www.` twin too, if the profile strips that.
+        has_twin = rules.strip_www and "." in self.desktop_host
+        self.whole_host = "www." * has_twin + self.desktop_host if self.aliases else host
 
         cleaned = _without_path_params(path, rules.path_params)
         self.slash_added = add_slash and not cleaned.endswith("/")
@@ -70,101 +53,19 @@ class Page:
         trace("final slash", cleaned, self.whole_path)
         trace("index page", self.whole_path, self.path)
 
-    def _lookup_name(self, host: str) -> str | None:
-        return None if self.has_port else host
-
-    @property
-    def _both_names(self) -> tuple[str | None, str | None]:
-        return self._lookup_name(self.host), self._lookup_name(self.desktop_host)
-
-    def candidates(self, fragment: bytes) -> Iterator[Candidate]:
-        """What the wrapper rules offer as the real page, in the order to try them."""
-        for found in self.rules.find(self.rules.wrappers, *self._both_names):
+    def matches(
+        self, table: Mapping[str, tuple[R, ...]], *hosts: str
+    ) -> Iterator[tuple[Found[R], Captures]]:
+        """The rules for these hosts that match the path, in the order to try them."""
+        for found in self.rules.find(table, *(() if self.has_port else hosts)):
             captures = found.rule.where.match(self.path)
-            if captures is None:
-                continue
-            # An index page at the end of the path belongs to the wrapped URL.
-            captures = {**captures, "rest": captures["rest"] + self.whole_path[len(self.path) :]}
-            for take in found.rule.take:
-                text = self._take(take, captures)
-                if text is None:
-                    continue
-                if take.app:
-                    yield Candidate(APP_PREFIXES[take.app].encode() + text, take, found)
-                elif isinstance(take.source, bytes):
-                    yield Candidate(text, take, found)
-                else:
-                    kept = query.without_names(self.raw_query, found.rule.drop, self.rules.parser)
-                    tail = (kept and b"?" + kept) + (fragment and b"#" + fragment)
-                    if self.slash_added and text.endswith(b"/"):
-                        yield Candidate(text[:-1] + tail, take, found)
-                    yield Candidate(text + tail, take, found)
-
-    def _take(self, take: Take, captures: Captures) -> bytes | None:
-        if any(query.first_value(self.pairs, name) != value for name, value in take.when):
-            return None
-        if isinstance(take.source, bytes):
-            return query.first_value(self.pairs, take.source)
-        text = paths.fill(take.source, captures)
-        return escapes.decode(text) if take.app else text.encode()
-
-    def changes(self, written_path: str) -> Iterator[Change]:
-        """What the rewrite rules offer, in the order to try them."""
-        for found in self.rules.find(self.rules.rewrites, *self._both_names):
-            rule = found.rule
-            captures = rule.where.match(self.path)
-            if captures is None:
-                continue
-            host = path = new_query = None
-            if rule.to_host is not None:
-                host = paths.fill(rule.to_host, captures)
-            if rule.to_path is not None:
-                path = paths.fill(rule.to_path, captures)
-                ends_with_rest = rule.to_path[-1:] == (Hole("rest"),) and captures["rest"]
-                if ends_with_rest and self.slash_added and self.path == self.whole_path:
-                    path = path[:-1]
-            elif rule.drop_segments:
-                path = "/" + "/".join(written_path.split("/")[rule.drop_segments + 1 :])
-            if rule.to_query is not None:
-                values = {k: escapes.encode_form(escapes.decode(v)) for k, v in captures.items()}
-                new_query = paths.fill(rule.to_query, values)
-            yield Change(host, path, new_query, found)
-
-    def app_ids(self) -> Iterator[tuple[str, bytes, Found[AppStore]]]:
-        """What the app store rules offer: the start of an app key, an id, and the rule."""
-        for found in self.rules.find(self.rules.app_stores, *self._both_names):
-            captures, take = found.rule.where.match(self.path), found.rule.take
-            app_id = None if captures is None else self._take(take, captures)
-            if app_id is not None and take.app:
-                yield APP_PREFIXES[take.app], app_id, found
-
-    def kept_pairs(self, trace: Trace) -> list[Pair]:
-        """The pairs that are not trackers. The most specific rule that names one decides."""
-        found_rules = self.rules.find(self.rules.trackers, self._lookup_name(self.desktop_host))
-        applying = [found for found in found_rules if found.rule.where.match(self.path)]
-        kept = []
-        for pair in self.pairs:
-            found = next((f for f in applying if f.rule.drops(pair.name) is not None), None)
-            if found and found.rule.drops(pair.name):
-                trace("tracker", str(pair), "", found)
-            else:
-                kept.append(pair)
-        return kept
-
-    def site(self, host: str, path: str) -> Found[Site] | None:
-        found_rules = self.rules.find_sites(self._lookup_name(host))
-        return next((found for found in found_rules if found.rule.where.match(path)), None)
+            if captures is not None:
+                yield found, captures
 
 
 def keeps_fragment(fragment: str, rules: RuleSet) -> bool:
     is_route = len(fragment) > 1 and fragment[0] in "/!"
     return rules.fragments == "keep" or (rules.fragments == "routes" and is_route)
-
-
-def lower_path(path: str) -> str:
-    """Lower a canonical path's letters, but not the hex digits of its escapes."""
-    plain, *escaped = path.split("%")
-    return "%".join([plain.lower(), *(part[:2] + part[2:].lower() for part in escaped)])
 
 
 def _without_path_params(path: str, names: frozenset[str]) -> str:

@@ -1,24 +1,33 @@
 """A URL's parts as a browser reads them. No rule applies, and any scheme will do."""
 
+from operator import attrgetter
 from typing import NamedTuple
 
+import pyarrow as pa
+
 from urlnorm_df.definition import browser, query
+from urlnorm_df.definition.columns import TEXT, Column
 from urlnorm_df.definition.outcome import NoKeysError
 from urlnorm_df.rules import RuleSet
 from urlnorm_df.syntax import escapes
 
 
 class Parts(NamedTuple):
-    """Without their delimiters, and None where empty. The kernel numbers them in this order."""
+    """Without their delimiters, and None where empty."""
 
     scheme: str | None = None
     username: str | None = None
     password: str | None = None
     host: str | None = None
-    port: str | None = None
+    port: int | None = None
     path: str | None = None
     query: str | None = None
     fragment: str | None = None
+
+
+PART_COLUMNS = tuple(
+    Column(name, pa.int32() if name == "port" else TEXT, attrgetter(name)) for name in Parts._fields
+)
 
 
 def read_parts(value: bytes, rules: RuleSet) -> Parts:
@@ -33,12 +42,20 @@ def read_parts(value: bytes, rules: RuleSet) -> Parts:
         url = browser.parse_any_scheme(text)
     except NoKeysError:
         return Parts()
-    parts = (url.username, url.password, url.hostname, url.port, url.pathname)
-    return Parts(url.protocol[:-1], *(p or None for p in (*parts, url.search[1:], url.hash[1:])))
+    return Parts(
+        scheme=url.protocol[:-1],
+        username=url.username or None,
+        password=url.password or None,
+        host=url.hostname or None,
+        port=int(url.port) if url.port else None,
+        path=url.pathname or None,
+        query=url.search[1:] or None,
+        fragment=url.hash[1:] or None,
+    )
 
 
-def read_param(value: bytes, name: bytes, rules: RuleSet) -> str | None:
+def query_param(parts: Parts, name: bytes) -> str | None:
     """The first value of a query parameter, decoded."""
-    pairs = query.read_pairs((read_parts(value, rules).query or "").encode(), "browser")
+    pairs = query.read_pairs((parts.query or "").encode(), "browser")
     found = query.first_value(pairs, name)
     return None if found is None else escapes.text_or_escapes(found)

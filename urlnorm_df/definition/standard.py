@@ -1,9 +1,9 @@
 """The keys of `standard` and the profiles that extend it: steps 6 to 14 (docs/keys.md)."""
 
-from urlnorm_df.definition import browser, query
+from urlnorm_df.definition import app_stores, browser, query, rewrites, sites, trackers, wrappers
 from urlnorm_df.definition.browser import Url
 from urlnorm_df.definition.outcome import Keys, NoKeysError, Trace, app_keys, no_trace
-from urlnorm_df.definition.page import Page, keeps_fragment, lower_path
+from urlnorm_df.definition.page import Page, keeps_fragment
 from urlnorm_df.definition.query import Pair
 from urlnorm_df.rules import RuleSet
 from urlnorm_df.syntax import chars, escapes, hosts
@@ -41,7 +41,7 @@ def _page_keys(url: Url, page: Page, via: str | None, trace: Trace) -> Keys:
     trace("port", url.port, port)
     trace("path escapes", url.path, page.given_path)
     page.report(trace)
-    pairs = page.kept_pairs(trace)
+    pairs = trackers.kept_pairs(page, trace)
     key = Url("http", page.desktop_host, port, page.path, query.write_sorted(pairs), url.fragment)
     trace("query", url.query if pairs == page.pairs else "&".join(map(str, pairs)), key.query)
     as_came = key._replace(host=page.host)
@@ -52,6 +52,7 @@ def _page_keys(url: Url, page: Page, via: str | None, trace: Trace) -> Keys:
         r2url=_site_key(as_came, page, pairs, no_trace),
         curl=curl,
         url_host=page.desktop_host,
+        whole_host=page.whole_host,
         url_via=via,
     )
 
@@ -63,7 +64,7 @@ def _page(url: Url, rules: RuleSet) -> Page:
 
 
 def _unwrap(url: Url, page: Page, trace: Trace) -> Url | str | None:
-    for candidate in page.candidates(url.fragment.encode()):
+    for candidate in wrappers.candidates(page, url.fragment.encode()):
         try:
             target = browser.read(escapes.text_or_escapes(candidate.text), page.rules)
         except NoKeysError:
@@ -74,7 +75,7 @@ def _unwrap(url: Url, page: Page, trace: Trace) -> Url | str | None:
 
 
 def _rewrite(url: Url, page: Page, trace: Trace) -> Url | None:
-    for change in page.changes(url.path):
+    for change in rewrites.changes(page, url.path):
         # A capture may spell anything, and only a name that stands as written will do.
         host = url.host if change.host is None else change.host.lower()
         if hosts.parse(host) != host:
@@ -91,7 +92,7 @@ def _rewrite(url: Url, page: Page, trace: Trace) -> Url | None:
 
 
 def _app_key(url: Url, page: Page, trace: Trace) -> str | None:
-    for prefix, app_id, found in page.app_ids():
+    for prefix, app_id, found in app_stores.app_ids(page):
         text = app_id.decode("latin-1")
         if text and chars.holds_only(text, chars.APP_ID):
             trace("app store", str(url), prefix + text, found)
@@ -101,13 +102,13 @@ def _app_key(url: Url, page: Page, trace: Trace) -> str | None:
 
 def _site_key(key: Url, page: Page, pairs: list[Pair], trace: Trace) -> str:
     site = key._replace(path="", query="", fragment="")
-    found = page.site(key.host, key.path)
+    found = sites.find(page, key.host, key.path)
     if found is None:
         return str(site)
     segments = [segment for segment in key.path.split("/") if segment][: found.rule.segments]
     path = "".join("/" + segment for segment in segments)
     below_host = site._replace(
-        path=lower_path(path) if found.rule.lowercase else path,
+        path=sites.lower_path(path) if found.rule.lowercase else path,
         query=query.write_sorted(pair for pair in pairs if pair.name == found.rule.param),
     )
     trace("site", str(site), str(below_host), found)

@@ -7,16 +7,20 @@ import pyarrow as pa
 from urlnorm_df.kernel.tasks import Result, keys_task
 from urlnorm_df.rules import RuleSet
 
-try:
-    from urlnorm_df.kernel.compiled import key_one, run
+# Why the compiled kernel is not in use; None if it is.
+FAILURE: str | None = None
 
-    LOADED = True
-except ImportError:
+try:
+    from urlnorm_df.kernel.native import key_one, run
+except Exception as error:  # An old build can fail in any way as it imports today's Python.
+    from urlnorm_df.kernel import interpreted
     from urlnorm_df.kernel.interpreted import key_one, run
 
-    LOADED = False
+    FAILURE = interpreted.stand_in_for(error)
 
-__all__ = ["LOADED", "key_array", "key_one", "run"]
+LOADED = FAILURE is None
+
+__all__ = ["FAILURE", "LOADED", "key_array", "key_one", "run"]
 
 
 def key_array(array: pa.Array, keys: Sequence[str], rules: RuleSet) -> Result:

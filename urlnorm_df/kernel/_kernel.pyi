@@ -1,40 +1,31 @@
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from typing import final
 
 import pyarrow as pa
 
-from urlnorm_df.definition.index import Index
-from urlnorm_df.kernel.tasks import Task
-from urlnorm_df.rules import RuleSet
+from urlnorm_df.definition.columns import Column, Value
+from urlnorm_df.kernel._rules import CompiledIndex, CompiledRules
+
+# The digest of the sources that this build was made from.
+BUILT_FROM: int
 
 @final
-class Batch:
-    @property
-    def deferred(self) -> int:
-        """How many rows the definition had to key."""
-    def first_refusal(self) -> tuple[int, str] | None: ...
-    def validity(self, position: int) -> tuple[pa.Buffer, int]: ...
-    def view_layout(self, position: int) -> list[pa.Buffer]: ...
-    def large_layout(self, position: int) -> list[pa.Buffer]: ...
-
-@final
-class CompiledIndex:
-    def __init__(self, source: Index) -> None: ...
-
-@final
-class Kernel:
-    def __init__(self, rules: RuleSet, parse_host: Callable[[str], str | None]) -> None: ...
-    def run(
-        self,
-        task: Task,
-        index: CompiledIndex | None,
-        layout: int,
-        array: pa.Array,
-        allocate: Callable[[int], pa.Buffer],
-        check: Callable[[], None],
-    ) -> Batch: ...
-    def key_one(self, value: bytes, column: int) -> tuple[str | None, str | None]:
+class Worker:
+    def __init__(self, rules: CompiledRules, parse_host: Callable[[str], str | None]) -> None: ...
+    def key_one(self, url: bytes, site: bool) -> tuple[str | None, str | None]:
         """A key and None, or None and a reason; both are None if the value is deferred."""
+
+@final
+class Run:
+    def __init__(
+        self, array: pa.Array, layout: int, applies_rules: bool, column_count: int
+    ) -> None: ...
+    def add_column(self, source: Column, given: CompiledIndex | bytes | None) -> None: ...
+    def write_rows(self, worker: Worker, check: Callable[[], None]) -> None: ...
+    def deferred_rows(self) -> Iterator[tuple[int, bytes]]: ...
+    def fill_row(self, index: int, values: Sequence[Value], reason: str | None) -> None: ...
+    def first_refusal(self) -> tuple[int, str] | None: ...
+    def column(self, position: int, views: bool) -> pa.Array: ...
 
 def use_vectors(wanted: bool) -> str:
     """Turn the vector scans on or off, and name the ones that now run."""

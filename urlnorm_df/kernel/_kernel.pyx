@@ -1,179 +1,281 @@
-"""The compiled kernel. It keys what real columns are full of, and defers what it is not sure of.
-
-The .pxd files key one row, starting from keys.pxd. The .pxi files below connect that to Python.
-"""
+"""The compiled kernel: it gives the loop in batch.pxd its memory, and hands back Arrow arrays."""
 
 cimport cython
 from cpython.exc cimport PyErr_CheckSignals
-from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
-from libc.stdlib cimport calloc, free
-from libc.string cimport memcpy, memmove, memset
+from libc.stdint cimport int64_t, uint8_t
+from libc.string cimport memcpy, memset
 
-from urlnorm_df.kernel cimport text as classes
-from urlnorm_df.kernel.arrow cimport (
-    INLINE_BYTES, VIEWS, Strings, View, clear_bit, find_value, is_null, set_bit, set_view,
+from urlnorm_df.kernel._rules cimport CompiledIndex, CompiledRules
+from urlnorm_df.kernel.base.arrow cimport INLINE_BYTES, VIEWS, Strings, View, find_value, set_bit
+from urlnorm_df.kernel.base.chars cimport define_classes
+from urlnorm_df.kernel.base.memory cimport Arena, keep_text, release, take_block
+from urlnorm_df.kernel.base.text cimport PADDING, Span, put, span
+from urlnorm_df.kernel.batch cimport (
+    DONE, NEEDS_BUFFER, OUT_OF_BOUNDS, Batch, Column, Output, Pause, store, write_rows,
 )
-from urlnorm_df.kernel.block cimport Block, read_block
-from urlnorm_df.kernel.host cimport (
-    HOST_CACHE_BYTES, HOST_CACHE_SLOTS, MAX_ALIAS_STEPS, empty_cache, follow_alias, is_numbered_www,
+from urlnorm_df.kernel.steps.columns cimport (
+    Value, null, number, write_n1url, write_n2url, writer_for,
 )
-from urlnorm_df.kernel.keys cimport key_row
-from urlnorm_df.kernel.match cimport match_row
-from urlnorm_df.kernel.model cimport (
-    APP_STORES, CACHE_LINE_BYTES, COLUMN_COUNT, CURL, DEFER, DROPPED, FULL, INVALID_HOST, KEPT,
-    KIND_COUNT, LITERAL, MAKE_KEYS, MATCH_SITES, MAX_NAME_BYTES, MAX_UNWRAPPINGS, MAX_URL_BYTES,
-    MAX_WRITTEN_BYTES, N1URL, N2URL, NAME_BYTES, NAME_WORDS, OK, PATH_HOLDS, PATH_STARTS, R1URL,
-    R2URL, READ_PARTS, REWRITES, SITES, TOO_DEEP, TOO_LONG, TRACKERS, UNREAD, URL_DOMAIN, URL_ERROR,
-    URL_HOST, WRAPPERS, Condition, Context, HostRules, Index, Output, Page, Pair, Part, Parts, Row,
-    Rule, RuleList, Rules, Shortcut, Shortcuts, Site, SortKey, Space, Status, Take, Trackers,
-    Unless, Wrapper,
-)
-from urlnorm_df.kernel.output cimport clear, finish, has_room, null, want
-from urlnorm_df.kernel.parts cimport write_param, write_parts
-from urlnorm_df.kernel.plain cimport PlainKeys, prepare_row, write_plain_keys
-from urlnorm_df.kernel.query cimport OPENING_BYTES, opening_hash
-from urlnorm_df.kernel.shortcut cimport (
-    EVEN_ALONE, HOST_MARK_BITS, KEEPS_LABELS, MAX_KEPT_BYTES, check_of, hash_name, host_mark,
-    label_bit, slot_of,
-)
-from urlnorm_df.kernel.table cimport Entry, Table, bit, insert, look_up
-from urlnorm_df.kernel.text cimport (
-    MARK_BYTES, PADDING, Span, after, before, between, copy_padded, define_class, equal, hash_text,
-    parent_of, put, put_word, sort_prefix, span, starts_with,
+from urlnorm_df.kernel.steps.hosts cimport forget_hosts
+from urlnorm_df.kernel.steps.standard cimport make_row
+from urlnorm_df.kernel.steps.workspace cimport (
+    DEFER, DRAFT_BYTES, INVALID_HOST, MAX_NAME_BYTES, MAX_URL_BYTES, OK, TOO_LONG, Row, Status,
+    Workspace, open_workspace,
 )
 
-from urlnorm_df import definition, errors
-from urlnorm_df.definition.browser import ANDROID_FIRST_LABELS
-from urlnorm_df.rules.entries import KINDS, READ_MODES
-from urlnorm_df.rules.model import APP_PREFIXES, EVERYWHERE
-from urlnorm_df.rules.paths import ANCHORS, HOLE_KINDS, IMPLICIT_CAPTURES
-from urlnorm_df.rules.settings import CHOICES
-from urlnorm_df.syntax import chars, hosts
+import pyarrow as pa
+
+from urlnorm_df.definition.columns import TEXT
+from urlnorm_df.errors import REASONS
+from urlnorm_df.syntax import chars
 
 
-cdef tuple REASON_CODES = tuple(errors.REASONS)
-cdef Span reason_texts[<int>TOO_DEEP + 1]
+cdef extern from "scan.h":
+    const char* choose_vectors "use_vectors"(bint wanted)
 
-include "compile.pxi"
-include "summary.pxi"
-include "shortcuts.pxi"
-include "workspace.pxi"
-include "batch.pxi"
+cdef extern from *:
+    unsigned SOURCE_DIGEST  # setup.py defines it.
 
 
-@cython.final
-cdef class CompiledIndex:
-    cdef Arena arena
-    cdef Index index
+cdef enum:
+    LIKELY_VALUE_BYTES = 64
+    # Arrow's allocator uses buffers of this size again, where larger ones cost fresh pages.
+    BUFFER_BYTES = 1 << 22
 
-    def __cinit__(self, source):
-        self.arena = Arena()
-        self.arena.table(&self.index.nodes, source.nodes, HOST_SLOTS_AT_LEAST)
-        cdef Span* texts = <Span*>self.arena.take(len(source.texts) * sizeof(Span))
-        cdef Py_ssize_t i
-        for i, text in enumerate(source.texts):
-            texts[i] = self.arena.text(text)
-        self.index.texts = texts
+cdef tuple REASON_CODES = (None, *REASONS)
+cdef Arena constants
+cdef Span reason_texts[<int>DEFER]
+for status, code in enumerate(REASONS, 1):
+    reason_texts[status] = keep_text(&constants, code)
 
-
-@cython.final
-cdef class Kernel:
-    """A profile's compiled rules. Any number of threads may use one at a time."""
-
-    cdef Arena arena
-    cdef const Rules* rules
-    cdef object parse_host
-    cdef list idle_workspaces
-
-    def __cinit__(self, rules, parse_host):
-        self.arena = Arena()
-        self.rules = Compiler(self.arena).compile(rules)
-        self.parse_host = parse_host
-        self.idle_workspaces = []
-
-    cdef Workspace borrow_workspace(self):
-        if self.idle_workspaces:
-            return self.idle_workspaces.pop()
-        cdef Workspace workspace = Workspace()
-        workspace.prepare(self.rules, self.parse_host)
-        return workspace
-
-    def run(self, task, CompiledIndex index, int layout, array, allocate, check):
-        cdef Batch batch = Batch()
-        batch.read_from(layout, array.buffers(), array.offset, len(array))
-        batch.prepare_output(task, allocate)
-        cdef Workspace workspace = self.borrow_workspace()
-        workspace.ctx.index = NULL
-        if index is not None:
-            workspace.ctx.index = &index.index
-        try:
-            batch.run(workspace, check)
-        finally:
-            self.idle_workspaces.append(workspace)
-        batch.resolve_deferred(task.define, check)
-        return batch
-
-    def key_one(self, bytes value, int column):
-        cdef Output output
-        cdef Row row
-        cdef Status status = TOO_LONG
-        cdef Workspace workspace = self.borrow_workspace()
-        memset(&output, 0, sizeof(Output))
-        want(&output, column)
-        output.next = workspace.one_key
-        output.end = output.next + ONE_KEY_BYTES
-        try:
-            if len(value) <= MAX_URL_BYTES:
-                memcpy(workspace.ctx.input, <const char*>value, len(value))
-                prepare_row(&workspace.ctx, span(workspace.ctx.input, len(value)), &row)
-                status = key_row(&workspace.ctx, &row, &output)
-                workspace.raise_failure()
-            if status == OK:
-                return output.values[column].start[:output.values[column].size].decode(), None
-            return None, None if status >= DEFER else REASON_CODES[<int>status - 1]
-        finally:
-            self.idle_workspaces.append(workspace)
+BUILT_FROM = SOURCE_DIGEST
+define_classes(chars)
+choose_vectors(True)
 
 
 def use_vectors(bint wanted):
-    return classes.use_vectors(wanted).decode()
+    return choose_vectors(wanted).decode()
 
 
-cdef int define(int index, str members, uint8_t no_dot_after=0) except -1:
-    define_class(index, members.encode(), len(members), no_dot_after)
-    return 0
+cdef inline uint8_t* address_of(object buffer) except? NULL:
+    return <uint8_t*><size_t>buffer.address
 
 
-define(classes.VISIBLE, chars.VISIBLE)
-define(classes.DIGITS, chars.DIGITS)
-define(classes.LETTERS, chars.LETTERS)
-define(classes.ALPHANUMERIC, chars.ALPHANUMERIC)
-define(classes.UNRESERVED, chars.UNRESERVED)
-define(classes.SCHEME, chars.SCHEME)
-define(classes.HOST_NAME, chars.HOST_NAME, c'.')
-define(classes.APP_ID, chars.APP_ID)
-define(classes.PATH, chars.PATH)
-define(classes.PLAIN_PATH, chars.PATH, c'/')
-define(classes.PLAIN_PATH_WITHOUT_PARAMS, chars.PATH.replace(";", ""), c'/')
-define(classes.PLAIN_QUERY, chars.VISIBLE.replace("#", ""))
-define(classes.REMOVED, chars.REMOVED)
-define(classes.ENDS_AUTHORITY, chars.ENDS_AUTHORITY)
-define(classes.ENDS_LIKELY_HOST, chars.ENDS_LIKELY_HOST)
-define(classes.BROWSER_PATH, chars.BROWSER_PATH)
-define(classes.BROWSER_QUERY, chars.BROWSER_QUERY)
-define(classes.BROWSER_FRAGMENT, chars.BROWSER_FRAGMENT)
-define(classes.GO_FRAGMENT, chars.GO_FRAGMENT)
-define(classes.GO_PATH_AS_CAME, chars.GO_PATH_AS_CAME)
-define(classes.GO_FRAGMENT_AS_CAME, chars.GO_FRAGMENT_AS_CAME)
-classes.use_vectors(True)
+cdef object filled_buffer(Py_ssize_t size, uint8_t byte):
+    buffer = pa.allocate_buffer(size)
+    memset(address_of(buffer), byte, size)
+    return buffer
 
-cdef Arena constants = Arena()
-for status, code in enumerate(REASON_CODES, 1):
-    reason_texts[status] = constants.text(code)
 
-# C needs these as constants. A build that is older than the Python around it must not run.
-if (MAX_URL_BYTES, MAX_NAME_BYTES, MAX_WRITTEN_BYTES, MAX_UNWRAPPINGS, COLUMN_COUNT, TOO_DEEP) != (
-    definition.browser.MAX_URL_BYTES, hosts.MAX_NAME_BYTES, hosts.MAX_WRITTEN_BYTES,
-    definition.standard.MAX_UNWRAPPINGS, len(definition.COLUMNS), len(REASON_CODES),
-):
-    raise ImportError("the kernel's limits are not the definition's; build it again")
+@cython.final
+cdef class Worker:
+    """A Workspace for one profile. Only one thread may use it at a time."""
+
+    cdef Arena arena
+    cdef Workspace work
+    cdef uint8_t* one_value
+    cdef CompiledRules rules
+    cdef object parse_host
+    # What `parse_host` raised, such as KeyboardInterrupt, to be raised again with the GIL held.
+    cdef object failure
+
+    def __cinit__(self, CompiledRules rules, parse_host):
+        self.rules, self.parse_host = rules, parse_host
+        self.one_value = take_block(&self.arena, DRAFT_BYTES)
+        open_workspace(&self.arena, &self.work, &rules.rules)
+        self.work.parsed_hosts.owner = <void*>self
+        self.work.parsed_hosts.parse = call_parse_host
+
+    def __dealloc__(self):
+        release(&self.arena)
+
+    cdef int raise_failure(self) except -1:
+        failure, self.failure = self.failure, None
+        if failure is not None:
+            forget_hosts(&self.work.parsed_hosts)
+            raise failure
+        return 0
+
+    def key_one(self, bytes url, bint site):
+        cdef Row row
+        cdef Value key
+        cdef Status status = TOO_LONG
+        row.work = &self.work
+        if len(url) <= MAX_URL_BYTES:
+            memcpy(self.work.input, <const char*>url, len(url))
+            status = make_row(&row, span(self.work.input, len(url)))
+            self.raise_failure()
+        if status != OK:
+            return None, None if status == DEFER else REASON_CODES[status]
+        key = (write_n2url if site else write_n1url)(&row, NULL, self.one_value)
+        return key.start[:key.size].decode(), None
+
+
+cdef Status call_parse_host(
+    void* owner, Span written, uint8_t* out, Py_ssize_t* size
+) noexcept with gil:
+    cdef Worker worker = <Worker>owner
+    cdef bytes host
+    if worker.failure is not None:
+        return DEFER
+    try:
+        name = worker.parse_host(written.start[:written.size].decode())
+        if name is None:
+            return DEFER if worker.work.rules.go else INVALID_HOST
+        host = name.encode()
+    except BaseException as failure:
+        worker.failure = failure
+        return DEFER
+    if len(host) > MAX_NAME_BYTES:
+        return DEFER
+    memcpy(out, <const char*>host, len(host))
+    size[0] = len(host)
+    return OK
+
+
+@cython.final
+cdef class Run:
+    """One array, and the columns that are being made of it."""
+
+    cdef Arena arena
+    cdef Batch batch
+    cdef object array, statuses
+    cdef list columns, full_buffers
+    cdef object buffer
+
+    def __cinit__(self, array, int layout, bint applies_rules, Py_ssize_t column_count):
+        validity, index, *data = array.buffers()
+        cdef Py_ssize_t rows = array.offset + len(array)
+        cdef Py_ssize_t index_size = rows * 16 if layout == VIEWS else (rows + 1) << (2 + layout)
+        if index.size < index_size or (validity is not None and validity.size * 8 < rows):
+            raise ValueError("the Arrow array is corrupt: a buffer is too short for its rows")
+        cdef Span* spans = <Span*>take_block(&self.arena, len(data) * sizeof(Span))
+        for i, buffer in enumerate(data):
+            spans[i] = span(address_of(buffer or index), buffer.size if buffer else 0)
+        self.batch.urls = Strings(layout, array.offset, NULL, address_of(index), spans, len(data))
+        if validity is not None:
+            self.batch.urls.validity = address_of(validity)
+        self.batch.length, self.batch.applies_rules = len(array), applies_rules
+        self.batch.columns = <Column*>take_block(&self.arena, column_count * sizeof(Column))
+        self.statuses = filled_buffer(len(array), OK)
+        self.batch.statuses = address_of(self.statuses)
+        self.array, self.columns, self.full_buffers = array, [], []
+
+    def __dealloc__(self):
+        release(&self.arena)
+
+    def add_column(self, source, given):
+        cdef Column* column = &self.batch.columns[self.batch.column_count]
+        self.batch.column_count += 1
+        column.write = writer_for(source.name)
+        column.width = sizeof(View) if source.type == TEXT else source.type.byte_width
+        if source.name == "url_error":
+            column.reasons = reason_texts
+        if isinstance(given, CompiledIndex):
+            column.given.index = &(<CompiledIndex>given).index
+            self.batch.given_bytes += column.given.index.longest_text
+        elif given is not None:
+            column.given.text = keep_text(&self.arena, given)
+        cells = pa.allocate_buffer(self.batch.length * column.width)
+        validity = filled_buffer((self.batch.length + 7) // 8, 0xFF)
+        column.cells, column.validity = address_of(cells), address_of(validity)
+        self.columns.append((source.type, validity, cells, given))
+
+    cdef int add_buffer(self) except -1:
+        cdef Output* output = &self.batch.output
+        cdef Py_ssize_t values = (self.batch.length - self.batch.done) * self.batch.column_count
+        cdef Py_ssize_t used = output.next - output.start
+        cdef Py_ssize_t size = min(max(values * LIKELY_VALUE_BYTES, 2 * used), BUFFER_BYTES)
+        if self.buffer is not None:
+            self.full_buffers.append(self.buffer.slice(0, used))
+        size += output.needed + PADDING
+        self.buffer = pa.allocate_buffer(size)
+        output.buffer = len(self.full_buffers)
+        output.start = output.next = address_of(self.buffer)
+        output.end = output.start + size
+        return 0
+
+    def write_rows(self, Worker worker, check):
+        cdef Pause pause = NEEDS_BUFFER
+        while pause != DONE:
+            if pause == OUT_OF_BOUNDS:
+                row = self.batch.done
+                raise ValueError(f"the Arrow array is corrupt: row {row} lies outside it")
+            if pause == NEEDS_BUFFER:
+                self.add_buffer()
+            with nogil:
+                pause = write_rows(&self.batch, &worker.work)
+            worker.raise_failure()
+            PyErr_CheckSignals()
+            check()
+
+    def deferred_rows(self):
+        cdef Py_ssize_t index
+        cdef Span url = span(NULL, 0)
+        for index in range(self.batch.length if self.batch.deferred else 0):
+            if self.batch.statuses[index] == DEFER:
+                find_value(&self.batch.urls, index, &url)
+                yield index, url.start[:url.size]
+
+    def fill_row(self, Py_ssize_t index, values, reason):
+        cdef Output* output = &self.batch.output
+        cdef Column* column = self.batch.columns
+        cdef Value cell
+        cdef bytes data
+        self.batch.statuses[index] = REASON_CODES.index(reason)
+        for value in values:
+            if isinstance(value, str):
+                data = value.encode()
+                if output.end - output.next < len(data) + PADDING:
+                    output.needed = len(data)
+                    self.add_buffer()
+                cell = Value(<uint8_t*>memcpy(output.next, <const char*>data, len(data)), len(data))
+            else:
+                cell = null() if value is None else number(value)
+            set_bit(column.validity, index)
+            store(column, index, cell, output)
+            column += 1
+
+    def first_refusal(self):
+        cdef Py_ssize_t index
+        for index in range(self.batch.length):
+            if self.batch.statuses[index] != OK:
+                return index, REASON_CODES[self.batch.statuses[index]]
+        return None
+
+    def column(self, Py_ssize_t position, bint views):
+        cdef const Column* column = &self.batch.columns[position]
+        kind, validity, cells, _ = self.columns[position]
+        buffers = [cells]
+        if column.width == sizeof(View):
+            used = self.batch.output.next - self.batch.output.start
+            text_buffers = [*self.full_buffers, self.buffer.slice(0, used)]
+            if views:
+                kind, buffers = pa.string_view(), [cells, *text_buffers]
+            else:
+                buffers = self.as_large_strings(<const View*>column.cells, text_buffers)
+        validity = validity if column.has_nulls else None
+        return pa.Array.from_buffers(kind, self.batch.length, [validity, *buffers])
+
+    cdef list as_large_strings(self, const View* views, list text_buffers):
+        cdef Py_ssize_t i, length = self.batch.length
+        offset_buffer = pa.allocate_buffer((length + 1) * sizeof(int64_t))
+        cdef int64_t* offsets = <int64_t*>address_of(offset_buffer)
+        offsets[0] = 0
+        for i in range(length):
+            offsets[i + 1] = offsets[i] + views[i].size
+
+        data = pa.allocate_buffer(offsets[length] + PADDING)
+        cdef uint8_t* out = address_of(data)
+        cdef const uint8_t* start
+        cdef uint8_t** starts = <uint8_t**>take_block(&self.arena, len(text_buffers) * sizeof(out))
+        for i, buffer in enumerate(text_buffers):
+            starts[i] = address_of(buffer)
+        with nogil:
+            for i in range(length):
+                if views[i].size <= INLINE_BYTES:
+                    memcpy(out + offsets[i], <const uint8_t*>&views[i] + 4, INLINE_BYTES)
+                else:
+                    start = starts[views[i].buffer] + views[i].offset
+                    put(out + offsets[i], span(start, views[i].size))
+        return [offset_buffer, data.slice(0, offsets[length])]

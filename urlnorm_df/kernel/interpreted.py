@@ -1,13 +1,13 @@
-"""The stand-in for a kernel that could not be built: the same keys, from the definition alone."""
+"""The stand-in for a kernel that did not load: the same columns, from the definition alone."""
 
 import warnings
 from collections.abc import Callable, Sequence
-from functools import cache
+from contextlib import suppress
 
 import pyarrow as pa
 
-from urlnorm_df.definition import Keys, make_keys
-from urlnorm_df.kernel.layouts import pack
+from urlnorm_df.definition import make_keys
+from urlnorm_df.definition.columns import Value
 from urlnorm_df.kernel.tasks import Refusal, Result, Task
 from urlnorm_df.rules import RuleSet
 
@@ -16,16 +16,27 @@ _AS_BYTES = {
     pa.large_string(): pa.large_binary(),
     pa.string_view(): pa.binary_view(),
 }
+_KERNEL = "urlnorm_df.kernel._kernel"
+
+_pending_warnings: list[str] = []
 
 
-@cache
-def _warn_once() -> None:
-    warnings.warn(
+def stand_in_for(error: Exception) -> str:
+    """Why the kernel did not load, and what to do. The first use will warn of it."""
+    if isinstance(error, ModuleNotFoundError) and error.name == _KERNEL:
+        failure = "it was not built. Install a C compiler, then install urlnorm-df again"
+    else:
+        failure = f"it failed to load ({type(error).__name__}: {error}). Install urlnorm-df again"
+    _pending_warnings.append(
         "urlnorm_df's compiled kernel is not available, so keys are made in Python: they are the"
-        " same, but far slower. Install a C compiler, then install urlnorm-df again.",
-        RuntimeWarning,
-        stacklevel=2,
+        f" same, but far slower. The cause: {failure}."
     )
+    return failure
+
+
+def _warn_once() -> None:
+    with suppress(IndexError):
+        warnings.warn(_pending_warnings.pop(), RuntimeWarning, stacklevel=2)
 
 
 def run(
@@ -34,24 +45,23 @@ def run(
     _warn_once()
     kind = _AS_BYTES.get(array.type, array.type)
     as_bytes = pa.Array.from_buffers(kind, len(array), array.buffers(), offset=array.offset)
-    values: list[bytes | None] = as_bytes.to_pylist()
-    known: dict[bytes | None, Sequence[str | None]] = {None: Keys()}
+    urls: list[bytes | None] = as_bytes.to_pylist()
+    known: dict[bytes | None, Sequence[Value]] = {None: [None] * len(task.columns)}
     refusal = None
-    for row, value in enumerate(values):
-        if value is not None and value not in known:
+    for row, url in enumerate(urls):
+        if url is not None and url not in known:
             check()
-            results = known[value] = task.define(value)
-            if refusal is None and isinstance(results, Keys) and results.url_error:
-                refusal = Refusal(array, row, results.url_error)
-
-    def column(number: int) -> pa.Array:
-        texts = (known[value][number] for value in values)
-        return pack([None if text is None else text.encode() for text in texts], pa.large_string())
-
-    return Result(list(map(column, task.columns)), refusal, len(array) - array.null_count)
+            known[url], reason = task.define(url)
+            if task.strict and reason and not refusal:
+                refusal = Refusal(array, row, reason)
+    columns = [
+        pa.array([known[url][position] for url in urls], column.type)
+        for position, column in enumerate(task.columns)
+    ]
+    return Result(columns, refusal, len(array) - array.null_count)
 
 
 def key_one(value: bytes, key: str, rules: RuleSet) -> tuple[str | None, str | None]:
     _warn_once()
-    keys = make_keys(value, rules, private_domains=None)
+    keys = make_keys(value, rules)
     return getattr(keys, key), keys.url_error

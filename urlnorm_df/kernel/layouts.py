@@ -6,7 +6,7 @@ from itertools import accumulate
 
 import pyarrow as pa
 
-# The ids of the types that can be keyed, and the number of each one's layout in arrow.pxd.
+# The ids of the types that can be keyed, and the number of each one's layout in base/arrow.pxd.
 LAYOUTS = {
     pa.string().id: 0,
     pa.binary().id: 0,

@@ -1,32 +1,31 @@
-"""What can be made of a column. A task states it both ways: for the kernel, and in Python."""
+"""What is to be made of a column of URLs, in terms that the kernel and the definition both read."""
 
-from collections.abc import Callable, Sequence
-from enum import IntEnum
-from functools import partial
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import pyarrow as pa
 
-from urlnorm_df.definition import COLUMNS, domains, make_keys, matching, parts
+from urlnorm_df.definition import columns, make_keys, matching, parts
+from urlnorm_df.definition.columns import TEXT, Column, Value
 from urlnorm_df.definition.index import Index
 from urlnorm_df.rules import RuleSet
 
 
-class Mode(IntEnum):
-    MAKE_KEYS = 0
-    MATCH_SITES = 1
-    READ_PARTS = 2
-    READ_PARAM = 3
-
-
 class Task(NamedTuple):
-    mode: Mode
     rules: RuleSet
-    # The definition, for one value, and the positions in its result that are wanted.
-    define: Callable[[bytes], Sequence[str | None]]
-    columns: tuple[int, ...] = (0,)
-    lookup: Index | None = None
-    param: bytes = b""
+    columns: tuple[Column, ...]
+    # If so, the columns are read from a row's Keys, and otherwise from its Parts.
+    applies_rules: bool = True
+    # Whether to find the first row that has no keys.
+    strict: bool = False
+
+    def define(self, url: bytes) -> tuple[list[Value], str | None]:
+        """One row by the definition: the value of each column, and the reason if it has no keys."""
+        if not self.applies_rules:
+            url_parts = parts.read_parts(url, self.rules)
+            return [column.value(url_parts) for column in self.columns], None
+        keys = make_keys(url, self.rules)
+        return [column.value(keys) for column in self.columns], keys.url_error
 
 
 class Refusal(NamedTuple):
@@ -49,30 +48,16 @@ class Result(NamedTuple):
 
 
 def keys_task(keys: Sequence[str], rules: RuleSet, private_domains: bool = False) -> Task:
-    private = private_domains if "url_domain" in keys else None
-    return Task(
-        Mode.MAKE_KEYS,
-        rules,
-        partial(make_keys, rules=rules, private_domains=private),
-        tuple(map(COLUMNS.index, keys)),
-        None if private is None else domains.suffix_index(private),
-    )
+    return Task(rules, columns.choose(keys, private_domains=private_domains))
 
 
 def match_task(index: Index, rules: RuleSet) -> Task:
-    def define(value: bytes) -> tuple[str | None]:
-        return (matching.best_entry(make_keys(value, rules, private_domains=None), index),)
-
-    return Task(Mode.MATCH_SITES, rules, define, lookup=index)
+    return Task(rules, (Column("site_match", TEXT, matching.best_entry, index),))
 
 
 def parts_task(rules: RuleSet) -> Task:
-    columns = tuple(range(len(parts.Parts._fields)))
-    return Task(Mode.READ_PARTS, rules, partial(parts.read_parts, rules=rules), columns)
+    return Task(rules, parts.PART_COLUMNS, applies_rules=False)
 
 
 def param_task(name: bytes, rules: RuleSet) -> Task:
-    def define(value: bytes) -> tuple[str | None]:
-        return (parts.read_param(value, name, rules),)
-
-    return Task(Mode.READ_PARAM, rules, define, param=name)
+    return Task(rules, (Column("query_param", TEXT, parts.query_param, name),), applies_rules=False)

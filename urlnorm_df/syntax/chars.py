@@ -27,6 +27,7 @@ def _visible_except(escaped: str) -> str:
 
 
 # What the URL Standard leaves unescaped.
+BROWSER_CREDENTIALS = _visible_except('"#<>?^`{}/:;=@[\\]|')
 BROWSER_PATH = _visible_except('"#<>?^`{}')
 BROWSER_QUERY = _visible_except("\"#<>'")
 BROWSER_FRAGMENT = _visible_except('"<>`')

@@ -1,0 +1,12 @@
+from urlnorm_df.kernel.base.memory cimport Arena
+from urlnorm_df.kernel.steps.model cimport Index, Rules
+
+
+cdef class CompiledRules:
+    cdef Arena arena
+    cdef Rules rules
+
+
+cdef class CompiledIndex:
+    cdef Arena arena
+    cdef Index index

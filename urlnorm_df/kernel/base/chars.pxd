@@ -1,0 +1,67 @@
+# Character classes, filled in from syntax/chars.py when the module loads.
+
+from libc.stdint cimport uint8_t
+
+from urlnorm_df.kernel.base.text cimport Span
+
+
+cdef extern from "scan.h" nogil:
+    void define_class(int index, const uint8_t* members, size_t count, uint8_t no_dot_after)
+    bint is_in(int chars, uint8_t byte)
+    Py_ssize_t run_of(int chars, const uint8_t* text, Py_ssize_t size)
+
+
+cdef enum:
+    VISIBLE, DIGITS, LETTERS, ALPHANUMERIC, UNRESERVED, SCHEME, HOST_NAME, APP_ID
+    PATH, PLAIN_PATH, PLAIN_PATH_WITHOUT_PARAMS, PLAIN_QUERY, DECODED
+    REMOVED, ENDS_AUTHORITY, ENDS_LIKELY_HOST
+    BROWSER_CREDENTIALS, BROWSER_PATH, BROWSER_QUERY, BROWSER_FRAGMENT
+    GO_FRAGMENT, GO_PATH_AS_CAME, GO_FRAGMENT_AS_CAME
+
+
+cdef inline int define_classes(object chars) except -1:
+    # A run of these also stops at `..` in a host, and at `/.` in a path.
+    no_dot_after = {HOST_NAME: b".", PLAIN_PATH: b"/", PLAIN_PATH_WITHOUT_PARAMS: b"/"}
+    for index, members in {
+        VISIBLE: chars.VISIBLE,
+        DIGITS: chars.DIGITS,
+        LETTERS: chars.LETTERS,
+        ALPHANUMERIC: chars.ALPHANUMERIC,
+        UNRESERVED: chars.UNRESERVED,
+        SCHEME: chars.SCHEME,
+        HOST_NAME: chars.HOST_NAME,
+        APP_ID: chars.APP_ID,
+        PATH: chars.PATH,
+        PLAIN_PATH: chars.PATH,
+        PLAIN_PATH_WITHOUT_PARAMS: chars.PATH.replace(";", ""),
+        PLAIN_QUERY: chars.VISIBLE.replace("#", ""),
+        DECODED: chars.VISIBLE.replace("%", "").replace("+", ""),
+        REMOVED: chars.REMOVED,
+        ENDS_AUTHORITY: chars.ENDS_AUTHORITY,
+        ENDS_LIKELY_HOST: chars.ENDS_LIKELY_HOST,
+        BROWSER_CREDENTIALS: chars.BROWSER_CREDENTIALS,
+        BROWSER_PATH: chars.BROWSER_PATH,
+        BROWSER_QUERY: chars.BROWSER_QUERY,
+        BROWSER_FRAGMENT: chars.BROWSER_FRAGMENT,
+        GO_FRAGMENT: chars.GO_FRAGMENT,
+        GO_PATH_AS_CAME: chars.GO_PATH_AS_CAME,
+        GO_FRAGMENT_AS_CAME: chars.GO_FRAGMENT_AS_CAME,
+    }.items():
+        define_class(index, members.encode(), len(members), no_dot_after.get(index, b"\0")[0])
+    return 0
+
+
+cdef inline Py_ssize_t run(Span text, int chars) noexcept nogil:
+    """How many bytes at the start of the text belong to the class."""
+    return run_of(chars, text.start, text.size)
+
+
+cdef inline bint holds_only(Span text, int chars) noexcept nogil:
+    return run(text, chars) == text.size
+
+
+cdef inline Py_ssize_t find_any(Span text, int chars) noexcept nogil:
+    cdef Py_ssize_t i = 0
+    while i < text.size and not is_in(chars, text.start[i]):
+        i += 1
+    return i

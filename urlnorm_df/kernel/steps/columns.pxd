@@ -1,0 +1,191 @@
+# The last step: a writer for each column, under the column's name in the definition.
+#
+# A writer lays its text at `out`, where there is room for `most_bytes`, or else gives a part of
+# what another wrote for this row.
+
+from libc.stdint cimport int64_t, uint8_t
+from libc.string cimport strlen
+
+from urlnorm_df.kernel.base.chars cimport (
+    BROWSER_CREDENTIALS, BROWSER_FRAGMENT, BROWSER_QUERY, HOST_NAME, holds_only,
+)
+from urlnorm_df.kernel.base.escapes cimport put_decoded, put_encoded, put_high_escaped
+from urlnorm_df.kernel.base.text cimport Span, between, is_utf8, put, put_short, put_word
+from urlnorm_df.kernel.steps.browser cimport port_number
+from urlnorm_df.kernel.steps.domains cimport registrable_domain
+from urlnorm_df.kernel.steps.matching cimport MAX_PAIR_LOOK_UPS, Search, best_entry
+from urlnorm_df.kernel.steps.model cimport Index
+from urlnorm_df.kernel.steps.page cimport whole_host
+from urlnorm_df.kernel.steps.parts cimport password_of, username_of
+from urlnorm_df.kernel.steps.query cimport first_value
+from urlnorm_df.kernel.steps.sites cimport may_have_site
+from urlnorm_df.kernel.steps.standard cimport put_page_key, put_site_key
+from urlnorm_df.kernel.steps.workspace cimport MAX_NAME_BYTES, Page, Row
+from urlnorm_df.kernel.steps.writing cimport put_url, put_written_path
+
+
+# Text, or a number in `size`. A null starts at NULL, and a row to defer has the size -1 as well.
+cdef struct Value:
+    const uint8_t* start
+    int64_t size
+
+
+# The twin of `Column.given`.
+cdef struct Given:
+    const Index* index
+    Span text
+
+
+ctypedef Value (*Writer)(Row* row, const Given* given, uint8_t* out) noexcept nogil
+
+
+cdef inline Writer writer_for(str column) except NULL:
+    writers = {
+        "n1url": <size_t>write_n1url,
+        "n2url": <size_t>write_n2url,
+        "r1url": <size_t>write_r1url,
+        "r2url": <size_t>write_r2url,
+        "curl": <size_t>write_curl,
+        "url_host": <size_t>write_url_host,
+        "url_domain": <size_t>write_url_domain,
+        "url_via": <size_t>write_url_via,
+        "url_error": <size_t>write_url_error,
+        "site_match": <size_t>write_site_match,
+        "scheme": <size_t>write_scheme,
+        "username": <size_t>write_username,
+        "password": <size_t>write_password,
+        "host": <size_t>write_host,
+        "port": <size_t>write_port,
+        "path": <size_t>write_path,
+        "query": <size_t>write_query,
+        "fragment": <size_t>write_fragment,
+        "query_param": <size_t>write_query_param,
+    }
+    return <Writer><size_t>writers.get(column, <size_t>defer)
+
+
+cdef inline Py_ssize_t most_bytes(const Row* row) noexcept nogil:
+    """A byte of the URL gives at most three and an `=`; an alias may give a longer host."""
+    return 4 * row.page.url.text.size + MAX_NAME_BYTES + 16 + row.app_key.size
+
+
+cdef inline Value text(const uint8_t* start, const uint8_t* end) noexcept nogil:
+    return Value(start, end - start)
+
+
+cdef inline Value text_or_null(const uint8_t* start, const uint8_t* end) noexcept nogil:
+    return text(start, end) if end > start else null()
+
+
+cdef inline Value encoded(uint8_t* out, Span part, int kept) noexcept nogil:
+    return text(out, put_encoded(out, part, kept)) if part.size else null()
+
+
+cdef inline Value number(int64_t value) noexcept nogil:
+    return Value(<const uint8_t*>b"", value)
+
+
+cdef inline Value null() noexcept nogil:
+    return Value(NULL, 0)
+
+
+cdef inline Value defer(Row* row, const Given* given, uint8_t* out) noexcept nogil:
+    return Value(NULL, -1)
+
+
+cdef inline Value write_n1url(Row* row, const Given* given, uint8_t* out) noexcept nogil:
+    row.n1url = out
+    return text(out, put_page_key(row, out, row.page.desktop_host))
+
+
+cdef inline Value write_n2url(Row* row, const Given* given, uint8_t* out) noexcept nogil:
+    cdef const Page* page = row.page
+    cdef Span host = page.desktop_host
+    if row.n1url and not (row.app_key.size or page.has_port or may_have_site(page, host)):
+        return Value(row.n1url, strlen(b"http://") + host.size)
+    return text(out, put_site_key(row, out, host, page.desktop_rules))
+
+
+cdef inline Value write_r1url(Row* row, const Given* given, uint8_t* out) noexcept nogil:
+    return text(out, put_page_key(row, out, row.page.host))
+
+
+cdef inline Value write_r2url(Row* row, const Given* given, uint8_t* out) noexcept nogil:
+    return text(out, put_site_key(row, out, row.page.host, row.page.host_rules))
+
+
+cdef inline Value write_curl(Row* row, const Given* given, uint8_t* out) noexcept nogil:
+    if row.page.is_app_key:
+        return text(out, put(out, row.app_key))
+    return text(out, put_url(out, &row.page.url, row.work.rules.go))
+
+
+cdef inline Value write_url_host(Row* row, const Given* given, uint8_t* out) noexcept nogil:
+    return null() if row.app_key.size else text(out, put(out, row.page.desktop_host))
+
+
+cdef inline Value write_url_domain(Row* row, const Given* given, uint8_t* out) noexcept nogil:
+    if row.app_key.size:
+        return null()
+    cdef Span host = whole_host(row.work, row.page)
+    # Only Go allows an empty label, or a dot in brackets.
+    if row.work.rules.go and (host.start[0] == c'.' or not holds_only(host, HOST_NAME)):
+        return null()
+    return text_or_null(out, put_short(out, registrable_domain(given.index, host)))
+
+
+cdef inline Value write_url_via(Row* row, const Given* given, uint8_t* out) noexcept nogil:
+    return text(out, put(out, row.via)) if row.via.size else null()
+
+
+cdef inline Value write_url_error(Row* row, const Given* given, uint8_t* out) noexcept nogil:
+    """A row with an error comes to no writer."""
+    return null()
+
+
+cdef inline Value write_site_match(Row* row, const Given* given, uint8_t* out) noexcept nogil:
+    cdef Search search = Search(given.index, row, row.work.value, MAX_PAIR_LOOK_UPS)
+    cdef size_t entry = best_entry(&search)
+    if search.look_ups_left < 0:
+        return defer(row, given, out)
+    return text(out, put(out, given.index.texts[entry - 1])) if entry else null()
+
+
+cdef inline Value write_scheme(Row* row, const Given* given, uint8_t* out) noexcept nogil:
+    return text(out, put_word(out, b"https") - 1 + row.page.url.https)
+
+
+cdef inline Value write_username(Row* row, const Given* given, uint8_t* out) noexcept nogil:
+    return encoded(out, username_of(row.page.url.credentials), BROWSER_CREDENTIALS)
+
+
+cdef inline Value write_password(Row* row, const Given* given, uint8_t* out) noexcept nogil:
+    return encoded(out, password_of(row.page.url.credentials), BROWSER_CREDENTIALS)
+
+
+cdef inline Value write_host(Row* row, const Given* given, uint8_t* out) noexcept nogil:
+    return text(out, put(out, row.page.url.host))
+
+
+cdef inline Value write_port(Row* row, const Given* given, uint8_t* out) noexcept nogil:
+    return number(port_number(row.page.url.port)) if row.page.url.port.size else null()
+
+
+cdef inline Value write_path(Row* row, const Given* given, uint8_t* out) noexcept nogil:
+    return text(out, put_written_path(out, &row.page.url, False))
+
+
+cdef inline Value write_query(Row* row, const Given* given, uint8_t* out) noexcept nogil:
+    return encoded(out, row.page.url.query, BROWSER_QUERY)
+
+
+cdef inline Value write_fragment(Row* row, const Given* given, uint8_t* out) noexcept nogil:
+    return encoded(out, row.page.url.fragment, BROWSER_FRAGMENT)
+
+
+cdef inline Value write_query_param(Row* row, const Given* given, uint8_t* out) noexcept nogil:
+    cdef Span value, query = row.page.url.query
+    if not (query.size and first_value(row.work, query, given.text, &value)):
+        return null()
+    value = between(row.work.value, put_decoded(row.work.value, value, True))
+    return text(out, put(out, value) if is_utf8(value) else put_high_escaped(out, value))

@@ -1,0 +1,42 @@
+# Registrable domains: the twin of definition/domains.py.
+
+from urlnorm_df.kernel.base.chars cimport DIGITS, holds_only
+from urlnorm_df.kernel.base.table cimport look_up
+from urlnorm_df.kernel.base.text cimport Span, after, after_last, before
+from urlnorm_df.kernel.steps.model cimport Index
+
+
+cdef enum:
+    NODE = 1
+    SUFFIX = 2
+    WILDCARD = 4
+    EXCEPTION = 8
+
+
+cdef inline Py_ssize_t label_before(Span host, Py_ssize_t start) noexcept nogil:
+    """Where the label starts that stands before the one at `start`."""
+    return after_last(before(host, start - 1), c'.')
+
+
+cdef inline Span registrable_domain(const Index* suffixes, Span host) noexcept nogil:
+    """Empty if the host has none. It must have no empty label."""
+    cdef Py_ssize_t start = after_last(host, c'.'), domain = -1
+    cdef bint is_suffix = True
+    if host.start[start] < c'a' and holds_only(after(host, start), DIGITS):
+        return before(host, 0)
+    cdef size_t parent, node = NODE | <size_t>look_up(&suffixes.nodes, after(host, start))
+    while start:
+        start = label_before(host, start)
+        if is_suffix:
+            domain = start
+        if not node:
+            break
+        parent, node = node, <size_t>look_up(&suffixes.nodes, after(host, start))
+        if node & EXCEPTION:
+            return after(host, start)
+        is_suffix = node & SUFFIX or parent & WILDCARD
+        if is_suffix:
+            domain = -1
+        elif not node:
+            break
+    return after(host, domain) if domain >= 0 else before(host, 0)

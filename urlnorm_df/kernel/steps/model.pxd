@@ -1,0 +1,139 @@
+# A profile's rules as the steps read them: the twin of rules/model.py. _rules.pyx fills them in.
+
+from libc.stdint cimport uint8_t
+
+from urlnorm_df.kernel.base.table cimport Filter, Table
+from urlnorm_df.kernel.base.text cimport Span
+
+
+cdef enum:
+    WRAPPERS, REWRITES, APP_STORES, TRACKERS, SITES, KIND_COUNT
+cdef enum:
+    PATH_IS, PATH_STARTS, PATH_HOLDS
+cdef enum:
+    NOT_EMPTY, MAYBE_EMPTY, ONLY_DIGITS, ONLY_ALPHANUMERIC
+cdef enum:
+    REPAIRED, AS_IS, AS_IS_UNLESS_EMPTY
+cdef enum:
+    DROP_FRAGMENTS, KEEP_ROUTES, KEEP_FRAGMENTS
+cdef enum:
+    KEPT = 1, DROPPED = 2
+cdef enum:
+    FIRST_BYTES = 64  # Bytes that are equal modulo this count as one.
+
+
+# Slots for captures: the two implicit ones, eight with names, and one that nothing reads.
+cdef enum:
+    LITERAL = -1, MATCH = 0, REST = 1, UNREAD = 10, CAPTURE_COUNT = 11
+
+
+cdef struct Piece:
+    int slot
+    int kind
+    Span literal
+
+
+# A path pattern, or a template that its captures fill. `pieces` is NULL where a rule has none.
+cdef struct Pattern:
+    const Piece* pieces
+    Py_ssize_t count
+
+
+cdef struct Unless:
+    int slot
+    Table words
+    Table endings
+
+
+cdef struct PathTest:
+    int anchor
+    const Pattern* patterns
+    Py_ssize_t pattern_count
+    const Unless* unless
+    Py_ssize_t unless_count
+
+
+cdef struct Condition:
+    Span name
+    Span value
+
+
+cdef struct Take:
+    Span param
+    Pattern template
+    Span app_prefix
+    const Condition* when
+    Py_ssize_t when_count
+    int read
+
+
+cdef struct Wrapper:
+    const Take* takes
+    Py_ssize_t take_count
+    Table drop
+
+
+cdef struct Rewrite:
+    Pattern to_host
+    Pattern to_path
+    Pattern to_query
+    Py_ssize_t drop_segments
+
+
+cdef struct Trackers:
+    Table names  # To KEPT or DROPPED.
+    Table prefixes
+    bint drop_others
+    bint ignore_case
+
+
+cdef struct Site:
+    Py_ssize_t segments
+    Span param
+    bint lowercase
+
+
+cdef struct Rule:
+    PathTest where
+    const void* action  # A Wrapper, a Rewrite, a Take, a Trackers or a Site.
+
+
+cdef struct RuleList:
+    const Rule* rule
+    const RuleList* next
+
+
+# A host's own rules, followed by those of the wildcards above it.
+cdef struct HostRules:
+    const RuleList* lists[KIND_COUNT]
+    # By the byte after a path's first slash, a bit for each kind of rule that may match the path.
+    # The rules for every host count too; of trackers, only those that `tracker_starts` cannot tell.
+    uint8_t kinds[FIRST_BYTES]
+    Span alias
+    Py_ssize_t alias_replaces  # The size of the suffix that the alias replaces; 0 for all.
+
+
+cdef struct Rules:
+    bint go
+    bint strip_www
+    bint guess_scheme
+    int fragments
+    int plain_path  # The class of the bytes that a path can hold and need no work.
+    Table tlds
+    Table android_labels
+    Table trimmed
+    Table index_pages
+    Table path_params
+    Table hosts  # To HostRules.
+    Table wildcards  # The same, without their `*.`.
+    HostRules everywhere
+    HostRules nothing
+    Filter tracker_starts  # Of the names and prefixes in all the tracker rules.
+    Py_ssize_t tracker_count
+
+
+# The twin of definition/index.py.
+cdef struct Index:
+    Table nodes
+    const Span* texts
+    Py_ssize_t longest_text

@@ -1,0 +1,158 @@
+# The second step: the host and the path that rules see. The twin of definition/page.py.
+
+from libc.stdint cimport uint8_t
+from libc.string cimport memmove
+
+from urlnorm_df.kernel.base.escapes cimport put_canonical_path
+from urlnorm_df.kernel.base.table cimport Table, look_up, may_end_with_key
+from urlnorm_df.kernel.base.text cimport (
+    Span, after, after_last, before, between, ends_with, equal, find, is_word, put, put_byte,
+    put_lower, put_word, span,
+)
+from urlnorm_df.kernel.steps.browser cimport resolve_dots
+from urlnorm_df.kernel.steps.hosts cimport parent_of, without_www
+from urlnorm_df.kernel.steps.model cimport (
+    DROP_FRAGMENTS, FIRST_BYTES, KEEP_ROUTES, HostRules, Rules,
+)
+from urlnorm_df.kernel.steps.workspace cimport MAX_NAME_BYTES, Page, Workspace
+
+
+cdef enum:
+    MAX_ALIAS_STEPS = 128
+
+
+cdef inline void make_page(Workspace* work, Page* page) noexcept nogil:
+    """The page's URL must have been read."""
+    if page.is_app_key:
+        return
+    clean_path(work, page)
+    page.host = page.desktop_host = key_host(&work.rules, page.url.host)
+    page.host_rules = &work.rules.nothing
+    if not page.has_port:
+        page.host_rules = rules_for(&work.rules, page.host)
+    page.desktop_rules = page.host_rules
+    if page.host_rules.alias.size:
+        follow_aliases(work, page)
+    cdef int place = page.path.start[1] * (page.path.size > 1) % FIRST_BYTES
+    page.kinds = page.host_rules.kinds[place] | page.desktop_rules.kinds[place]
+
+
+cdef inline Span key_host(const Rules* rules, Span host) noexcept nogil:
+    return without_www(host) if rules.strip_www else host
+
+
+cdef inline const HostRules* rules_for(const Rules* rules, Span host) noexcept nogil:
+    cdef const void* found = look_up(&rules.hosts, host)
+    if not found and may_end_with_key(&rules.wildcards, host):
+        # The host stands for its `www.` twin too, which `*.host` matches.
+        found = look_up(&rules.wildcards, host) if rules.strip_www else NULL
+        host = after(host, host.size > 0)  # Go allows a leading dot, where `*` matches nothing.
+        while host.size and not found:
+            host = parent_of(host)
+            found = look_up(&rules.wildcards, host)
+    return <const HostRules*>found if found else &rules.nothing
+
+
+cdef inline void follow_aliases(Workspace* work, Page* page) noexcept nogil:
+    cdef const HostRules* found
+    cdef Span host, renamed
+    for _ in range(MAX_ALIAS_STEPS):
+        host, found = page.desktop_host, page.desktop_rules
+        if not found.alias.size:
+            return
+        renamed = before(host, host.size - found.alias_replaces if found.alias_replaces else 0)
+        renamed = between(work.word, put(put(work.word, renamed), found.alias))
+        renamed = key_host(&work.rules, renamed)
+        if renamed.size > MAX_NAME_BYTES or equal(renamed, host):
+            return
+        page.desktop_host = between(page.room.desktop_host, put(page.room.desktop_host, renamed))
+        page.desktop_rules = rules_for(&work.rules, renamed)
+
+
+cdef inline Span whole_host(Workspace* work, const Page* page) noexcept nogil:
+    """The desktop host before the profile took a `www.` off it."""
+    cdef Span host = page.desktop_host
+    if host.start == page.host.start:
+        return page.url.host
+    if work.rules.strip_www and after_last(host, c'.'):
+        return between(work.word, put(put_word(work.word, b"www."), host))
+    return host
+
+
+cdef inline void clean_path(Workspace* work, Page* page) noexcept nogil:
+    cdef bint go = work.rules.go
+    cdef uint8_t* start = page.room.path
+    cdef uint8_t* end
+    cdef Py_ssize_t size = page.url.path.size
+    cdef bint has_slash
+    if page.url.path_is_plain:
+        end = put(start, page.url.path)
+        has_slash = page.url.path.start[size - 1] == c'/'  # A host stands before an empty path.
+    else:
+        end = put_canonical_path(start, page.url.path, go)
+        end = end if go else resolve_dots(start, end)
+        size = end - start
+        if work.rules.path_params.count:
+            end = drop_path_params(work, start, end)
+        has_slash = ends_with(between(start, end), c'/')
+
+    # Go's rules see no final slash, but its keys still find one here.
+    end[0] = c'/'
+    cdef bint adds_slash = (not has_slash) & (not go)
+    page.slash_added = adds_slash & (size > 0)
+    page.path = page.whole_path = span(start, end - start + adds_slash)
+    if work.rules.index_pages.count:
+        page.path = without_index_pages(&work.rules.index_pages, page.path)
+    page.path_was_cleaned = (end - start < size) | (page.path.size < page.whole_path.size)
+
+
+cdef inline bint is_dropped_param(Workspace* work, Span param) noexcept nogil:
+    cdef Span name = before(param, find(param, c'='))
+    if name.size == param.size:
+        return False
+    return look_up(&work.rules.path_params, between(work.word, put_lower(work.word, name))) != NULL
+
+
+cdef inline uint8_t* drop_path_params(Workspace* work, uint8_t* start, uint8_t* end) noexcept nogil:
+    cdef uint8_t* out = start
+    cdef const uint8_t* slash = start
+    cdef uint8_t* kept
+    cdef Span segment, rest, cleaned
+    cdef Py_ssize_t size
+    while slash < end:
+        segment = between(slash + 1, end)
+        segment.size = find(segment, c'/')
+        size = find(segment, c';')
+        kept = put(work.value, before(segment, size))
+        rest = after(segment, size)
+        while rest.size:
+            size = 1 + find(after(rest, 1), c';')
+            if not is_dropped_param(work, span(rest.start + 1, size - 1)):
+                kept = put(kept, before(rest, size))
+            rest = after(rest, size)
+        cleaned = between(work.value, kept)
+        if is_word(cleaned, b".") or is_word(cleaned, b".."):
+            cleaned = segment
+        slash += segment.size + 1
+        out = put_byte(out, c'/')
+        memmove(out, cleaned.start, cleaned.size)
+        out += cleaned.size
+    return out
+
+
+cdef inline Span without_index_pages(const Table* names, Span path) noexcept nogil:
+    cdef Span rest
+    cdef Py_ssize_t start
+    while path.size > 1:
+        rest = before(path, path.size - (path.start[path.size - 1] == c'/'))
+        start = after_last(rest, c'/') if may_end_with_key(names, rest) else 0
+        if start == 0 or not look_up(names, after(rest, start)):
+            break
+        path.size = start
+    return path
+
+
+cdef inline bint keeps_fragment(Span fragment, int policy) noexcept nogil:
+    if policy == KEEP_ROUTES:
+        return fragment.size > 1 and (fragment.start[0] == c'/' or fragment.start[0] == c'!')
+    return policy != DROP_FRAGMENTS

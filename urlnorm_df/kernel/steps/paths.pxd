@@ -1,0 +1,140 @@
+# Path patterns and templates, the twin of rules/paths.py; and the walk over the rules that match.
+
+from libc.stdint cimport uint8_t
+
+from urlnorm_df.kernel.base.chars cimport ALPHANUMERIC, DIGITS, holds_only
+from urlnorm_df.kernel.base.table cimport holds_suffix_of, look_up
+from urlnorm_df.kernel.base.text cimport Span, after, before, between, find, is_word, put, put_lower
+from urlnorm_df.kernel.steps.model cimport (
+    CAPTURE_COUNT, LITERAL, MATCH, MAYBE_EMPTY, ONLY_ALPHANUMERIC, ONLY_DIGITS, PATH_HOLDS, PATH_IS,
+    REST, HostRules, PathTest, Pattern, Piece, Rule, RuleList, Unless,
+)
+from urlnorm_df.kernel.steps.workspace cimport Page, Workspace
+
+
+# Walks the rules of one kind: those of two hosts, then those for every host.
+cdef struct Matches:
+    const RuleList* current
+    const RuleList* second
+    const RuleList* last
+    Span path
+    Span captures[CAPTURE_COUNT]
+
+
+cdef inline bint may_match(const Page* page, int kind) noexcept nogil:
+    """A quick test that spares nearly every row the walk over its rules."""
+    return page.kinds >> kind & 1
+
+
+cdef inline void begin(
+    Matches* matches, Workspace* work, int kind, const HostRules* one, const HostRules* other,
+    Span path,
+) noexcept nogil:
+    matches.current = one.lists[kind]
+    matches.second = other.lists[kind]
+    if other == one:
+        matches.second = NULL
+    matches.last = work.rules.everywhere.lists[kind]
+    matches.path = path
+
+
+cdef inline const void* next_match(Workspace* work, Matches* matches) noexcept nogil:
+    """The action of the next rule whose path matches, with its captures; NULL after the last."""
+    cdef const Rule* rule
+    while matches.current or matches.second or matches.last:
+        if not matches.current:
+            matches.current, matches.second, matches.last = matches.second, matches.last, NULL
+            continue
+        rule = matches.current.rule
+        matches.current = matches.current.next
+        if match(work, &rule.where, matches.path, matches.captures):
+            return rule.action
+    return NULL
+
+
+cdef inline bint match(
+    Workspace* work, const PathTest* where, Span path, Span* captures
+) noexcept nogil:
+    cdef Py_ssize_t i
+    while True:
+        for i in range(where.pattern_count):
+            if match_at(where.patterns[i], path, captures) and accepts(work, where, captures):
+                return True
+        if where.anchor != PATH_HOLDS or path.size == 0:
+            return False
+        path = after(path, 1 + find(after(path, 1), c'/'))
+
+
+cdef inline bint match_at(Pattern pattern, Span path, Span* captures) noexcept nogil:
+    cdef Span rest = path, text
+    cdef const Piece* piece
+    cdef Py_ssize_t i, k
+    for i in range(pattern.count):
+        piece = &pattern.pieces[i]
+        if piece.slot == LITERAL:
+            text = piece.literal
+            if text.size > rest.size:
+                return False
+            for k in range(text.size):
+                if text.start[k] != rest.start[k]:
+                    return False
+        else:
+            text = captures[piece.slot] = before(rest, find(rest, c'/'))
+            if not fits(text, piece.kind):
+                return False
+        rest = after(rest, text.size)
+    captures[MATCH] = between(path.start, rest.start)
+    captures[REST] = rest
+    return True
+
+
+cdef inline bint fits(Span text, int kind) noexcept nogil:
+    if text.size == 0:
+        return kind == MAYBE_EMPTY
+    if kind == ONLY_DIGITS:
+        return holds_only(text, DIGITS)
+    return kind != ONLY_ALPHANUMERIC or holds_only(text, ALPHANUMERIC)
+
+
+cdef inline bint accepts(
+    Workspace* work, const PathTest* where, const Span* captures
+) noexcept nogil:
+    cdef const Unless* unless
+    cdef Span text
+    cdef Py_ssize_t i
+    if where.anchor == PATH_IS and captures[REST].size and not is_word(captures[REST], b"/"):
+        return False
+    for i in range(where.unless_count):
+        unless = &where.unless[i]
+        text = between(work.lowered, put_lower(work.lowered, captures[unless.slot]))
+        if look_up(&unless.words, text) or holds_suffix_of(&unless.endings, text):
+            return False
+    return True
+
+
+cdef inline Span text_of(const Piece* piece, const Span* captures) noexcept nogil:
+    return piece.literal if piece.slot == LITERAL else captures[piece.slot]
+
+
+cdef inline Py_ssize_t filled_size(Pattern template, const Span* captures) noexcept nogil:
+    cdef Py_ssize_t i, size = 0
+    for i in range(template.count):
+        size += text_of(&template.pieces[i], captures).size
+    return size
+
+
+cdef inline uint8_t* put_filled(
+    uint8_t* out, Pattern template, const Span* captures
+) noexcept nogil:
+    cdef Py_ssize_t i
+    for i in range(template.count):
+        out = put(out, text_of(&template.pieces[i], captures))
+    return out
+
+
+cdef inline Span after_segments(Span path, Py_ssize_t count) noexcept nogil:
+    """What follows so many segments, from its slash on; empty if nothing does."""
+    while count and path.size:
+        path = after(path, 1 + find(after(path, 1), c'/'))
+        count -= 1
+    return path

@@ -1,0 +1,123 @@
+# The way of every row, and the keys that it ends in: the twin of definition/standard.py. Where
+# `rules.go` is set, it is the twin of definition/momentum.py.
+
+from libc.stdint cimport uint8_t
+
+from urlnorm_df.kernel.base.text cimport (
+    Span, before, between, ends_with, put, put_byte, put_word, span,
+)
+from urlnorm_df.kernel.steps.app_stores cimport find_app_key
+from urlnorm_df.kernel.steps.model cimport APP_STORES, REWRITES, SITES, WRAPPERS, HostRules, Site
+from urlnorm_df.kernel.steps.page cimport keeps_fragment, make_page
+from urlnorm_df.kernel.steps.paths cimport Matches, begin, may_match, next_match
+from urlnorm_df.kernel.steps.reading cimport read_url
+from urlnorm_df.kernel.steps.rewrites cimport rewrite
+from urlnorm_df.kernel.steps.sites cimport find_site, put_site_path
+from urlnorm_df.kernel.steps.trackers cimport put_kept_pairs
+from urlnorm_df.kernel.steps.workspace cimport (
+    DEFER, NO_MATCH, OK, TOO_DEEP, Page, Row, Status, Workspace, other_page,
+)
+from urlnorm_df.kernel.steps.wrappers cimport unwrap
+from urlnorm_df.kernel.steps.writing cimport put_fragment, put_origin, put_written_path
+
+
+cdef enum:
+    MAX_UNWRAPPINGS = 8
+
+
+cdef inline Status make_row(Row* row, Span text) noexcept nogil:
+    """Read the text and apply the rules. After OK, any column's writer can take the row."""
+    cdef Workspace* work = row.work
+    cdef Page* page = &work.pages[0]
+    cdef Status status = read_url(work, text, page)
+    if status != OK:
+        return status
+    make_page(work, page)
+    row.page, row.app_key.size, row.via.size, row.n1url, row.pair_count = page, 0, 0, NULL, -1
+
+    if not page.is_app_key and may_match(page, WRAPPERS) | may_match(page, REWRITES):
+        status = unwrap_and_rewrite(work, row)
+        if status != OK:
+            return status
+        page = row.page
+    if page.is_app_key:
+        row.app_key = page.url.text
+        return DEFER if is_wrapped_go_app(row) and has_rules_for_no_host(work) else OK
+    if page.url.fragment.size and not keeps_fragment(page.url.fragment, work.rules.fragments):
+        page.url.fragment.size = 0
+    return find_app_key(work, page, &row.app_key) if may_match(page, APP_STORES) else OK
+
+
+cdef inline Status unwrap_and_rewrite(Workspace* work, Row* row) noexcept nogil:
+    cdef int unwrappings = 0
+    cdef Status status
+    while (status := unwrap(work, row.page, other_page(work, row.page))) == OK:
+        if unwrappings == 0:
+            row.via = between(work.via, put(work.via, row.page.host))
+        unwrappings += 1
+        if unwrappings > MAX_UNWRAPPINGS:
+            return TOO_DEEP
+        turn_page(work, row)
+        # Go unwraps once, and does not rewrite what it has unwrapped.
+        if row.page.is_app_key or work.rules.go:
+            return OK
+    if status == NO_MATCH:
+        status = rewrite(work, row.page, other_page(work, row.page))
+    if status == OK:
+        turn_page(work, row)
+    return DEFER if status == DEFER else OK
+
+
+cdef inline void turn_page(Workspace* work, Row* row) noexcept nogil:
+    row.page = other_page(work, row.page)
+    make_page(work, row.page)
+
+
+cdef inline bint is_wrapped_go_app(const Row* row) noexcept nogil:
+    """To Go, that is a URL with an empty host and the path `/`, which rules still see."""
+    return row.work.rules.go and row.via.size and row.page.is_app_key
+
+
+cdef inline bint has_rules_for_no_host(Workspace* work) noexcept nogil:
+    cdef Matches matches
+    cdef Span root = between(work.value, put_byte(work.value, c'/'))
+    begin(&matches, work, SITES, &work.rules.nothing, &work.rules.nothing, root)
+    return work.rules.everywhere.lists[APP_STORES] or next_match(work, &matches)
+
+
+cdef inline uint8_t* put_key_origin(uint8_t* out, const Page* page, Span host) noexcept nogil:
+    return put_origin(out, False, host, before(page.url.port, page.url.port.size * page.has_port))
+
+
+cdef inline Span key_path(const Page* page, bint go) noexcept nogil:
+    return span(page.path.start, page.path.size + (go and not ends_with(page.path, c'/')))
+
+
+cdef inline uint8_t* put_page_key(Row* row, uint8_t* out, Span host) noexcept nogil:
+    cdef const Page* page = row.page
+    cdef bint go = row.work.rules.go
+    if row.app_key.size:
+        return put(out, row.app_key)
+    out = put_key_origin(out, page, host)
+    if go and not (page.url.path_is_plain or page.path_was_cleaned) and ends_with(page.path, c'/'):
+        out = put_written_path(out, &page.url, go)
+    else:
+        out = put(out, key_path(page, go))
+    if page.url.query.size or page.url.bare_query:
+        out = put_kept_pairs(row, out, NULL)
+    return put_fragment(out, page.url.fragment)
+
+
+cdef inline uint8_t* put_site_key(
+    Row* row, uint8_t* out, Span host, const HostRules* host_rules
+) noexcept nogil:
+    cdef const Page* page = row.page
+    cdef bint go = row.work.rules.go
+    if row.app_key.size:
+        return put_word(out, b"mobileapp://") if is_wrapped_go_app(row) else put(out, row.app_key)
+    out = put_key_origin(out, page, host)
+    cdef Span path = key_path(page, go)
+    cdef const Site* site = find_site(row.work, page, host, host_rules, path)
+    if not site:
+        return out
+    return put_kept_pairs(row, put_site_path(out, path, site, go), &site.param)

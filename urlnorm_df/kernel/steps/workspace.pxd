@@ -1,0 +1,155 @@
+# The record of one row, which each step adds to, and the memory that one thread works in.
+
+from libc.stdint cimport uint8_t, uint64_t
+
+from urlnorm_df.kernel.base.memory cimport Arena, take_block
+from urlnorm_df.kernel.base.table cimport Table, open_table
+from urlnorm_df.kernel.base.text cimport Span
+from urlnorm_df.kernel.steps.model cimport HostRules, Rules, Trackers
+
+
+cdef extern from "scan.h":
+    enum: MARK_BYTES
+
+
+# How a step ends. The errors are in the order of errors.REASONS.
+cdef enum Status:
+    OK
+    TOO_LONG, INVALID_UTF8, EMPTY, NOT_A_URL, UNSUPPORTED_SCHEME, INVALID_HOST, INVALID_ESCAPE
+    TOO_DEEP
+    DEFER  # The kernel is not sure: the definition decides.
+    NO_MATCH  # A rule did not apply.
+
+
+cdef enum:
+    MAX_URL_BYTES = 65536
+    MAX_NAME_BYTES = 253
+    MAX_WRITTEN_BYTES = 1024  # Of a host.
+    MAX_PAIRS = MAX_URL_BYTES // 2 + 1
+    # A URL with every byte escaped.
+    ESCAPED_BYTES = 3 * MAX_URL_BYTES + 1
+    # A wrapper's target or a rewritten URL, before it is measured: up to three times its filled
+    # templates, the escaped parts of the URL that it came from, and a host.
+    DRAFT_BYTES = 7 * MAX_URL_BYTES
+    REMEMBERED_HOSTS = 16383
+    REMEMBERED_HOST_BYTES = 1 << 20
+
+
+# The parts of a URL without their delimiters. Host and port are normalized, the rest as it came.
+cdef struct Url:
+    Span text
+    bint https
+    Span credentials
+    Span host
+    bint host_may_end_with_dot  # As it was written: keys leave that dot out.
+    Span port
+    Span path
+    bint path_is_plain  # It is one run of `Rules.plain_path`.
+    Span query
+    bint bare_query
+    Span fragment
+
+
+# The bytes behind one Page.
+cdef struct Room:
+    uint8_t* text
+    uint8_t* host
+    uint8_t* desktop_host
+    uint8_t* path
+    uint8_t* fragment
+
+
+# A URL as the rules see it; definition/page.py explains the parts.
+cdef struct Page:
+    Url url
+    bint is_app_key  # Then `url.text` is the key, and nothing below is set.
+    bint has_port
+    Span host
+    Span desktop_host
+    const HostRules* host_rules
+    const HostRules* desktop_rules
+    Span whole_path
+    Span path
+    uint8_t kinds  # A bit for each kind of rule that may match.
+    bint slash_added
+    bint path_was_cleaned
+    Room room
+
+
+cdef struct Pair:
+    Span name  # Decoded.
+    Span text  # `name=value` as keys spell it.
+
+
+cdef struct SortKey:
+    uint64_t prefix
+    const Pair* pair
+
+
+# Hosts that the definition has parsed for us. It is emptied when full.
+cdef struct ParsedHosts:
+    Table table
+    uint8_t* text
+    Py_ssize_t text_used
+    void* owner
+    Status (*parse)(void* owner, Span written, uint8_t* out, Py_ssize_t* size) noexcept nogil
+
+
+cdef struct Workspace:
+    Rules rules
+    Page pages[2]  # Two, so that one page can be read out of another.
+    ParsedHosts parsed_hosts
+    uint8_t* input  # A copy of a row that lacks padding.
+    uint8_t* via
+    uint8_t* word  # A name or a label, for the length of one look-up.
+    uint8_t* lowered
+    uint8_t* value
+    uint8_t* query_marks
+    uint8_t* pair_names
+    uint8_t* pair_text
+    Pair* pairs
+    SortKey* sorted
+    SortKey* sort_spare
+    const Trackers** trackers
+    Py_ssize_t tracker_count  # -1 until they have been looked for.
+
+
+# What the steps make of a row, and all that the writers of columns see.
+cdef struct Row:
+    Workspace* work
+    Page* page
+    Span app_key  # Empty unless the page is an app, or an app's page in a store.
+    Span via  # Empty unless it came in a wrapper.
+    const uint8_t* n1url  # Where it was written, if it was: the site key may share its start.
+    Py_ssize_t pair_count  # In `work.sorted`; -1 until a writer asks for the pairs.
+
+
+cdef inline int open_workspace(Arena* arena, Workspace* work, const Rules* rules) except -1:
+    """Memory that no long row touches costs nothing."""
+    work.rules = rules[0]
+    for i in range(2):
+        work.pages[i].room = Room(
+            text=take_block(arena, DRAFT_BYTES),
+            host=take_block(arena, MAX_WRITTEN_BYTES),
+            desktop_host=take_block(arena, MAX_NAME_BYTES),
+            path=take_block(arena, ESCAPED_BYTES),
+            fragment=take_block(arena, ESCAPED_BYTES),
+        )
+    work.input = take_block(arena, MAX_URL_BYTES)
+    work.via = take_block(arena, MAX_NAME_BYTES)
+    work.word = take_block(arena, ESCAPED_BYTES)
+    work.lowered = take_block(arena, ESCAPED_BYTES)
+    work.value = take_block(arena, DRAFT_BYTES)
+    work.query_marks = take_block(arena, 2 * MARK_BYTES)
+    work.pair_names = take_block(arena, MAX_URL_BYTES)
+    work.pair_text = take_block(arena, ESCAPED_BYTES + MAX_PAIRS)
+    work.pairs = <Pair*>take_block(arena, MAX_PAIRS * sizeof(Pair))
+    work.sorted = <SortKey*>take_block(arena, MAX_PAIRS * sizeof(SortKey))
+    work.sort_spare = <SortKey*>take_block(arena, MAX_PAIRS * sizeof(SortKey))
+    work.trackers = <const Trackers**>take_block(arena, rules.tracker_count * sizeof(void*))
+    work.parsed_hosts.text = take_block(arena, REMEMBERED_HOST_BYTES)
+    return open_table(arena, &work.parsed_hosts.table, REMEMBERED_HOSTS)
+
+
+cdef inline Page* other_page(Workspace* work, const Page* page) noexcept nogil:
+    return &work.pages[page == &work.pages[0]]

@@ -1,0 +1,101 @@
+# Take the real page out of a wrapper: the twin of definition/wrappers.py.
+#
+# Text past MAX_URL_BYTES is deferred before it is read, which bounds every other buffer.
+
+from libc.stdint cimport uint8_t
+
+from urlnorm_df.kernel.base.chars cimport VISIBLE, holds_only
+from urlnorm_df.kernel.base.escapes cimport put_decoded, put_high_escaped
+from urlnorm_df.kernel.base.text cimport Span, between, ends_with, equal, is_utf8, put
+from urlnorm_df.kernel.steps.browser cimport read_as_browser
+from urlnorm_df.kernel.steps.go_url cimport read_go_target
+from urlnorm_df.kernel.steps.model cimport REST, WRAPPERS, Take, Wrapper
+from urlnorm_df.kernel.steps.paths cimport Matches, begin, filled_size, next_match, put_filled
+from urlnorm_df.kernel.steps.query cimport first_value, put_query_without
+from urlnorm_df.kernel.steps.workspace cimport (
+    DEFER, MAX_URL_BYTES, NO_MATCH, OK, Page, Status, Workspace,
+)
+from urlnorm_df.kernel.steps.writing cimport put_fragment
+
+
+cdef inline Status unwrap(Workspace* work, const Page* page, Page* target) noexcept nogil:
+    """Read the target's URL from the first candidate that is one."""
+    cdef Matches matches
+    cdef const Wrapper* wrapper
+    cdef const Take* take
+    cdef Py_ssize_t i
+    cdef Status status
+    begin(&matches, work, WRAPPERS, page.host_rules, page.desktop_rules, page.path)
+    while wrapper := <const Wrapper*>next_match(work, &matches):
+        matches.captures[REST].size += page.whole_path.size - page.path.size
+        for i in range(wrapper.take_count):
+            take = &wrapper.takes[i]
+            status = NO_MATCH
+            if take.template.pieces and page.slash_added:
+                status = try_take(work, page, wrapper, take, matches.captures, False, target)
+            if status == NO_MATCH:
+                status = try_take(work, page, wrapper, take, matches.captures, True, target)
+            if status != NO_MATCH:
+                return status
+    return NO_MATCH
+
+
+cdef inline Status take_text(
+    Workspace* work, const Page* page, const Take* take, const Span* captures, uint8_t** out
+) noexcept nogil:
+    """Write what a wrapper or an app store takes from the page, after any app prefix."""
+    cdef Span value
+    cdef Py_ssize_t i
+    for i in range(take.when_count):
+        if not first_value(work, page.url.query, take.when[i].name, &value):
+            return NO_MATCH
+        if not equal(between(work.value, put_decoded(work.value, value, True)), take.when[i].value):
+            return NO_MATCH
+    if not take.template.pieces:
+        if not first_value(work, page.url.query, take.param, &value):
+            return NO_MATCH
+        out[0] = put_decoded(put(out[0], take.app_prefix), value, True)
+    elif filled_size(take.template, captures) > MAX_URL_BYTES:
+        return DEFER
+    elif take.app_prefix.size:
+        value = between(work.value, put_filled(work.value, take.template, captures))
+        out[0] = put_decoded(put(out[0], take.app_prefix), value, False)
+    else:
+        out[0] = put_filled(out[0], take.template, captures)
+    return OK
+
+
+cdef inline Status read_target(
+    Workspace* work, uint8_t* end, const Take* take, Page* target
+) noexcept nogil:
+    cdef Span text = between(target.room.text, end)
+    cdef Status status
+    if text.size > MAX_URL_BYTES:
+        return DEFER
+    cdef bint is_visible = holds_only(text, VISIBLE)
+    if not is_visible and not is_utf8(text):
+        text = between(work.value, put(work.value, text))
+        text = between(target.room.text, put_high_escaped(target.room.text, text))
+        if work.rules.go or text.size > MAX_URL_BYTES:
+            return DEFER
+    if work.rules.go:
+        status = read_go_target(work, text, is_visible, take, target)
+    else:
+        status = read_as_browser(work, text, is_visible, target)
+    return status if status == OK or status == DEFER else NO_MATCH
+
+
+cdef inline Status try_take(
+    Workspace* work, const Page* page, const Wrapper* wrapper, const Take* take,
+    const Span* captures, bint with_slash, Page* target,
+) noexcept nogil:
+    cdef uint8_t* end = target.room.text
+    cdef Status status = take_text(work, page, take, captures, &end)
+    if status != OK:
+        return status
+    if take.template.pieces and not take.app_prefix.size:
+        if not with_slash and ends_with(between(target.room.text, end), c'/'):
+            end -= 1
+        end = put_query_without(work, end, page.url.query, &wrapper.drop)
+        end = put_fragment(end, page.url.fragment)
+    return read_target(work, end, take, target)
