@@ -12,7 +12,7 @@ from tests.rules.test_kinds import check
 from tests.support import run_python
 from urlnorm_df import Profile, RuleError
 from urlnorm_df.kernel import native
-from urlnorm_df.rules import files, overlay, rules_of
+from urlnorm_df.rules import files, rules_of
 from urlnorm_df.rules.sharing import building
 
 HOSTS = [f"h{number}.jp" for number in range(50)]
@@ -80,13 +80,13 @@ os.wait()
     assert run_python(code).stdout == "http://a.jp/\n"
 
 
-def test_hosts_with_the_same_entries_are_merged_once(monkeypatch):
+def test_hosts_with_the_same_entries_share_one_merged_rule():
     first = {"hosts": HOSTS, "drop": ["a", "b"]}
     parent = Profile({"extends": "none", "trackers": [first, {"hosts": HOSTS, "drop": ["c"]}]})
-    spies = [slowed(monkeypatch, overlay, name) for name in ("without", "in_force")]
     removal = {"trackers": [{"hosts": HOSTS, "drop": ["b"]}]}
     profile = Profile({"extends": parent, "remove": removal})
-    assert [spy.call_count for spy in spies] == [1, 1]
+    # A copy for each host would make a file of many hosts and many names quadratic.
+    assert len({id(rule) for (rule,) in rules_of(profile).trackers.values()}) == 1
     check(profile, {f"{host}?a=1&b=2&c=3": f"{host}/?b=2" for host in HOSTS})
 
 

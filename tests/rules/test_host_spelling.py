@@ -1,14 +1,8 @@
 """A rule's host must be spelled as a URL's is, or the rule would silently match nothing."""
 
-import random
-
 import pytest
 
-from urlnorm_df.syntax import hosts
-
-# Letters that map, vanish or change direction, and what a host cannot hold, in both widths.
-PIECES = [*"例éßςİאب😀", "\u0301", "\u0338", "\u00ad", "\u200d", "\u3002", "\uff21", "\uff11"]
-PIECES += [*"aZ1-_....", *"\0\t /:@#<[]*%", *"\uff0f\uff05\uff0a", "%41", "xn--", "0x", "http"]
+from urlnorm_df import Profile, RuleError
 
 
 @pytest.mark.parametrize(
@@ -27,16 +21,9 @@ PIECES += [*"aZ1-_....", *"\0\t /:@#<[]*%", *"\uff0f\uff05\uff0a", "%41", "xn--"
     ids=ascii,
 )
 def test_international_hosts(written, expected):
-    assert hosts.parse_international(written) == hosts.parse(written) == expected
-
-
-def test_random_international_hosts():
-    rng = random.Random(3)
-    names = [
-        "".join(rng.choices(PIECES, k=rng.randint(1, 5))) + rng.choice(["", ".jp", ".例"])
-        for _ in range(20_000)
-    ]
-    names = [name for name in names if not name.isascii()]
-    expected = list(map(hosts.parse, names))
-    assert list(map(hosts.parse_international, names)) == expected
-    assert 1000 < expected.count(None) < len(names) - 1000
+    rules = {"extends": "none", "sites": [{"hosts": written, "segments": 1}]}
+    if expected is None:
+        with pytest.raises(RuleError, match=r"is not a host|not valid Unicode"):
+            Profile(rules)
+    else:
+        assert Profile(rules).to_dict()["sites"][0]["hosts"] == [expected]

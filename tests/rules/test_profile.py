@@ -2,7 +2,6 @@
 
 import copy
 import enum
-import gc
 import json
 import os
 import pickle
@@ -10,16 +9,14 @@ import time
 import tomllib
 from pathlib import Path
 
-import pyarrow as pa
 import pytest
 from click.testing import CliRunner
 
 import urlnorm_df as un
-from benchmarks.rules import LAYOUTS
-from tests.support import agreed_keys, run_python
-from urlnorm_df import Profile, kernel
+from tests.support import run_python
+from urlnorm_df import Profile
 from urlnorm_df.cli import main
-from urlnorm_df.rules import BUILT_IN, files, rules_of
+from urlnorm_df.rules import BUILT_IN, files
 
 TEXT = """
 strip_www = true
@@ -172,24 +169,9 @@ def test_a_link_that_is_pointed_elsewhere_is_followed(path):
     assert key(link) == "http://m.a.jp/?x=1&y=2"
 
 
-def test_loading_leaves_the_collector_as_it_was():
-    with pytest.raises(un.RuleError):
-        Profile({"a": 1})
-    assert gc.isenabled()
-
-
-@pytest.mark.parametrize("layout", LAYOUTS)
-def test_many_host_rules_run_in_the_kernel(layout, path, pytestconfig):
-    hosts = [f"h{n}.example.com" for n in range(100_000 if pytestconfig.option.thorough else 2000)]
-    path.write_text(layout(hosts))
-    urls = [
-        f"http://{prefix}{hosts[n]}/a/b?from=1&from{n}=2"
-        for n in range(0, len(hosts), 97)
-        for prefix in ("", "m.")
-    ]
-    changed = [a != b for a, b in zip(agreed_keys(urls, path), agreed_keys(urls), strict=True)]
-    assert sum(changed) == len(urls) // 2
-    assert kernel.key_array(pa.array(urls), ["n1url"], rules_of(Profile.load(path))).deferred == 0
+def test_a_file_may_use_toml_1_1(path):
+    path.write_text('aliases = {\n  "m.a.jp" = "\\x61.jp", # Mobile.\n}')
+    assert Profile.load(path) == Profile({"aliases": {"m.a.jp": "a.jp"}})
 
 
 @pytest.mark.parametrize("name", BUILT_IN)

@@ -12,8 +12,6 @@ from urlnorm_df.syntax import chars, escapes, hosts
 MAX_SEGMENTS = 64
 READ_MODES = ("repaired", "as-is", "as-is-unless-empty")
 
-_NO_NAMES: frozenset[bytes] = frozenset()
-
 
 def read_names(entry: Fields, key: str, lower: bool = False) -> frozenset[bytes]:
     names = []
@@ -84,8 +82,8 @@ def _read_to_host(entry: Fields, text: str) -> Parts:
 
 def _read_to_path(entry: Fields, text: str) -> Parts:
     template = places.read_path_parts(entry, "to_path", text)
-    # Spelling a path can make a dot, from `%2E`, but no slash.
-    first, *segments = (paths.join(template) if "%" in text else text).split("/")
+    # As spelled, because `%2E` becomes a dot.
+    first, *segments = paths.join(template).split("/")
     if first not in ("", "{match}") or "." in segments or ".." in segments:
         entry.fail(f"'to_path' must start with '/' and hold no dot segment, not {text!r}")
     return template
@@ -104,7 +102,7 @@ _TEMPLATES = {"to_host": _read_to_host, "to_path": _read_to_path, "to_query": _r
 def _read_rewrite(entry: Fields, where: PathTest, origin: str) -> Rewrite:
     templates: dict[str, Parts] = {}
     for key, read in _TEMPLATES.items():
-        if key in entry.values:
+        if key in entry:
             templates[key] = read(entry, entry.get(key, str, ""))
     drop_segments = entry.count("drop_segments", MAX_SEGMENTS)
     if drop_segments and "to_path" in templates:
@@ -118,12 +116,11 @@ def _read_rewrite(entry: Fields, where: PathTest, origin: str) -> Rewrite:
 
 
 def _read_trackers(entry: Fields, where: PathTest, origin: str) -> Trackers:
-    given = entry.values
-    lower = "ignore_case" in given and entry.get("ignore_case", bool, False)
-    drop = read_names(entry, "drop", lower) if "drop" in given else _NO_NAMES
-    prefixes = read_names(entry, "drop_prefixes", lower) if "drop_prefixes" in given else _NO_NAMES
-    keep = read_names(entry, "keep", lower) if "keep" in given else _NO_NAMES
-    if "keep_only" in given:
+    lower = entry.get("ignore_case", bool, False)
+    drop = read_names(entry, "drop", lower)
+    prefixes = read_names(entry, "drop_prefixes", lower)
+    keep = read_names(entry, "keep", lower)
+    if "keep_only" in entry:
         if drop or prefixes or keep:
             entry.fail("'keep_only' decides every parameter, so it must stand alone")
         keep = read_names(entry, "keep_only", lower)
@@ -131,13 +128,13 @@ def _read_trackers(entry: Fields, where: PathTest, origin: str) -> Trackers:
         entry.fail("give names in 'drop', 'drop_prefixes' or 'keep', or give 'keep_only'")
     if b"" in prefixes:
         entry.fail("an empty prefix drops every parameter; did you mean keep_only = []?")
-    if keep and keep & drop:
+    if keep & drop:
         entry.fail(f"{min(keep & drop).decode()!r} is in both 'keep' and 'drop'")
-    return Trackers(where, origin, drop, prefixes, keep, "keep_only" in given, lower)
+    return Trackers(where, origin, drop, prefixes, keep, "keep_only" in entry, lower)
 
 
 def _read_site(entry: Fields, where: PathTest, origin: str) -> Site:
-    if "segments" not in entry.values and "param" not in entry.values:
+    if "segments" not in entry and "param" not in entry:
         entry.fail("give 'segments', 'param' or both")
     param = entry.get("param", str, "").encode() or None
     segments = entry.count("segments", MAX_SEGMENTS)
@@ -152,7 +149,7 @@ class Kind(NamedTuple):
 
 
 def _kind(read: Callable[[Fields, PathTest, str], Any], *keys: str) -> Kind:
-    return Kind(dict.fromkeys((*places.KEYS, "unless", *keys)), read)
+    return Kind((*places.KEYS, "unless", *keys), read)
 
 
 KINDS = {

@@ -10,18 +10,15 @@ T = TypeVar("T")
 
 LISTS = (list, tuple, set, frozenset)
 
-_TABLES = (dict, Mapping)  # The first is much the quicker to test for.
 _TYPE_NAMES = {str: "a string", bool: "true or false", int: "a whole number"}
 
 
 class Fields:
     """A table whose keys have been checked. `place` is such as `my.toml: trackers entry 2`."""
 
-    __slots__ = ("place", "values")
-
     def __init__(self, values: object, place: str, keys: Collection[str] | None = None) -> None:
         self.place = place
-        if not isinstance(values, _TABLES):
+        if not isinstance(values, Mapping):
             self.fail(f"expected a table, not {_show(values)}")
         self.values: Mapping[str, Any] = values
         for key in values:
@@ -70,9 +67,7 @@ class Fields:
         return list(value) if isinstance(value, LISTS) else [value]
 
     def strings(self, key: str) -> list[str]:
-        values = self.values.get(key)
-        if not isinstance(values, list):
-            values = self.items(key)
+        values = self.items(key)
         for value in values:
             if not isinstance(value, str):
                 self.fail(f"{key!r} must hold strings, not {_show(value)}")

@@ -9,8 +9,9 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+import tomli
+
 from urlnorm_df.errors import RuleError, printable, suggest
-from urlnorm_df.rules import flat_toml
 from urlnorm_df.rules.fields import Fields
 from urlnorm_df.rules.resolve import Layer
 
@@ -122,6 +123,6 @@ def _parse(content: bytes, origin: str) -> Mapping[str, Any]:
         line = content.count(b"\n", 0, error.start) + 1
         raise RuleError(f"{origin}: line {line} is not UTF-8; save the file as UTF-8") from None
     try:
-        return flat_toml.loads(text.replace("\r\n", "\n").replace("\r", "\n"))
+        return tomli.loads(text.replace("\r\n", "\n").replace("\r", "\n"))
     except (ValueError, RecursionError) as error:
         raise RuleError(printable(f"{origin}: not valid TOML: {error}")) from None

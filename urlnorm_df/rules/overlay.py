@@ -17,10 +17,7 @@ TRACKER_LISTS = ("drop", "drop_prefixes", "keep")
 def in_force(rules: list[Any]) -> tuple[Any, ...]:
     """The rules that no newer one overrides, in order of precedence."""
     combine = _merge_trackers if isinstance(rules[0], Trackers) else _newest_of_each_shape
-    combined = combine(rules)
-    if len(combined) > 1:
-        combined.sort(key=lambda rule: rule.where.precedence)
-    return tuple(combined)
+    return tuple(sorted(combine(rules), key=lambda rule: rule.where.precedence))
 
 
 def have_conflict(rules: list[Any]) -> bool:
@@ -39,8 +36,8 @@ def have_conflict(rules: list[Any]) -> bool:
 
 def without(entry: Fields, rules: list[Any]) -> list[Any]:
     """What a `remove` entry leaves of one host's rules."""
-    shapes = {test.shape for test in places.read_path_tests(entry, {}) if test is not ANY_PATH}
-    chosen = [i for i, rule in enumerate(rules) if not shapes or rule.where.shape in shapes]
+    shapes = {test.shape for test in places.read_path_tests(entry) if test is not ANY_PATH}
+    chosen = {i for i, rule in enumerate(rules) if not shapes or rule.where.shape in shapes}
     if missing := shapes - {rules[index].where.shape for index in chosen}:
         known = sorted({" ".join(rule.where.shape) for rule in rules if rule.where is not ANY_PATH})
         wanted = " ".join(min(missing))
@@ -50,13 +47,16 @@ def without(entry: Fields, rules: list[Any]) -> list[Any]:
 
     left = list(rules)
     for key in TRACKER_LISTS:
+        removed: dict[int, set[bytes]] = {i: set() for i in chosen}
         for name in sorted(entries.read_names(entry, key)):
-            spelled = {i: name.lower() if left[i].ignore_case else name for i in chosen}
+            spelled = {i: name.lower() if rules[i].ignore_case else name for i in chosen}
             if not any(spelled[i] in getattr(rules[i], key) for i in chosen):
                 known = sorted({word.decode() for i in chosen for word in getattr(rules[i], key)})
                 entry.fail(f"{key!r} has no {name.decode()!r}; {suggest(name.decode(), known)}")
             for i in chosen:
-                left[i] = left[i]._replace(**{key: getattr(left[i], key) - {spelled[i]}})
+                removed[i].add(spelled[i])
+        for i, names in removed.items():
+            left[i] = left[i]._replace(**{key: getattr(left[i], key) - names})
     return [r for r in left if r.drop or r.drop_prefixes or r.keep or r.drop_others]
 
 

@@ -6,7 +6,6 @@ in the path. Patterns and paths are both in the spelling of `escapes.canonical_p
 
 import re
 from collections.abc import Callable, Mapping
-from functools import lru_cache
 from typing import Literal, NamedTuple
 
 from urlnorm_df.syntax import chars
@@ -27,8 +26,7 @@ IMPLICIT_CAPTURES = ("match", "rest")
 MAX_HOLES = 8
 
 _NAME = re.compile("[A-Za-z_][A-Za-z0-9_]*+")
-PLACEHOLDER = rf"\{{{_NAME.pattern}[^{{}}]*+\}}"
-_AT_PLACEHOLDERS = re.compile(f"({PLACEHOLDER})")
+_AT_PLACEHOLDERS = re.compile(rf"(\{{{_NAME.pattern}[^{{}}]*+\}})")
 
 Captures = Mapping[str, str]
 
@@ -43,14 +41,11 @@ Parts = tuple[str | Hole, ...]
 
 def split(text: str) -> Parts:
     """The literal runs and the placeholders of a pattern or a template, in order."""
-    if "{" not in text:
-        return (text,) if text else ()
     pieces = _AT_PLACEHOLDERS.split(text)
     pieces[1::2] = map(_hole, pieces[1::2])
     return tuple(filter(None, pieces))
 
 
-@lru_cache(1024)
 def _hole(placeholder: str) -> Hole:
     kind = _NAME.sub("", placeholder[1:-1], count=1)
     return Hole(placeholder[1:-1].removesuffix(kind), kind)
@@ -109,8 +104,6 @@ class PathTest(NamedTuple):
     @property
     def shared_names(self) -> list[str]:
         """The placeholders that every pattern has."""
-        if len(self.patterns) == 1:
-            return hole_names(self.patterns[0])
         first, *others = map(hole_names, self.patterns)
         return [name for name in first if all(name in names for names in others)]
 

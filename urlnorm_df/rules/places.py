@@ -1,6 +1,5 @@
 """The hosts, path patterns and templates in a rule file, checked and spelled as keys spell them."""
 
-import re
 from collections.abc import Callable, Iterable
 from functools import partial
 
@@ -9,38 +8,23 @@ from urlnorm_df.rules import paths
 from urlnorm_df.rules.fields import Fields
 from urlnorm_df.rules.model import EVERYWHERE
 from urlnorm_df.rules.paths import ANCHORS, ANY_PATH, Anchor, Hole, Parts, PathTest
-from urlnorm_df.syntax import chars, escapes, hosts
+from urlnorm_df.syntax import escapes, hosts
 
 MAX_PATTERN_BYTES = 1024
 KEYS = ("hosts", *ANCHORS)
 
-# The paths read so far. Entries that differ in all else often share theirs.
-KnownPaths = dict[tuple[Anchor, str], PathTest]
-
-_PATH_KEYS = frozenset((*ANCHORS, "unless"))
-# Nearly every host and path of a long file is valid, and already spelled as keys spell it.
-_PLAIN_HOST = re.compile(r"(?:\*\.)?(?>[a-z0-9_-]++\.)++[a-z]++")
-_LITERAL = chars.one_of(chars.PATH) + "*+"
-_PLAIN_PATH = re.compile(f"{_LITERAL}(?:{paths.PLACEHOLDER}{_LITERAL}){{0,{paths.MAX_HOLES}}}")
-
 
 def read_host(entry: Fields, written: str, strip_www: bool = False) -> str:
     """A host or `*.host`."""
-    is_plain = len(written) <= hosts.MAX_NAME_BYTES and _PLAIN_HOST.fullmatch(written)
-    host = written if is_plain else _parse_host(entry, written)
-    return hosts.without_www(host) if strip_www and "www." in host else host
-
-
-def _parse_host(entry: Fields, written: str) -> str:
     name = written.removeprefix("*.")
-    host = hosts.parse(name.lower()) if name.isascii() else hosts.parse_international(name)
+    host = hosts.parse(name.lower() if name.isascii() else name)
     if host is None:
         entry.fail(
             f"'{redact(written)}' is not a host; write one such as 'example.com' or"
             " '*.example.com', with no scheme, port or path"
         )
     if name == written:
-        return host
+        return hosts.without_www(host) if strip_www else host
     if host[0] == "[" or host.rpartition(".")[2].isdigit():
         entry.fail(f"{written!r} is not a host pattern: an IP address has no hosts under it")
     return "*." + host
@@ -58,27 +42,24 @@ def read_hosts(entry: Fields, kind: str, strip_www: bool) -> Iterable[str]:
     return patterns
 
 
-def read_path_tests(entry: Fields, known: KnownPaths) -> list[PathTest]:
+def read_path_tests(entry: Fields) -> list[PathTest]:
     """One test for each `path` or `path_starts`, or one for all of `path_holds`."""
-    if _PATH_KEYS.isdisjoint(entry.values):
-        return [ANY_PATH]
-    anchors = [anchor for anchor in ANCHORS if anchor in entry.values]
+    anchors = [anchor for anchor in ANCHORS if anchor in entry]
     if not anchors:
-        entry.fail("'unless' needs a path with a placeholder")
+        if "unless" in entry:
+            entry.fail("'unless' needs a path with a placeholder")
+        return [ANY_PATH]
     if len(anchors) > 1:
         entry.fail(f"give {anchors[0]!r} or {anchors[1]!r}, not both")
     (anchor,) = anchors
-    tests = []
-    for text in entry.strings(anchor):
-        test = known.get((anchor, text))
-        if test is None:
-            test = known[anchor, text] = PathTest(anchor, (_read_pattern(entry, anchor, text),))
-        tests.append(test)
-    if not tests:
+    patterns = tuple(_read_pattern(entry, anchor, text) for text in entry.strings(anchor))
+    if not patterns:
         entry.fail(f"{anchor!r} is empty; leave it out to match every path")
     if anchor == "path_holds":
-        tests = [PathTest(anchor, tuple(test.patterns[0] for test in tests))]
-    return [_with_unless(entry, test) for test in tests] if "unless" in entry.values else tests
+        tests = [PathTest(anchor, patterns)]
+    else:
+        tests = [PathTest(anchor, (pattern,)) for pattern in patterns]
+    return [_with_unless(entry, test) for test in tests] if "unless" in entry else tests
 
 
 def read_parts(entry: Fields, key: str, text: str, spell: Callable[[str], str]) -> Parts:
@@ -98,8 +79,6 @@ def read_parts(entry: Fields, key: str, text: str, spell: Callable[[str], str]) 
 
 
 def read_path_parts(entry: Fields, key: str, text: str) -> Parts:
-    if len(text) <= MAX_PATTERN_BYTES and _PLAIN_PATH.fullmatch(text):
-        return paths.split(text)
     return read_parts(entry, key, text, partial(_spell_path, entry, key, text))
 
 
@@ -125,8 +104,7 @@ def _read_pattern(entry: Fields, anchor: Anchor, text: str) -> Parts:
     if not text.startswith("/"):
         entry.fail(f"{anchor!r} must start with '/'; did you mean {'/' + text!r}?")
     parts = read_path_parts(entry, anchor, text.removesuffix("/") if anchor == "path" else text)
-    if "{" in text:
-        _check_holes(entry, text, parts)
+    _check_holes(entry, text, parts)
     return parts
 
 

@@ -1,10 +1,8 @@
 """Profile: an immutable, checked set of rules with a name and a fingerprint."""
 
-import gc
 import os
 import pickle
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from functools import cache, cached_property, lru_cache
 from pathlib import Path
 from typing import Any, NoReturn
@@ -21,23 +19,6 @@ from urlnorm_df.rules.sharing import building
 SPEC_REVISION = 1
 
 _REMEMBERED_PROFILES = 16
-_MANY_OBJECTS = 100_000
-
-
-@contextmanager
-def _collector_paused() -> Iterator[None]:
-    """A long rule file makes a million objects and no garbage: searching them doubles the time."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if gc.get_count()[0] > _MANY_OBJECTS and not gc.get_freeze_count():
-            # This makes them old at once, where aging would search them in each generation.
-            gc.freeze()
-            gc.unfreeze()
-        if was_enabled:
-            gc.enable()
 
 
 class Profile:
@@ -56,7 +37,6 @@ class Profile:
     # Copies, which no caller's dict can change. They are all that a pickle needs.
     _layers: tuple[Layer, ...]
 
-    @_collector_paused()
     def __init__(self, rules: Mapping[str, Any]) -> None:
         if not isinstance(rules, Mapping):
             raise TypeError(
@@ -94,8 +74,7 @@ class Profile:
         import hashlib
         import json
 
-        with _collector_paused():
-            canonical = json.dumps([SPEC_REVISION, dump(self._rules)], sort_keys=True)
+        canonical = json.dumps([SPEC_REVISION, dump(self._rules)], sort_keys=True)
         return hashlib.sha256(canonical.encode()).hexdigest()[:16]
 
     def to_dict(self) -> dict[str, Any]:
@@ -168,8 +147,7 @@ def _load_built_in(name: str) -> Profile:
 @lru_cache(_REMEMBERED_PROFILES)
 def _unpickle(packed: bytes, name: str) -> Profile:
     """Cached, so that a worker that is sent a profile with every task compiles it once."""
-    with _collector_paused():
-        return _from_layers(pickle.loads(packed), name)
+    return _from_layers(pickle.loads(packed), name)
 
 
 _loaded_files: dict[tuple[str, str], tuple[Profile, tuple[files.Source, ...]]] = {}
@@ -184,9 +162,8 @@ def _load_file(name: str) -> Profile:
     with building(key):
         if _loaded_files.get(key, remembered) is not remembered:  # By another thread, meanwhile.
             return _load_file(name)
-        with _collector_paused():
-            layers, sources = files.read_chain(name, Path())
-            profile = _from_layers(layers, Path(name).stem)
+        layers, sources = files.read_chain(name, Path())
+        profile = _from_layers(layers, Path(name).stem)
         if len(_loaded_files) >= _REMEMBERED_PROFILES:
             _loaded_files.clear()
         _loaded_files[key] = profile, sources

@@ -1,6 +1,6 @@
 """Lay the files of an `extends` chain over one another, oldest first, into one RuleSet."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from types import MappingProxyType
@@ -16,8 +16,6 @@ from urlnorm_df.syntax import hosts
 
 _TABLES = ("aliases", *entries.KINDS)
 _TOP_KEYS = (*SETTINGS, *_TABLES, "remove")
-# A file with this many unlike entries repeats itself too little to repay the search.
-_REMEMBERED_ENTRIES = 1000
 _ANY_LABEL = "ANY"  # In upper case, it is in no rule's own host.
 
 
@@ -65,9 +63,11 @@ class _Tables:
         for key, words in self.words.items():
             words.update(_read_words(file, key))
         self._add_aliases(file.table("aliases"), file.place)
-        for name in entries.KINDS:
+        for name, kind in entries.KINDS.items():
             added: dict[str, list[Any]] = {}
-            for entry, rules in _read_entries(file, name):
+            for entry in file.tables(name, kind.keys):
+                tests = places.read_path_tests(entry)
+                rules = [kind.read(entry, where, file.place) for where in tests]
                 for host in places.read_hosts(entry, name, self.strip_www):
                     added.setdefault(host, []).extend(rules)
             have_conflict = once_per_list(overlay.have_conflict)
@@ -147,32 +147,8 @@ def _read_words(file: Fields, key: str) -> set[str]:
     return words
 
 
-def _read_entries(file: Fields, name: str) -> Iterator[tuple[Fields, list[Any]]]:
-    """Each entry with its rules. A long file repeats itself, so what is equal is read once."""
-    keys, read = entries.KINDS[name]
-    known_rules: dict[str, list[Any]] = {}
-    known_paths: places.KnownPaths = {}
-    for entry in file.tables(name, keys):
-        is_searched = len(known_rules) < _REMEMBERED_ENTRIES
-        # As text, because lists cannot be hashed and `true` would equal 1.
-        text = repr({**entry.values, "hosts": None}) if is_searched else ""
-        rules = known_rules.get(text)
-        if rules is None:
-            rules = []
-            for where in places.read_path_tests(entry, known_paths):
-                rules.append(read(entry, where, file.place))
-            if is_searched:
-                known_rules[text] = rules
-        yield entry, rules
-
-
 def _refuse_alias_cycles(rules: RuleSet) -> None:
-    aliases = rules.aliases
-    has_wildcards = any(pattern[0] == "*" for pattern in aliases)
-    for pattern, alias in aliases.items():
-        target = alias.to.replace("*", _ANY_LABEL)
-        if aliases.keys().isdisjoint(rules.host_patterns(target) if has_wildcards else (target,)):
-            continue
+    for pattern, alias in rules.aliases.items():
         start = pattern.replace("*", _ANY_LABEL)
         names = [start, *(name for _, name in rules.alias_steps(start))]
         keeps_growing = len(names) > 8 and len(names[-1]) > hosts.MAX_NAME_BYTES // 2

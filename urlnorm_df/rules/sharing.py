@@ -22,7 +22,10 @@ def building(source: Hashable) -> RLock:
 
 
 def once_per_list(work: Callable[[Rules], T]) -> Callable[[Rules], T]:
-    """`work`, with its result shared by the hosts that have the very same rules."""
+    """`work`, with its result shared by the hosts that have the very same rules.
+
+    Without it, an entry with many hosts and many names would cost their product.
+    """
     # Each list is kept, so that no new rule can get the id of one of its rules.
     done: dict[tuple[int, ...], tuple[Rules, T]] = {}
 

@@ -43,18 +43,6 @@ def parse(written: str) -> str | None:
         return None
 
 
-def parse_international(written: str) -> str | None:
-    """As `parse`, but quicker for a name that needs IDNA and nothing more."""
-    import ada_url
-
-    # ada would cut its result short at a NUL.
-    if len(written) <= MAX_NAME_BYTES and written.isprintable():
-        name = ada_url.idna_to_ascii(written).decode()
-        if len(name) <= MAX_NAME_BYTES and "." in name and _ENDS_WITH_WORD.fullmatch(name):
-            return name
-    return parse(written)
-
-
 def without_www(host: str) -> str:
     """Take off each leading `www.` that leaves two labels or more."""
     start = 0
