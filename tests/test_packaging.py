@@ -29,6 +29,7 @@ CORE_TESTS = [
     "tests/test_normalize.py",
     "tests/test_pinned_keys.py",
     "tests/test_polars.py",
+    "tests/test_polars_plans.py",
     "tests/test_properties.py",
     "tests/test_site_lists.py",
 ]

@@ -134,9 +134,9 @@ def _polars_struct(
 ) -> pl.Expr:
     check_names(schema.names(), column, names)
     require_text(column, schema[column])
+    unused_name = "_" * max(map(len, [*schema, *names])) + "keys"
     # By position, because Polars would read a name such as `^url$` or `*` as a pattern.
-    struct = key_struct(pl.nth(schema.names().index(column)), options, names)
-    return struct.alias("_" * max(map(len, [*schema, *names])) + "keys")
+    return key_struct(pl.nth(schema.names().index(column)), options, names, unused_name)
 
 
 def check_names(existing: Sequence[str], column: str, added: Sequence[str]) -> None:

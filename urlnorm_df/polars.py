@@ -69,7 +69,7 @@ def keys(
     [{'n1url': 'http://example.com/a/', 'n2url': 'http://example.com'}]
     """
     options = Options.check(keys, profile, strict, threads, private_domains)
-    return key_struct(as_expression(column), options, options.keys).alias("url_keys")
+    return key_struct(column, options, options.keys, "url_keys")
 
 
 def parts(column: str | pl.Expr, *, threads: int | None = None) -> pl.Expr:
@@ -82,8 +82,7 @@ def parts(column: str | pl.Expr, *, threads: int | None = None) -> pl.Expr:
     'xn--r8jz45g.jp'
     """
     function = partial(_struct_of_parts, threads=checked_threads(threads))
-    mapped = as_expression(column).map_batches(function, pl.Struct(_PARTS), is_elementwise=True)
-    return mapped.alias("url_parts")
+    return map_rows(column, function, pl.Struct(_PARTS), "url_parts")
 
 
 def query_param(column: str | pl.Expr, name: str, *, threads: int | None = None) -> pl.Expr:
@@ -93,9 +92,7 @@ def query_param(column: str | pl.Expr, name: str, *, threads: int | None = None)
     >>> frame.select(query_param("url", "q"))["q"].to_list()
     ['日 x', '', None, None]
     """
-    return task_column(column, partial(url_parts.param_task, checked_name(name)), threads).alias(
-        name
-    )
+    return task_column(column, partial(url_parts.param_task, checked_name(name)), name, threads)
 
 
 def app_key(column: str | pl.Expr, *, os: str | pl.Expr | None = None) -> pl.Expr:
@@ -113,26 +110,56 @@ def app_key(column: str | pl.Expr, *, os: str | pl.Expr | None = None) -> pl.Exp
     if os is None or (isinstance(os, str) and apps.is_system(os)):
         function = partial(apps.key_series, os=os)
     else:
-        given = pl.struct(bundle=given, os=as_expression(os).cast(pl.String))
+        given = pl.struct(
+            _renamed(given, "bundle"), _renamed(as_expression(os).cast(pl.String), "os")
+        )
         function = _series_of_app_keys
-    return given.map_batches(function, pl.String, is_elementwise=True).alias("app_key")
+    return map_rows(given, function, pl.String(), "app_key")
 
 
 def task_column(
-    column: str | pl.Expr, make_task: Callable[[], Task], threads: int | None
+    column: str | pl.Expr, make_task: Callable[[], Task], name: str, threads: int | None
 ) -> pl.Expr:
     """The one column of a task. Plans are pickled, so this takes what makes the task."""
     function = partial(_first_series, make_task=make_task, threads=checked_threads(threads))
-    return as_expression(column).map_batches(function, pl.String, is_elementwise=True)
+    return map_rows(column, function, pl.String(), name)
 
 
-def key_struct(column: pl.Expr, options: Options, names: tuple[str, ...]) -> pl.Expr:
-    """The keys as a struct whose fields have these names."""
-    return column.map_batches(
-        partial(_struct_of_keys, options=options, names=names),
-        return_dtype=pl.Struct(dict.fromkeys(names, pl.String)),
-        is_elementwise=True,
-    )
+def key_struct(
+    column: str | pl.Expr, options: Options, fields: tuple[str, ...], name: str
+) -> pl.Expr:
+    """The keys as a struct with these fields."""
+    function = partial(_struct_of_keys, options=options, names=fields)
+    dtype = pl.Struct(dict.fromkeys(fields, pl.String))
+    return map_rows(column, function, dtype, name, may_fail=options.strict)
+
+
+def map_rows(
+    column: str | pl.Expr,
+    function: Callable[[pl.Series], pl.Series],
+    dtype: pl.DataType,
+    name: str | None = None,
+    *,
+    may_fail: bool = False,
+) -> pl.Expr:
+    """An element-wise function as an expression, called `name` or else as its input is.
+
+    With `may_fail`, it never sees a row that an earlier filter or join removes.
+    """
+    if name is not None:
+        if name == "*" or (name.startswith("^") and name.endswith("$")):
+            # Polars would read such a field's name as a pattern.
+            return map_rows(column, function, dtype, may_fail=may_fail).alias(name)
+        # A join key may hold no alias, but it may take its name from a struct's field.
+        in_struct = partial(_in_struct, function=function, name=name)
+        mapped = map_rows(column, in_struct, pl.Struct({name: dtype}), may_fail=may_fail)
+        return mapped.struct.field(name)
+    if may_fail:
+        # Polars moves a Python function ahead of filters and joins, but not a lookup that can be
+        # out of bounds. A strict cast to the same type would not do: it is optimized away.
+        in_array = partial(_in_array, function=function)
+        return map_rows(column, in_array, pl.Array(dtype, 1)).arr.get(0, null_on_oob=False)
+    return as_expression(column).map_batches(function, dtype, is_elementwise=True)
 
 
 def as_expression(column: str | pl.Expr) -> pl.Expr:
@@ -150,8 +177,22 @@ def require_text(name: str, dtype: pl.DataType) -> None:
 
 def _one_key(column: str | pl.Expr, options: Options) -> pl.Expr:
     function = partial(_series_of_key, options=options)
-    mapped = as_expression(column).map_batches(function, pl.String, is_elementwise=True)
-    return mapped.alias(options.keys[0])
+    return map_rows(column, function, pl.String(), options.keys[0], may_fail=options.strict)
+
+
+def _renamed(column: pl.Expr, name: str) -> pl.Expr:
+    """As `alias`, which a join key may not hold."""
+    return pl.struct(column).struct.rename_fields([name]).struct.field(name)
+
+
+def _in_struct(
+    batch: pl.Series, function: Callable[[pl.Series], pl.Series], name: str
+) -> pl.Series:
+    return function(batch).to_frame(name).to_struct()
+
+
+def _in_array(batch: pl.Series, function: Callable[[pl.Series], pl.Series]) -> pl.Series:
+    return function(batch).reshape((len(batch), 1))
 
 
 def _series_of_key(urls: pl.Series, options: Options) -> pl.Series:

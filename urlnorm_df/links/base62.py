@@ -41,7 +41,7 @@ def encode_id(column: object, *, strict: bool = False) -> Any:
     >>> encode_id([0, 62, 10_000_000_000, -1, None]).to_pylist()
     ['0', '01', 'AOYKUa', None, None]
     """
-    return apply(partial(_encode, strict=strict), column, read_ids, pl.String())
+    return apply(partial(_encode, strict=strict), column, read_ids, pl.String(), may_fail=strict)
 
 
 @overload
@@ -59,7 +59,7 @@ def decode_id(column: object, *, strict: bool = False) -> Any:
     >>> frame.select(decode_id("code")).to_series().to_list()
     [10000000000, 62, None, None, None]
     """
-    return apply(partial(_decode, strict=strict), column, read_strings, pl.Int64())
+    return apply(partial(_decode, strict=strict), column, read_strings, pl.Int64(), may_fail=strict)
 
 
 def _encode(given: pl.Series, strict: bool) -> pl.Series:

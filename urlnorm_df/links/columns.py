@@ -9,7 +9,7 @@ import polars as pl
 import pyarrow as pa
 
 from urlnorm_df.arrow import as_chunks
-from urlnorm_df.polars import as_expression, require_text
+from urlnorm_df.polars import map_rows, require_text
 
 Function = Callable[[pl.Series], pl.Series]
 
@@ -17,12 +17,17 @@ MAX_ID = 2**63 - 1
 
 
 def apply(
-    function: Function, column: object, read: Callable[[object], pl.Series], dtype: pl.DataType
+    function: Function,
+    column: object,
+    read: Callable[[object], pl.Series],
+    dtype: pl.DataType,
+    *,
+    may_fail: bool = False,
 ) -> Any:
     """An expression for a name or an expression, a Series for a Series, else an Arrow array."""
     if isinstance(column, str | pl.Expr):
         on_batch = partial(_on_batch, function=function, read=read, dtype=dtype)
-        return as_expression(column).map_batches(on_batch, dtype, is_elementwise=True)
+        return map_rows(column, on_batch, dtype, may_fail=may_fail)
     result = function(read(column))
     if isinstance(column, pl.Series):
         return result.alias(column.name)

@@ -80,7 +80,9 @@ class LinkTable:
         A row that is not an http(s) URL with keys gets null, or with `strict` raises
         InvalidURLError. It takes and gives the same kinds of column as `encode_id`.
         """
-        return apply(partial(self._shorten, strict=strict), column, read_strings, pl.String())
+        shorten = partial(self._shorten, strict=strict)
+        # Strict or not, it must store no row that the plan had removed.
+        return apply(shorten, column, read_strings, pl.String(), may_fail=True)
 
     @overload
     def expand(self, column: str | pl.Expr, *, bare_codes: bool = True) -> pl.Expr: ...

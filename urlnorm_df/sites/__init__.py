@@ -71,7 +71,7 @@ class SiteList:
 
     def match(self, column: str | pl.Expr, *, threads: int | None = None) -> pl.Expr:
         """The most specific entry as it was typed, or null: a String column named `site_match`."""
-        return task_column(column, partial(SiteList._task, self), threads).alias(MATCH_COLUMN)
+        return task_column(column, partial(SiteList._task, self), MATCH_COLUMN, threads)
 
     def match_arrow(self, values: object, *, threads: int | None = None) -> pa.ChunkedArray:
         """`match` for what `normalize` takes."""
