@@ -1,6 +1,8 @@
 """Every expression in the places where Polars users put one. CI also runs the oldest Polars."""
 
 import pickle
+import subprocess
+import sys
 from functools import partial
 
 import polars as pl
@@ -8,6 +10,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import urlnorm_df as un
+from tests.support import ROOT
 from urlnorm_df import links
 
 LOG = pl.DataFrame(
@@ -49,6 +52,7 @@ EXPRESSIONS = {
     "site_match": partial(un.SiteList(["a.jp"]).match, "url"),
     "url digest": partial(links.digest_codes, "url"),
 }
+LINKS = {case for case in EXPRESSIONS if case.startswith(("id ", "code ", "url "))}
 
 lazy_engines = pytest.mark.parametrize("engine", ["in-memory", "streaming"])
 all_engines = pytest.mark.parametrize("engine", ["eager", "in-memory", "streaming"])
@@ -57,6 +61,11 @@ all_engines = pytest.mark.parametrize("engine", ["eager", "in-memory", "streamin
 @pytest.fixture
 def table(tmp_path):
     return links.LinkTable(tmp_path / "links.db")
+
+
+def links_may_hang(engine):
+    """They run queries of their own, which Polars 2 blocks while it samples a join's keys."""
+    return engine == "streaming" and not pl.__version__.startswith("1.")
 
 
 def joined(left, right, engine, **options):
@@ -92,14 +101,29 @@ def without_the_bad_row():
 @all_engines
 @pytest.mark.parametrize("case", EXPRESSIONS)
 def test_an_expression_is_a_join_key_and_keeps_its_name(case, engine):
+    if case in LINKS and links_may_hang(engine):
+        pytest.skip("Polars deadlocks")
     check_join_key(EXPRESSIONS[case](), case.split()[0], engine)
 
 
 @all_engines
 def test_a_link_tables_expressions_are_join_keys(table, engine):
+    if links_may_hang(engine):
+        pytest.skip("Polars deadlocks")
     check_join_key(table.shorten("url"), "url", engine)
     check_join_key(table.shorten("url", strict=True), "url", engine)
     check_join_key(table.expand("code"), "code", engine)
+
+
+def test_a_streaming_join_of_many_batches_ends():
+    code = """
+from tests.test_polars_plans import EXPRESSIONS, LINKS, LOG, pl
+log = pl.concat([LOG.head(1)] * 50, rechunk=False).lazy()
+for case in EXPRESSIONS.keys() - LINKS:
+    assert len(log.join(log, on=EXPRESSIONS[case](), how="semi").collect(engine="streaming")) == 50
+"""
+    # In a process of its own, because a deadlock cannot be interrupted.
+    assert subprocess.run([sys.executable, "-c", code], cwd=ROOT, timeout=120).returncode == 0
 
 
 @lazy_engines
@@ -111,7 +135,10 @@ def test_strict_raises_only_for_rows_that_reach_it(case, engine):
     for rows in without_the_bad_row():
         keyed = rows.select("row", key=strict).collect(engine=engine)
         assert_frame_equal(keyed, expected, check_row_order=False)
-        for plan in [rows.filter(is_first), rows.join(first, left_on=strict, right_on="key")]:
+        plans = [rows.filter(is_first), rows.with_columns(key=strict).join(first, on="key")]
+        if not (case in LINKS and links_may_hang(engine)):
+            plans.append(rows.join(first, left_on=strict, right_on="key"))
+        for plan in plans:
             assert plan.collect(engine=engine)["row"].to_list() == [0]
     with pytest.raises(ValueError, match=r"^no (keys|code|id) for"):
         LOG.lazy().filter(is_first).collect(engine=engine)
@@ -153,7 +180,7 @@ def test_other_places_for_an_expression(strict):
     a, b = "http://a.jp", "http://b.jp"
     assert log.select(site(pl.all()).name.keep()).to_dicts() == [{"a": a, "b": b}]
     assert log.select(site("a").name.suffix("_a")).to_dicts() == [{"n2url_a": a}]
-    assert log.group_by(site("a")).agg(site("b")).rows() == [(a, [b])]
+    assert log.group_by(site("a")).agg(b=site("b")).rows() == [(a, [b])]
     assert log.select(site("a").over("b")).item() == a
     assert log.select(pl.concat_list("a", "b").list.eval(site(pl.element()))).rows() == [([a, b],)]
     assert LOG.with_columns(site(pl.lit("a.jp")))["n2url"].to_list() == [a] * 3

@@ -1,6 +1,8 @@
 """Polars expressions, and the same under `pl.col(...).urlnorm`.
 
 Each is one element-wise Python function, so it streams and lets filters and projections pass.
+None here may run a Polars query of its own: as the key of a streaming join, it would wait for ever
+for Polars' threads, which wait for the key.
 """
 
 from collections.abc import Callable, Iterable
@@ -108,12 +110,12 @@ def app_key(column: str | pl.Expr, *, os: str | pl.Expr | None = None) -> pl.Exp
     given = as_expression(column)
     function: Callable[[pl.Series], pl.Series]
     if os is None or (isinstance(os, str) and apps.is_system(os)):
-        function = partial(apps.key_series, os=os)
+        function = partial(_series_of_app_keys, os=os)
     else:
         given = pl.struct(
             _renamed(given, "bundle"), _renamed(as_expression(os).cast(pl.String), "os")
         )
-        function = _series_of_app_keys
+        function = _series_of_paired_app_keys
     return map_rows(given, function, pl.String(), "app_key")
 
 
@@ -214,8 +216,12 @@ def _first_series(urls: pl.Series, make_task: Callable[[], Task], threads: int |
     return _run(urls, make_task(), threads)[0]
 
 
-def _series_of_app_keys(pairs: pl.Series) -> pl.Series:
-    return apps.key_series(pairs.struct.field("bundle"), pairs.struct.field("os"))
+def _series_of_app_keys(bundles: pl.Series, os: str | pl.Series | None) -> pl.Series:
+    return _as_series(apps.app_key(bundles, os=os))
+
+
+def _series_of_paired_app_keys(pairs: pl.Series) -> pl.Series:
+    return _series_of_app_keys(*pairs.struct.unnest().get_columns())
 
 
 def _struct_of_parts(urls: pl.Series, threads: int | None) -> pl.Series:
