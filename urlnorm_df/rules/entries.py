@@ -3,10 +3,17 @@
 from collections.abc import Callable, Collection
 from typing import Any, NamedTuple
 
-from urlnorm_df.rules import paths, places
+from urlnorm_df.rules import paths
 from urlnorm_df.rules.fields import Fields
 from urlnorm_df.rules.model import APP_PREFIXES, AppStore, Rewrite, Site, Take, Trackers, Wrapper
 from urlnorm_df.rules.paths import Parts, PathTest
+from urlnorm_df.rules.where import (
+    WHERE_KEYS,
+    check_template,
+    read_host,
+    read_parts,
+    read_path_parts,
+)
 from urlnorm_df.syntax import chars, escapes, hosts
 
 MAX_SEGMENTS = 64
@@ -30,8 +37,8 @@ def _read_source(entry: Fields, key: str, text: str, where: PathTest) -> bytes |
         entry.fail(f"{key!r} must name a parameter, or be a template such as '{{rest}}'")
     if "{" not in text:
         return text.encode()
-    template = places.read_path_parts(entry, key, text)
-    places.check_template(entry, key, where, template)
+    template = read_path_parts(entry, key, text)
+    check_template(entry, key, where, template)
     # Else each unwrapping could multiply the length of the URL.
     names = paths.hole_names(template)
     if len(set(names)) < len(names) or ("match" in names and set(names) - {"match", "rest"}):
@@ -71,9 +78,9 @@ def _read_app_store(entry: Fields, where: PathTest, origin: str) -> AppStore:
 
 def _read_to_host(entry: Fields, text: str) -> Parts:
     if "{" in text:
-        template = places.read_parts(entry, "to_host", text, str.lower)
+        template = read_parts(entry, "to_host", text, str.lower)
     else:
-        template = (places.read_host(entry, text),)
+        template = (read_host(entry, text),)
     example = "".join(part if isinstance(part, str) else "a" for part in template)
     if hosts.parse(example) != example:
         entry.fail(f"'to_host' must give a host, not {text!r}")
@@ -81,7 +88,7 @@ def _read_to_host(entry: Fields, text: str) -> Parts:
 
 
 def _read_to_path(entry: Fields, text: str) -> Parts:
-    template = places.read_path_parts(entry, "to_path", text)
+    template = read_path_parts(entry, "to_path", text)
     # As spelled, because `%2E` becomes a dot.
     first, *segments = paths.join(template).split("/")
     if first not in ("", "{match}") or "." in segments or ".." in segments:
@@ -93,7 +100,7 @@ def _read_to_query(entry: Fields, text: str) -> Parts:
     def spell(literal: str) -> str:
         return escapes.encode(literal.encode(), chars.BROWSER_QUERY)
 
-    return places.read_parts(entry, "to_query", text.lstrip("?"), spell)
+    return read_parts(entry, "to_query", text.lstrip("?"), spell)
 
 
 _TEMPLATES = {"to_host": _read_to_host, "to_path": _read_to_path, "to_query": _read_to_query}
@@ -110,7 +117,7 @@ def _read_rewrite(entry: Fields, where: PathTest, origin: str) -> Rewrite:
     if not templates and not drop_segments:
         entry.fail("give 'to_host', 'to_path', 'to_query' or 'drop_segments'")
     for key, template in templates.items():
-        places.check_template(entry, key, where, template)
+        check_template(entry, key, where, template)
     get = templates.get
     return Rewrite(where, origin, get("to_host"), get("to_path"), get("to_query"), drop_segments)
 
@@ -149,7 +156,7 @@ class Kind(NamedTuple):
 
 
 def _kind(read: Callable[[Fields, PathTest, str], Any], *keys: str) -> Kind:
-    return Kind((*places.KEYS, "unless", *keys), read)
+    return Kind((*WHERE_KEYS, "unless", *keys), read)
 
 
 KINDS = {

@@ -6,10 +6,11 @@ Lists of rules here start with those of the newest file.
 from typing import Any
 
 from urlnorm_df.errors import suggest
-from urlnorm_df.rules import entries, places
+from urlnorm_df.rules import entries
 from urlnorm_df.rules.fields import Fields
 from urlnorm_df.rules.model import Trackers
 from urlnorm_df.rules.paths import ANY_PATH
+from urlnorm_df.rules.where import read_path_tests
 
 TRACKER_LISTS = ("drop", "drop_prefixes", "keep")
 
@@ -36,7 +37,7 @@ def have_conflict(rules: list[Any]) -> bool:
 
 def without(entry: Fields, rules: list[Any]) -> list[Any]:
     """What a `remove` entry leaves of one host's rules."""
-    shapes = {test.shape for test in places.read_path_tests(entry) if test is not ANY_PATH}
+    shapes = {test.shape for test in read_path_tests(entry) if test is not ANY_PATH}
     chosen = {i for i, rule in enumerate(rules) if not shapes or rule.where.shape in shapes}
     if missing := shapes - {rules[index].where.shape for index in chosen}:
         known = sorted({" ".join(rule.where.shape) for rule in rules if rule.where is not ANY_PATH})

@@ -7,11 +7,12 @@ from types import MappingProxyType
 from typing import Any, NamedTuple
 
 from urlnorm_df.errors import RuleError, printable, suggest
-from urlnorm_df.rules import entries, overlay, places
+from urlnorm_df.rules import entries, overlay
 from urlnorm_df.rules.fields import Fields
 from urlnorm_df.rules.model import MAX_ALIAS_STEPS, Alias, RuleSet
 from urlnorm_df.rules.settings import CHOICES, SETTINGS, SWITCHES, WORD_LISTS
 from urlnorm_df.rules.sharing import once_per_list
+from urlnorm_df.rules.where import WHERE_KEYS, read_host, read_hosts, read_path_tests
 from urlnorm_df.syntax import hosts
 
 _TABLES = ("aliases", *entries.KINDS)
@@ -66,9 +67,9 @@ class _Tables:
         for name, kind in entries.KINDS.items():
             added: dict[str, list[Any]] = {}
             for entry in file.tables(name, kind.keys):
-                tests = places.read_path_tests(entry)
+                tests = read_path_tests(entry)
                 rules = [kind.read(entry, where, file.place) for where in tests]
-                for host in places.read_hosts(entry, name, self.strip_www):
+                for host in read_hosts(entry, name, self.strip_www):
                     added.setdefault(host, []).extend(rules)
             have_conflict = once_per_list(overlay.have_conflict)
             for host, rules in added.items():
@@ -86,8 +87,8 @@ class _Tables:
             table.refuse_top_key(written)
             if isinstance(target, dict):
                 table.fail(f"put each host in quotes: the dots after {written!r} made a table")
-            host = places.read_host(table, written, self.strip_www)
-            to = places.read_host(table, table.get(written, str, ""), self.strip_www)
+            host = read_host(table, written, self.strip_www)
+            to = read_host(table, table.get(written, str, ""), self.strip_www)
             if to[0] == "*" and host[0] != "*":
                 table.fail(f"{written!r} has no '*' to fill the one in {target!r}")
             if host == to and not self.strip_www:
@@ -107,14 +108,14 @@ class _Tables:
                     table.fail(f"{key!r} has no {word!r}; {suggest(word, sorted(words))}")
                 words.remove(word)
         for written in table.strings("aliases"):
-            host = places.read_host(table, written, self.strip_www)
+            host = read_host(table, written, self.strip_www)
             if self.aliases.pop(host, None) is None:
                 table.fail(f"there is no alias for {host!r}; {suggest(host, self.aliases)}")
         for name, by_host in self.rules.items():
             lists = overlay.TRACKER_LISTS if name == "trackers" else ()
-            for entry in table.tables(name, (*places.KEYS, *lists)):
+            for entry in table.tables(name, (*WHERE_KEYS, *lists)):
                 without = once_per_list(partial(overlay.without, entry))
-                for host in places.read_hosts(entry, name, self.strip_www):
+                for host in read_hosts(entry, name, self.strip_www):
                     if host not in by_host:
                         entry.fail(f"there are no {name} for {host!r}; {suggest(host, by_host)}")
                     by_host[host] = without(by_host[host])

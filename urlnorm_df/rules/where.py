@@ -11,7 +11,7 @@ from urlnorm_df.rules.paths import ANCHORS, ANY_PATH, Anchor, Hole, Parts, PathT
 from urlnorm_df.syntax import escapes, hosts
 
 MAX_PATTERN_BYTES = 1024
-KEYS = ("hosts", *ANCHORS)
+WHERE_KEYS = ("hosts", *ANCHORS)
 
 
 def read_host(entry: Fields, written: str, strip_www: bool = False) -> str:
