@@ -8,7 +8,7 @@ import pytest
 
 from tests.etl.support import COMMAND, N1URL, URL, files_in, save, statuses
 from urlnorm_df import InvalidURLError
-from urlnorm_df.etl import FormatError, OptionError, TooManyInvalidError, add_keys
+from urlnorm_df.etl import FormatError, OptionError, TooManyInvalidError, add_keys, receipts
 
 
 @pytest.fixture
@@ -91,6 +91,14 @@ def test_resume_redoes_only_what_changed(tmp_path, lake):
     assert redone(keys="n2url", profile="momentum", threads=1) == [False, False]
     with pytest.raises(TooManyInvalidError):
         redone(keys="n2url", profile="momentum", max_invalid=0.1)
+
+
+def test_resume_redoes_what_another_ada_url_made(lake, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(receipts, "_ada_url_version", lambda: "3.0.0")
+        add_keys(*lake)
+    assert statuses(add_keys(*lake, resume=True)) == ["written", "written"]
+    assert statuses(add_keys(*lake, resume=True)) == ["skipped", "skipped"]
 
 
 def test_resume_of_a_lone_text_file(tmp_path):

@@ -112,7 +112,7 @@ class Job:
         self, receipt: receipts.Receipt | None, stamp: str, figures: FileSummary
     ) -> FileSummary | None:
         """The figures of an output that this run would make again, and would let pass."""
-        if not receipt or receipt.get("stamp") != stamp:
+        if not receipt or not receipts.holds(receipt, stamp):
             return None
         earlier = replace(figures, status="skipped", **receipt["figures"])
         limit = 0 if self.added.options.strict else self.max_invalid

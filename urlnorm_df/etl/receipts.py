@@ -12,6 +12,8 @@ import posixpath
 import zlib
 from collections.abc import Iterable
 from contextlib import suppress
+from functools import cache
+from importlib.metadata import version
 from typing import Any
 
 import pyarrow as pa
@@ -37,7 +39,16 @@ def stamp(inputs: Iterable[Place], settings: object) -> str:
 
 def make(stamped: str, figures: FileSummary) -> Receipt:
     counts = {"rows": figures.rows, "invalid": figures.invalid, "nulls": figures.nulls}
-    return {"stamp": stamped, "figures": counts}
+    return {"stamp": stamped, "figures": counts, "ada_url_version": _ada_url_version()}
+
+
+def holds(receipt: Receipt, stamped: str) -> bool:
+    """Whether the output was made from the same inputs and settings, by the same parser."""
+    # The version stands outside the stamp, so that a receipt from 0.1.0, which has none, holds.
+    installed = _ada_url_version()
+    return (
+        receipt.get("stamp") == stamped and receipt.get("ada_url_version", installed) == installed
+    )
 
 
 def keep_beside(output: Place, partial: Place, receipt: Receipt, *, lone: bool) -> None:
@@ -66,6 +77,11 @@ def find(output: Place) -> Receipt | None:
 
 def sidecar(output: Place) -> Place:
     return output.parent().child(f".{posixpath.basename(output.path)}.urlnorm")
+
+
+@cache
+def _ada_url_version() -> str:
+    return version("ada-url")
 
 
 def _read_beside(output: Place) -> bytes:
