@@ -1,9 +1,12 @@
-"""Time both keys beside other URL libraries, on one thread, in one run."""
+"""Time the keys beside other URL libraries, on one thread, as medians of paired runs."""
 
 import argparse
 import os
+import tempfile
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from statistics import median
 
 os.environ["POLARS_MAX_THREADS"] = "1"  # Read once, when Polars is imported.
 
@@ -11,15 +14,24 @@ import polars as pl
 import polars_istr
 import polars_tldextract
 import pyarrow as pa
+from chdb.session import Session
 from w3lib.url import canonicalize_url
 
 import urlnorm_df as un
 from benchmarks import adlog
-from benchmarks.timing import best_seconds, read_urls, repeated
+from benchmarks.timing import paired_seconds, read_urls, repeated
 from urlnorm_df import kernel
 from urlnorm_df.rules import BUILT_IN, rules_of
 
-BASELINE = "polars-tldextract registrable_domain"
+LOWERCASE = "Polars str.to_lowercase"
+CLICKHOUSE = "ClickHouse cutToFirstSignificantSubdomain"
+DOMAIN = "urlnorm_df url_domain alone"
+BOTH_KEYS = {name: f"urlnorm_df both keys, {name}" for name in BUILT_IN}
+# Each piece of work, and what its speed is measured against.
+RATIOS = [
+    *((work, LOWERCASE) for work in BOTH_KEYS.values()),
+    (DOMAIN, CLICKHOUSE),
+]
 ROW_BY_ROW_SAMPLE = 5000
 
 
@@ -31,18 +43,52 @@ def canonicalize_all(urls: list[str]) -> None:
             continue
 
 
-def rows_a_second(urls: list[str], rounds: int) -> dict[str, float]:
+def clickhouse_jobs(frame: pl.DataFrame, session: Session) -> dict[str, Callable[[], object]]:
+    """A query that makes every row's domain, and the same query over no rows."""
+    session.query("SET max_threads = 1")
+    for table in "urls", "no_urls":
+        session.query(f"CREATE TABLE {table} (url String) ENGINE = Memory")
+    with tempfile.TemporaryDirectory() as folder:
+        frame.write_parquet(path := Path(folder, "urls.parquet"))
+        session.query(f"INSERT INTO urls SELECT url FROM file('{path}', Parquet)")
+    # The sum needs every domain, and spares ClickHouse the cost of handing them over.
+    query = "SELECT count(), sum(length(cutToFirstSignificantSubdomain(url))) FROM {}"
+    rows, domain_bytes = map(int, session.query(query.format("urls"), "TSV").bytes().split())
+    if rows != len(frame) or not domain_bytes:
+        raise RuntimeError(f"ClickHouse made {domain_bytes} bytes of domains from {rows} rows")
+    return {
+        CLICKHOUSE: partial(session.query, query.format("urls")),
+        "overhead": partial(session.query, query.format("no_urls")),
+    }
+
+
+def rows_a_second(urls: list[str], rounds: int) -> dict[str, list[float]]:
+    """Each job's speed in each round."""
     frame = pl.DataFrame({"url": urls})
-    expressions = {f"urlnorm_df {name}": un.keys("url", profile=name) for name in BUILT_IN} | {
-        BASELINE: polars_tldextract.registrable_domain("url", parallel=False),
+    expressions = {
+        LOWERCASE: pl.col("url").str.to_lowercase(),
+        **{work: un.keys("url", profile=name) for name, work in BOTH_KEYS.items()},
+        "polars-tldextract registrable_domain": polars_tldextract.registrable_domain(
+            "url", parallel=False
+        ),
         "polars-istr url_host": polars_istr.url_host("url"),
-        "Polars str.to_lowercase": pl.col("url").str.to_lowercase(),
+        DOMAIN: un.keys("url", keys="url_domain"),
     }
     jobs = {name: partial(frame.select, expression) for name, expression in expressions.items()}
-    speeds = {name: len(urls) / seconds for name, seconds in best_seconds(jobs, rounds).items()}
+    with Session() as session:
+        seconds = paired_seconds(jobs | clickhouse_jobs(frame, session), rounds)
+    # Parsing and planning a query is no part of the work on rows.
+    overhead = median(seconds.pop("overhead"))
+    if overhead > min(seconds[CLICKHOUSE]) / 2:
+        print("Too few rows: ClickHouse's times are mostly the cost of a query, which is left in.")
+        overhead = 0
+    seconds[CLICKHOUSE] = [whole - overhead for whole in seconds[CLICKHOUSE]]
+    print(f"Taken off ClickHouse's times, for a query of no rows: {overhead * 1e3:.1f} ms\n")
+    speeds = {name: [len(urls) / each for each in times] for name, times in seconds.items()}
+
     sample = urls[:: len(urls) // ROW_BY_ROW_SAMPLE + 1]
-    slow = best_seconds({"w3lib canonicalize_url": partial(canonicalize_all, sample)}, 2)
-    return speeds | {name: len(sample) / seconds for name, seconds in slow.items()}
+    slow = paired_seconds({"w3lib canonicalize_url": partial(canonicalize_all, sample)}, 3)
+    return speeds | {name: [len(sample) / each for each in times] for name, times in slow.items()}
 
 
 def draw(speeds: dict[str, float], path: Path) -> None:
@@ -50,11 +96,11 @@ def draw(speeds: dict[str, float], path: Path) -> None:
 
     names = sorted(speeds, key=speeds.__getitem__)
     colors = ["#1f6feb" if name.startswith("urlnorm_df") else "#9aa4af" for name in names]
-    figure = Figure((8, 3.2), layout="constrained")
+    figure = Figure((8, 4), layout="constrained")
     axes = figure.subplots()
     bars = axes.barh(names, [speeds[name] / 1e6 for name in names], color=colors)
     axes.bar_label(bars, fmt="%.2f", padding=3)
-    axes.set_xlabel("Million rows a second on one thread (urlnorm_df makes both keys)")
+    axes.set_xlabel("Million rows a second on one thread")
     axes.spines[["top", "right"]].set_visible(False)
     axes.margins(x=0.1)
     figure.savefig(path, metadata={"Date": None} if path.suffix == ".svg" else None)
@@ -64,7 +110,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("files", nargs="*", type=Path, help=read_urls.__doc__)
     parser.add_argument("--rows", type=int, default=300_000, help="repeat the URLs to this many")
-    parser.add_argument("--rounds", type=int, default=15, help="report the best of this many")
+    parser.add_argument("--rounds", type=int, default=15, help="report the median of this many")
     parser.add_argument("--chart", type=Path, help="also draw the result, as SVG or PNG")
     options = parser.parse_args()
     urls = read_urls(options.files) if options.files else adlog.urls(options.rows)
@@ -75,10 +121,15 @@ def main() -> None:
     column = pa.array(urls, pa.large_string())
     source = "" if options.files else " of a made-up ad log"
     print(f"{len(urls):,} rows{source}, {column.nbytes / len(urls) - 8:.0f} bytes on average\n")
-    speeds = rows_a_second(urls, options.rounds)
-    print(f"{'':40}{'M rows/s':>10}{'ratio':>8}")
+    by_round = rows_a_second(urls, options.rounds)
+    speeds = {name: median(each) for name, each in by_round.items()}
+    print(f"{'':44}{'M rows/s':>10}")
     for name, speed in speeds.items():
-        print(f"{name:40}{speed / 1e6:10.2f}{speed / speeds[BASELINE]:8.2f}")
+        print(f"{name:44}{speed / 1e6:10.2f}")
+    print(f"\n{'speed of':34}{'against':44}{'ratio':>6}")
+    for work, rival in RATIOS:
+        ratio = median(a / b for a, b in zip(by_round[work], by_round[rival], strict=True))
+        print(f"{work:34}{rival:44}{ratio:6.2f}")
     print()
     if options.chart:
         draw(speeds, options.chart)

@@ -43,7 +43,13 @@ def best_seconds(
     return best
 
 
+def paired_seconds(jobs: Mapping[str, Callable[[], object]], rounds: int) -> dict[str, list[float]]:
+    """Each job's time in each round."""
+    turns = [best_seconds(jobs, 1) for _ in range(rounds)]
+    return {name: [turn[name] for turn in turns] for name in jobs}
+
+
 def median_ratio(one: Callable[[], object], other: Callable[[], object], rounds: int) -> float:
     """How many times as long `one` takes as `other`, as the median of paired runs."""
-    turns = [best_seconds({"one": one, "other": other}, 1) for _ in range(rounds)]
-    return median(turn["one"] / turn["other"] for turn in turns)
+    seconds = paired_seconds({"one": one, "other": other}, rounds)
+    return median(a / b for a, b in zip(seconds["one"], seconds["other"], strict=True))
