@@ -127,6 +127,7 @@ def test_the_summary_tells_of_success_and_failure(folder):
     assert run["files"][0]["invalid"] == {"url": {"not_a_url": 1}}
 
 
+@pytest.mark.slow
 def test_a_closed_pipe_ends_quietly(folder):
     save(folder / "in.csv", [URL] * 50_000)
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
@@ -148,6 +149,7 @@ def on_a_terminal(*arguments):
     return shown.decode()
 
 
+@pytest.mark.slow
 def test_a_terminal_gets_a_bar_but_no_control_characters_from_the_data(folder):
     (folder / "in.csv").write_text(f"n,li\x1b[2Jnk\n\x9b\x07,{URL}\n")
     shown = on_a_terminal("in.csv")

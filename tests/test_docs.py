@@ -85,7 +85,7 @@ def name_of(page):
 @pytest.mark.parametrize(
     "page",
     [
-        pytest.param(page, marks=[] if page in READMES else [pytest.mark.slow])
+        pytest.param(page, marks=[] if page == READMES[0] else [pytest.mark.slow])
         for page in PAGES
         if any(steps_of(page.read_text("utf-8")))
     ],
@@ -96,6 +96,7 @@ def test_examples_run(page, tmp_path):
     assert done.returncode == 0, done.stderr
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("example", "complaint"),
     [

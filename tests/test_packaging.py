@@ -140,3 +140,5 @@ def test_the_core_tests_pass_on_the_oldest_dependencies_allowed(tmp_path, fresh,
             assert requirement.replace(">=", "==") in installed
     tests_alone = copy_project(tmp_path / "source", "urlnorm_df")
     run(fresh.python, "-m", "pytest", "-q", *CORE_TESTS, cwd=tests_alone)
+    slow_commands = ["--thorough", "-m", "slow", "tests/test_cli.py"]
+    run(fresh.python, "-m", "pytest", "-q", *slow_commands, cwd=tests_alone)

@@ -14,7 +14,13 @@ from urlnorm_df.rules import BUILT_IN, rules_of
 
 pytestmark = needs_reference_data
 
-CORPORA = ["reddit_links", "jser_links", "jp_gov_crawl", "lighthouse_requests", "pagexray_requests"]
+CORPORA = [
+    "reddit_links",
+    "lighthouse_requests",
+    pytest.param("jser_links", marks=pytest.mark.slow),
+    pytest.param("jp_gov_crawl", marks=pytest.mark.slow),
+    pytest.param("pagexray_requests", marks=pytest.mark.slow),
+]
 
 
 def lines(name):
@@ -22,6 +28,7 @@ def lines(name):
     return (gzip.decompress(data) if name.endswith(".gz") else data).decode().split("\n")[:-1]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("profile", ["standard", "momentum"])
 def test_generated_cases(profile):
     cases = list(map(json.loads, lines("cases/generated.jsonl.gz")))

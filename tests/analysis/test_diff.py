@@ -104,6 +104,7 @@ def test_examples_show_each_rule_before_any_twice():
     assert examples["rule"].n_unique() == 2
 
 
+@pytest.mark.slow
 def test_the_key_table_migrates_every_row_when_it_spills(spill):
     log = adlog.frame(3000)
     in_memory = diff(log, profile="momentum", against="web")

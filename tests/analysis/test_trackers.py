@@ -125,6 +125,7 @@ def test_the_made_up_log():
     assert tomllib.loads(found.toml) == {"trackers": [{"drop": ["clickref"]}]}
 
 
+@pytest.mark.slow
 @needs_reference_data
 def test_youtubes_feature_is_suggested_and_v_is_not():
     urls = read_urls([SHARED / "corpora" / "reddit_links.txt.gz"])

@@ -30,6 +30,7 @@ def test_a_cursor_shares_the_functions_until_it_registers_its_own(in_duckdb, con
     assert [value(cursor, "n1url(u)"), value(connection, "n1url(u)")] == [DROPPED, KEPT]
 
 
+@pytest.mark.slow
 def test_the_functions_outlive_the_connection_that_registered_them(in_duckdb, tmp_path):
     code = """
 import sys, duckdb

@@ -134,6 +134,7 @@ def test_a_missing_engine_gives_the_install_command(extra, library, monkeypatch)
         __import__(f"urlnorm_df.engines.{extra}")
 
 
+@pytest.mark.slow
 def test_with_keys_loads_no_engine():
     code = """
 import sys, polars, urlnorm_df

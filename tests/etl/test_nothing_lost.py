@@ -150,13 +150,9 @@ def big_lake(tmp_path, rows):
     return tmp_path / "in", tmp_path / "out"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
-    ("stop", "code"),
-    [
-        (signal.SIGKILL, -9),
-        pytest.param(signal.SIGINT, 130, marks=pytest.mark.slow),
-        pytest.param(signal.SIGTERM, 143, marks=pytest.mark.slow),
-    ],
+    ("stop", "code"), [(signal.SIGKILL, -9), (signal.SIGINT, 130), (signal.SIGTERM, 143)]
 )
 def test_resume_after_the_process_is_stopped(tmp_path, stop, code):
     lake = big_lake(tmp_path, 2_000_000)
@@ -190,6 +186,7 @@ def test_resume_after_the_disk_fills(tmp_path):
     finish(lake, 300_000)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("waits_on", ["stdin", "stdout"])
 def test_ctrl_c_ends_a_wait_on_a_pipe(tmp_path, waits_on):
     source = "-" if waits_on == "stdin" else save(tmp_path / "in.csv", [URL] * 50_000)

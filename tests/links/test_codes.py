@@ -145,6 +145,7 @@ def test_digest_follows_its_definition(url):
     assert digest_codes([url]).to_pylist() == [expected]
 
 
+@pytest.mark.slow
 def test_imports_stay_apart():
     code = """
 import sys, urlnorm_df

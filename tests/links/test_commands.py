@@ -150,6 +150,7 @@ def test_mistakes_change_no_file(table, line, status, message):
     assert {path: path.read_bytes() for path in Path().iterdir()} == before
 
 
+@pytest.mark.slow
 def test_serve_without_the_extra(table):
     code = "import sys; sys.modules['uvicorn'] = None; from urlnorm_df.cli import main; main()"
     command = [sys.executable, "-c", code, "links", "serve", "links.db"]

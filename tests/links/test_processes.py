@@ -73,6 +73,7 @@ def check_promises(path, outputs):
     return len(handed_out)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("scheme", SCHEMES)
 def test_processes_make_and_fill_one_table_at_once(tmp_path, scheme):
     path = tmp_path / "links.db"
@@ -90,11 +91,11 @@ def test_processes_make_and_fill_one_table_at_once(tmp_path, scheme):
     assert check_promises(path, outputs) == LinkTable(path).count() > 2000
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("scheme", SCHEMES)
-@pytest.mark.parametrize("kills", [2, pytest.param(8, marks=pytest.mark.slow)])
-def test_kill_9_in_mid_transaction(tmp_path, scheme, kills):
+def test_kill_9_in_mid_transaction(tmp_path, scheme):
     path = tmp_path / "links.db"
-    outputs = [tmp_path / f"{seed}.txt" for seed in range(kills)]
+    outputs = [tmp_path / f"{seed}.txt" for seed in range(8)]
     for seed, output in enumerate(outputs):
         with writer(output, path, scheme, seed, 10**6, 5000) as process:
             process.stdin.write(b"\n")

@@ -111,9 +111,8 @@ def test_other_schemes_in_an_edited_table_are_not_served():
     assert location("/relative") is None
 
 
-@pytest.mark.parametrize(
-    "stop", [signal.SIGTERM, pytest.param(signal.SIGINT, marks=pytest.mark.slow)]
-)
+@pytest.mark.slow
+@pytest.mark.parametrize("stop", [signal.SIGTERM, signal.SIGINT])
 def test_counts_outlast_a_locked_table_and_a_shutdown(table, stop):
     with serving(table) as (client, process):
         assert client.head("/1").status_code == 302
@@ -126,6 +125,7 @@ def test_counts_outlast_a_locked_table_and_a_shutdown(table, stop):
     assert table.clicks().rows() == [("0", A, 20), ("1", B, 1)]
 
 
+@pytest.mark.slow
 def test_permanent_redirects_and_counts_that_outlast_kill_9(table):
     with serving(table, "--permanent") as (client, _):
         response = client.get("/1")
