@@ -5,6 +5,7 @@ import os
 import tempfile
 from collections.abc import Callable
 from functools import partial
+from operator import truediv
 from pathlib import Path
 from statistics import median
 
@@ -25,6 +26,7 @@ from urlnorm_df.rules import BUILT_IN, rules_of
 
 LOWERCASE = "Polars str.to_lowercase"
 CLICKHOUSE = "ClickHouse cutToFirstSignificantSubdomain"
+OVERHEAD = "ClickHouse on no rows"
 DOMAIN = "urlnorm_df url_domain alone"
 BOTH_KEYS = {name: f"urlnorm_df both keys, {name}" for name in BUILT_IN}
 # Each piece of work, and what its speed is measured against.
@@ -33,6 +35,8 @@ RATIOS = [
     (DOMAIN, CLICKHOUSE),
 ]
 ROW_BY_ROW_SAMPLE = 5000
+
+Jobs = dict[str, Callable[[], object]]
 
 
 def canonicalize_all(urls: list[str]) -> None:
@@ -43,7 +47,7 @@ def canonicalize_all(urls: list[str]) -> None:
             continue
 
 
-def clickhouse_jobs(frame: pl.DataFrame, session: Session) -> dict[str, Callable[[], object]]:
+def clickhouse_jobs(frame: pl.DataFrame, session: Session) -> Jobs:
     """A query that makes every row's domain, and the same query over no rows."""
     session.query("SET max_threads = 1")
     for table in "urls", "no_urls":
@@ -58,13 +62,11 @@ def clickhouse_jobs(frame: pl.DataFrame, session: Session) -> dict[str, Callable
         raise RuntimeError(f"ClickHouse made {domain_bytes} bytes of domains from {rows} rows")
     return {
         CLICKHOUSE: partial(session.query, query.format("urls")),
-        "overhead": partial(session.query, query.format("no_urls")),
+        OVERHEAD: partial(session.query, query.format("no_urls")),
     }
 
 
-def rows_a_second(urls: list[str], rounds: int) -> dict[str, list[float]]:
-    """Each job's speed in each round."""
-    frame = pl.DataFrame({"url": urls})
+def polars_jobs(frame: pl.DataFrame) -> Jobs:
     expressions = {
         LOWERCASE: pl.col("url").str.to_lowercase(),
         **{work: un.keys("url", profile=name) for name, work in BOTH_KEYS.items()},
@@ -74,21 +76,42 @@ def rows_a_second(urls: list[str], rounds: int) -> dict[str, list[float]]:
         "polars-istr url_host": polars_istr.url_host("url"),
         DOMAIN: un.keys("url", keys="url_domain"),
     }
-    jobs = {name: partial(frame.select, expression) for name, expression in expressions.items()}
+    return {name: partial(frame.select, expression) for name, expression in expressions.items()}
+
+
+def timed(jobs: Jobs, names: list[str], rounds: int) -> list[list[float]]:
+    """The times of these jobs in each round, without ClickHouse's parsing and planning."""
+    chosen = [*names, OVERHEAD] if CLICKHOUSE in names else names
+    seconds = paired_seconds({name: jobs[name] for name in chosen}, rounds)
+    if CLICKHOUSE in names:
+        overhead = median(seconds[OVERHEAD])
+        if overhead < median(seconds[CLICKHOUSE]) / 2:
+            seconds[CLICKHOUSE] = [whole - overhead for whole in seconds[CLICKHOUSE]]
+        else:
+            print("Too few rows: ClickHouse's time is mostly that of a query, which is left in.")
+    return [seconds[name] for name in names]
+
+
+def measure(urls: list[str], rounds: int) -> tuple[dict[str, float], list[float]]:
+    """Each job's rows a second, and the value of each of RATIOS."""
+    frame = pl.DataFrame({"url": urls})
     with Session() as session:
-        seconds = paired_seconds(jobs | clickhouse_jobs(frame, session), rounds)
-    # Parsing and planning a query is no part of the work on rows.
-    overhead = median(seconds.pop("overhead"))
-    if overhead > min(seconds[CLICKHOUSE]) / 2:
-        print("Too few rows: ClickHouse's times are mostly the cost of a query, which is left in.")
-        overhead = 0
-    seconds[CLICKHOUSE] = [whole - overhead for whole in seconds[CLICKHOUSE]]
-    print(f"Taken off ClickHouse's times, for a query of no rows: {overhead * 1e3:.1f} ms\n")
-    speeds = {name: [len(urls) / each for each in times] for name, times in seconds.items()}
+        jobs = polars_jobs(frame) | clickhouse_jobs(frame, session)
+        # Two at a time: a job that follows a slow one finds its memory given back to the system.
+        pairs = [timed(jobs, [work, rival], rounds) for work, rival in RATIOS]
+        seconds: dict[str, list[float]] = {}
+        for names, times in zip(RATIOS, pairs, strict=True):
+            for name, each in zip(names, times, strict=True):
+                seconds.setdefault(name, []).extend(each)
+        for name in jobs:
+            if name not in (*seconds, OVERHEAD):
+                (seconds[name],) = timed(jobs, [name], rounds)
+    speeds = {name: len(urls) / median(times) for name, times in seconds.items()}
 
     sample = urls[:: len(urls) // ROW_BY_ROW_SAMPLE + 1]
     slow = paired_seconds({"w3lib canonicalize_url": partial(canonicalize_all, sample)}, 3)
-    return speeds | {name: [len(sample) / each for each in times] for name, times in slow.items()}
+    speeds |= {name: len(sample) / median(times) for name, times in slow.items()}
+    return speeds, [median(map(truediv, rival, work)) for work, rival in pairs]
 
 
 def draw(speeds: dict[str, float], path: Path) -> None:
@@ -121,14 +144,12 @@ def main() -> None:
     column = pa.array(urls, pa.large_string())
     source = "" if options.files else " of a made-up ad log"
     print(f"{len(urls):,} rows{source}, {column.nbytes / len(urls) - 8:.0f} bytes on average\n")
-    by_round = rows_a_second(urls, options.rounds)
-    speeds = {name: median(each) for name, each in by_round.items()}
+    speeds, ratios = measure(urls, options.rounds)
     print(f"{'':44}{'M rows/s':>10}")
     for name, speed in speeds.items():
         print(f"{name:44}{speed / 1e6:10.2f}")
     print(f"\n{'speed of':34}{'against':44}{'ratio':>6}")
-    for work, rival in RATIOS:
-        ratio = median(a / b for a, b in zip(by_round[work], by_round[rival], strict=True))
+    for (work, rival), ratio in zip(RATIOS, ratios, strict=True):
         print(f"{work:34}{rival:44}{ratio:6.2f}")
     print()
     if options.chart:
