@@ -28,11 +28,13 @@ LOWERCASE = "Polars str.to_lowercase"
 CLICKHOUSE = "ClickHouse cutToFirstSignificantSubdomain"
 OVERHEAD = "ClickHouse on no rows"
 DOMAIN = "urlnorm_df url_domain alone"
+HASHES = "urlnorm_df both hashes alone"
 BOTH_KEYS = {name: f"urlnorm_df both keys, {name}" for name in BUILT_IN}
 # Each piece of work, and what its speed is measured against.
 RATIOS = [
     *((work, LOWERCASE) for work in BOTH_KEYS.values()),
     (DOMAIN, CLICKHOUSE),
+    (HASHES, BOTH_KEYS["standard"]),
 ]
 ROW_BY_ROW_SAMPLE = 5000
 
@@ -75,6 +77,7 @@ def polars_jobs(frame: pl.DataFrame) -> Jobs:
         ),
         "polars-istr url_host": polars_istr.url_host("url"),
         DOMAIN: un.keys("url", keys="url_domain"),
+        HASHES: un.keys("url", keys=["n1hash", "n2hash"]),
     }
     return {name: partial(frame.select, expression) for name, expression in expressions.items()}
 
