@@ -85,9 +85,13 @@ def _is_pandas(frame: object) -> TypeGuard["pd.DataFrame"]:
 
 def pandas_keys(urls: "pd.Series", options: Options) -> list["pd.Series"]:
     """A Series for each key, with the index of `urls` and pandas' default type for text."""
+    import pandas as pd
+
+    # Numbers with a gap would otherwise become floats, and lose their last digits.
+    nullable = {pa.int64(): pd.Int64Dtype()}
     columns = key_columns(as_chunks(_from_pandas(urls)), options)
     return [
-        column.to_pandas().set_axis(urls.index).rename(key)
+        column.to_pandas(types_mapper=nullable.get).set_axis(urls.index).rename(key)
         for key, column in zip(options.keys, columns, strict=True)
     ]
 

@@ -15,7 +15,7 @@ from urlnorm_df.arrow import DEFAULT_KEYS, Options, apps, as_chunks, url_parts
 from urlnorm_df.arrow.columns import run_task
 from urlnorm_df.arrow.options import checked_threads
 from urlnorm_df.arrow.url_parts import checked_name
-from urlnorm_df.definition.parts import Parts
+from urlnorm_df.definition.parts import PART_COLUMNS
 from urlnorm_df.errors import InvalidURLError, in_table
 from urlnorm_df.kernel.tasks import Task
 from urlnorm_df.rules import ProfileLike
@@ -23,7 +23,8 @@ from urlnorm_df.rules import ProfileLike
 # Batches up to this size come from the streaming engine, which runs one on each core already.
 _STREAMED_ROWS = 1 << 17
 _TEXT_TYPES = (pl.String, pl.Categorical, pl.Enum, pl.Binary, pl.Null)
-_PARTS = {name: pl.Int32 if name == "port" else pl.String for name in Parts._fields}
+_DTYPES = {pa.large_string(): pl.String, pa.int32(): pl.Int32, pa.int64(): pl.Int64}
+_PARTS = {column.name: _DTYPES[column.type] for column in PART_COLUMNS}
 
 
 def n1url(
@@ -132,7 +133,8 @@ def key_struct(
 ) -> pl.Expr:
     """The keys as a struct with these fields."""
     function = partial(_struct_of_keys, options=options, names=fields)
-    dtype = pl.Struct(dict.fromkeys(fields, pl.String))
+    dtypes = [_DTYPES[kind] for kind in options.types.values()]
+    dtype = pl.Struct(dict(zip(fields, dtypes, strict=True)))
     return map_rows(column, function, dtype, name, may_fail=options.strict)
 
 

@@ -62,7 +62,7 @@ class Explanation:
     url: str | None
     profile: Profile
     steps: tuple[Step, ...]
-    keys: Mapping[str, str | None]
+    keys: Mapping[str, Any]
 
     @property
     def reason(self) -> str | None:
@@ -78,7 +78,7 @@ class Explanation:
             "profile": self.profile.name,
             "fingerprint": self.profile.fingerprint,
             "steps": [step._asdict() for step in self.steps],
-            "keys": {name: key and hide_passwords(key) for name, key in self.keys.items()},
+            "keys": {**self.keys, **self._texts()},
             "reason": self.reason,
         }
 
@@ -86,7 +86,11 @@ class Explanation:
         if self.reason:
             code = self.keys["url_error"]
             return [("no keys", self.reason + (f" ({code})" if code else ""))]
-        return [(name, hide_passwords(key)) for name, key in self.keys.items() if key]
+        return list(self._texts().items())
+
+    def _texts(self) -> dict[str, str]:
+        texts = {name: key for name, key in self.keys.items() if isinstance(key, str)}
+        return {name: hide_passwords(text) for name, text in texts.items()}
 
     def __repr__(self) -> str:
         rows = [("profile", self.profile.name)]

@@ -32,15 +32,14 @@ def normalize(
     threads: int | None = None,
     private_domains: bool = False,
 ) -> pa.Table:
-    """Turn a column of URLs into a table with a `large_string` column for each key.
+    """Turn a column of URLs into a table with a column for each key. Text is `large_string`.
 
     `values` is an Arrow array of strings or binary, plain, chunked or dictionary-encoded; any
     object that exports one by the PyCapsule interface; or a list of `str` and None.
 
-    `keys` names any of `n1url`, `n2url`, `r1url`, `r2url`, `curl`, `url_host`, `url_domain`,
-    `url_via` and `url_error`. With `private_domains`, `url_domain` also follows the private part
-    of the Public Suffix List. A bad row gets nulls and its reason in `url_error`, or with `strict`
-    raises InvalidURLError.
+    `keys` names any of the columns that docs/python.md lists. With `private_domains`, `url_domain`
+    also follows the private part of the Public Suffix List. A bad row gets nulls and its reason in
+    `url_error`, or with `strict` raises InvalidURLError.
     Large columns use `threads` threads, by default one for each core.
 
     >>> urls = ["https://m.youtube.com/watch?v=1&utm_source=x", "例え.jp/頁", "-", None]

@@ -44,9 +44,9 @@ class Options(NamedTuple):
         return task._replace(strict=True) if self.strict else task
 
     @property
-    def types(self) -> list[pa.DataType]:
+    def types(self) -> dict[str, pa.DataType]:
         """The Arrow type of each key."""
-        return [COLUMNS[key].type for key in self.keys]
+        return {key: COLUMNS[key].type for key in self.keys}
 
 
 def checked_threads(threads: int | None) -> int | None:

@@ -24,6 +24,7 @@ from urlnorm_df.cli._common import (
     write_options,
 )
 from urlnorm_df.cli._watching import Watcher
+from urlnorm_df.definition import COLUMNS
 from urlnorm_df.errors import InvalidURLError, redact
 from urlnorm_df.etl import Summary, TooManyInvalidError, add_keys
 from urlnorm_df.formats import (
@@ -62,7 +63,13 @@ Exit codes:
     metavar="NAME[=PREFIX]",
     help="A column of URLs, or a struct's field. Repeat it with a prefix for each one's keys.",
 )
-@click.option("--keys", "names", default="n1url,n2url", show_default=True, help="Columns to add.")
+@click.option(
+    "--keys",
+    "names",
+    default="n1url,n2url",
+    show_default=True,
+    help=f"Columns to add, of {', '.join(COLUMNS)}.",
+)
 @profile_option
 @click.option("--private-domains", is_flag=True, help="Let url_domain follow private suffixes too.")
 @click.option("--match", metavar="LIST", help="Add site_match: each row's entry in this site list.")

@@ -15,10 +15,11 @@ from urlnorm_df.rules import ProfileLike
 with needs_extra("duckdb", "duckdb"):
     import duckdb
     from duckdb.func import FunctionNullHandling, PythonUDFType
-    from duckdb.sqltypes import VARCHAR, DuckDBPyType
+    from duckdb.sqltypes import BIGINT, VARCHAR, DuckDBPyType
 
 __all__ = ["register"]
 
+_TYPES = {pa.large_string(): VARCHAR, pa.int64(): BIGINT}
 _Maker = Callable[[pa.ChunkedArray, Options], pa.Array]
 
 
@@ -46,7 +47,7 @@ def register(
     options = Options.check(keys, profile, strict, 1, private_domains)
     for key in DEFAULT_KEYS:
         _define(connection, prefix + key, _shared.key_array, _shared.only(key, options), VARCHAR)
-    struct = duckdb.struct_type(dict.fromkeys(options.keys, VARCHAR))
+    struct = duckdb.struct_type({key: _TYPES[kind] for key, kind in options.types.items()})
     _define(connection, prefix + _shared.STRUCT_NAME, _shared.key_struct, options, struct)
 
 

@@ -25,6 +25,7 @@ _TEXT_TYPES = (
     types.BinaryType,
     types.NullType,
 )
+_TYPES = {pa.large_string(): types.StringType(), pa.int64(): types.LongType()}
 # Spark runs a task on each core already.
 _THREADS = 1
 
@@ -112,7 +113,7 @@ def _key_udf(options: Options) -> Callable[[str | Column], Column]:
 
 
 def _struct_udf(options: Options) -> Callable[[str | Column], Column]:
-    fields = [types.StructField(key, types.StringType()) for key in options.keys]
+    fields = [types.StructField(key, _TYPES[kind]) for key, kind in options.types.items()]
     return _udf(_shared.STRUCT_NAME, _shared.key_struct, options, types.StructType(fields))
 
 

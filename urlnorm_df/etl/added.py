@@ -1,4 +1,4 @@
-"""The columns that the job adds. A new kind needs `names`, `_make` and `settings`, and no more."""
+"""The columns that the job adds. A new kind needs `fields`, `_make` and `settings`, and no more."""
 
 from collections import Counter
 from collections.abc import Iterator, Mapping
@@ -10,6 +10,7 @@ import pyarrow as pa
 from urlnorm_df.arrow import Options, as_chunks, key_columns
 from urlnorm_df.arrow.columns import in_one_piece
 from urlnorm_df.definition import domains
+from urlnorm_df.definition.columns import TEXT
 from urlnorm_df.errors import InvalidURLError, in_table
 from urlnorm_df.etl.summary import FileSummary
 from urlnorm_df.formats import OptionError, Source, choose_url_column, column_of
@@ -46,9 +47,14 @@ class AddedColumns:
         return added
 
     @property
+    def fields(self) -> list[pa.Field]:
+        types = self.options.types | ({} if self.sites is None else {MATCH_COLUMN: TEXT})
+        prefixes = self.prefixes.values()
+        return [pa.field(prefix + name, types[name]) for prefix in prefixes for name in types]
+
+    @property
     def names(self) -> list[str]:
-        kinds = [*self.options.keys, *[MATCH_COLUMN] * (self.sites is not None)]
-        return [prefix + kind for prefix in self.prefixes.values() for kind in kinds]
+        return [field.name for field in self.fields]
 
     def _make(self, urls: pa.Array) -> tuple[list[pa.ChunkedArray], pa.ChunkedArray]:
         """What one column of URLs adds, in the order of `names`, and its `url_error`."""
@@ -101,7 +107,7 @@ class AddedColumns:
 
     def schema(self, before: pa.Schema) -> pa.Schema:
         """Replaced columns keep their places, and the others go last."""
-        after = with_fields(before, (pa.field(name, pa.large_string()) for name in self.names))
+        after = with_fields(before, self.fields)
         return after.with_metadata({**(before.metadata or {}), **_encoded(self.provenance())})
 
     def add_to(
