@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 import pyarrow as pa
+from xxhash import xxh64_digest
 
 from urlnorm_df.definition import domains
 from urlnorm_df.definition.index import Index
@@ -26,6 +27,11 @@ class Column(NamedTuple):
         return self.define(row) if self.given is None else self.define(row, self.given)
 
 
+def _hash(key: str | None) -> int | None:
+    """XXH64 with the seed 0, as a signed number."""
+    return None if key is None else int.from_bytes(xxh64_digest(key.encode()), signed=True)
+
+
 _TABLE = (
     Column("n1url", TEXT, lambda keys: keys.n1url),
     Column("n2url", TEXT, lambda keys: keys.n2url),
@@ -36,6 +42,8 @@ _TABLE = (
     Column("url_domain", TEXT, domains.url_domain),
     Column("url_via", TEXT, lambda keys: keys.url_via),
     Column("url_error", TEXT, lambda keys: keys.url_error),
+    Column("n1hash", pa.int64(), lambda keys: _hash(keys.n1url)),
+    Column("n2hash", pa.int64(), lambda keys: _hash(keys.n2url)),
 )
 COLUMNS = {column.name: column for column in _TABLE}
 

@@ -10,7 +10,8 @@ from urlnorm_df.kernel.base.chars cimport (
     BROWSER_CREDENTIALS, BROWSER_FRAGMENT, BROWSER_QUERY, HOST_NAME, holds_only,
 )
 from urlnorm_df.kernel.base.escapes cimport put_decoded, put_encoded, put_high_escaped
-from urlnorm_df.kernel.base.text cimport Span, between, is_utf8, put, put_short, put_word
+from urlnorm_df.kernel.base.text cimport Span, between, is_utf8, put, put_short, put_word, span
+from urlnorm_df.kernel.base.xxh64 cimport xxh64
 from urlnorm_df.kernel.steps.browser cimport port_number
 from urlnorm_df.kernel.steps.domains cimport registrable_domain
 from urlnorm_df.kernel.steps.matching cimport MAX_PAIR_LOOK_UPS, Search, best_entry
@@ -50,6 +51,8 @@ cdef inline Writer writer_for(str column) except NULL:
         "url_domain": <size_t>write_url_domain,
         "url_via": <size_t>write_url_via,
         "url_error": <size_t>write_url_error,
+        "n1hash": <size_t>write_n1hash,
+        "n2hash": <size_t>write_n2hash,
         "site_match": <size_t>write_site_match,
         "scheme": <size_t>write_scheme,
         "username": <size_t>write_username,
@@ -141,6 +144,15 @@ cdef inline Value write_url_via(Row* row, const Given* given, uint8_t* out) noex
 cdef inline Value write_url_error(Row* row, const Given* given, uint8_t* out) noexcept nogil:
     """A row with an error comes to no writer."""
     return null()
+
+
+cdef inline Value write_n1hash(Row* row, const Given* given, uint8_t* out) noexcept nogil:
+    return number(xxh64(between(out, put_page_key(row, out, row.page.desktop_host))))
+
+
+cdef inline Value write_n2hash(Row* row, const Given* given, uint8_t* out) noexcept nogil:
+    cdef Value key = write_n2url(row, given, out)
+    return number(xxh64(span(key.start, key.size)))
 
 
 cdef inline Value write_site_match(Row* row, const Given* given, uint8_t* out) noexcept nogil:
