@@ -52,7 +52,6 @@ EXPRESSIONS = {
     "site_match": partial(un.SiteList(["a.jp"]).match, "url"),
     "url digest": partial(links.digest_codes, "url"),
 }
-LINKS = {case for case in EXPRESSIONS if case.startswith(("id ", "code ", "url "))}
 
 lazy_engines = pytest.mark.parametrize("engine", ["in-memory", "streaming"])
 all_engines = pytest.mark.parametrize("engine", ["eager", "in-memory", "streaming"])
@@ -61,11 +60,6 @@ all_engines = pytest.mark.parametrize("engine", ["eager", "in-memory", "streamin
 @pytest.fixture
 def table(tmp_path):
     return links.LinkTable(tmp_path / "links.db")
-
-
-def links_may_hang(engine):
-    """They run queries of their own, which Polars 2 blocks while it samples a join's keys."""
-    return engine == "streaming" and not pl.__version__.startswith("1.")
 
 
 def joined(left, right, engine, **options):
@@ -101,15 +95,11 @@ def without_the_bad_row():
 @all_engines
 @pytest.mark.parametrize("case", EXPRESSIONS)
 def test_an_expression_is_a_join_key_and_keeps_its_name(case, engine):
-    if case in LINKS and links_may_hang(engine):
-        pytest.skip("Polars deadlocks")
     check_join_key(EXPRESSIONS[case](), case.split()[0], engine)
 
 
 @all_engines
 def test_a_link_tables_expressions_are_join_keys(table, engine):
-    if links_may_hang(engine):
-        pytest.skip("Polars deadlocks")
     check_join_key(table.shorten("url"), "url", engine)
     check_join_key(table.shorten("url", strict=True), "url", engine)
     check_join_key(table.expand("code"), "code", engine)
@@ -117,9 +107,9 @@ def test_a_link_tables_expressions_are_join_keys(table, engine):
 
 def test_a_streaming_join_of_many_batches_ends():
     code = """
-from tests.test_polars_plans import EXPRESSIONS, LINKS, LOG, pl
+from tests.test_polars_plans import EXPRESSIONS, LOG, pl
 log = pl.concat([LOG.head(1)] * 50, rechunk=False).lazy()
-for case in EXPRESSIONS.keys() - LINKS:
+for case in EXPRESSIONS:
     assert len(log.join(log, on=EXPRESSIONS[case](), how="semi").collect(engine="streaming")) == 50
 """
     # In a process of its own, because a deadlock cannot be interrupted.
@@ -136,8 +126,7 @@ def test_strict_raises_only_for_rows_that_reach_it(case, engine):
         keyed = rows.select("row", key=strict).collect(engine=engine)
         assert_frame_equal(keyed, expected, check_row_order=False)
         plans = [rows.filter(is_first), rows.with_columns(key=strict).join(first, on="key")]
-        if not (case in LINKS and links_may_hang(engine)):
-            plans.append(rows.join(first, left_on=strict, right_on="key"))
+        plans.append(rows.join(first, left_on=strict, right_on="key"))
         for plan in plans:
             assert plan.collect(engine=engine)["row"].to_list() == [0]
     with pytest.raises(ValueError, match=r"^no (keys|code|id) for"):

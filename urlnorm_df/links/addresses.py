@@ -4,6 +4,8 @@ import re
 from urllib.parse import quote, urlsplit
 
 import polars as pl
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from urlnorm_df.arrow import normalize
 from urlnorm_df.definition import browser
@@ -23,12 +25,12 @@ _PLAIN_URL = re.compile(r"https?://[\w.:-]+(?:[/?#][\w.~:/?#\[\]@!$&'()*+,;=%-]*
 _VISIBLE_ASCII = bytes(range(0x21, 0x7F))
 
 
-def page_keys(given: pl.Series, text: pl.Series, *, strict: bool) -> pl.Series:
+def page_keys(given: pl.Series, text: pa.Array, *, strict: bool) -> pa.Array:
     """The `n1url` of each row that a table takes, else null. `text` is `valid_text(given)`."""
     keyed = normalize(given, keys=("n1url", "url_error"), profile=PROFILE)
     # `example.com/a` has keys too, but a redirect to it would be read as a relative path.
-    is_web = _trimmed(text).str.contains(rf"\A{_WEB_SCHEME}").fill_null(False)
-    pages = pl.Series(keyed["n1url"]).set(~is_web, None)
+    is_web = pc.match_substring_regex(_trimmed(text), rf"\A{_WEB_SCHEME}")
+    pages = pc.if_else(is_web, keyed["n1url"].cast(pa.large_string()).combine_chunks(), None)
     if strict and (row := first_refused(given, pages)) is not None:
         value = redact(given.cast(pl.Binary)[row])
         if reason := keyed["url_error"][row].as_py():
@@ -54,14 +56,14 @@ def checked_base(base: str) -> str:
     )
 
 
-def find_codes(text: pl.Series, base: str | None, *, bare_codes: bool) -> pl.Series:
+def find_codes(text: pa.Array, base: str | None, *, bare_codes: bool) -> pa.Array:
     """The code that each value is, or that it names as a short URL under `base`, else null."""
-    shapes = [f"({CODE_PATTERN})"] if bare_codes else []
+    shapes = [f"(?P<code>{CODE_PATTERN})"] if bare_codes else []
     if base:
-        shapes.append(rf"{_base_pattern(base)}({CODE_PATTERN})/?(?:[?#].*)?")
+        shapes.append(rf"{_base_pattern(base)}(?P<code>{CODE_PATTERN})/?(?:[?#].*)?")
     trimmed = _trimmed(text)
-    found = [pl.lit(trimmed.str.extract(rf"\A{shape}\z")) for shape in shapes]
-    return pl.select(pl.coalesce(found)).to_series()
+    found = [pc.extract_regex(trimmed, rf"\A{shape}\z") for shape in shapes]
+    return pc.coalesce(*(pc.struct_field(match, "code") for match in found))
 
 
 def _base_pattern(base: str) -> str:
@@ -76,8 +78,8 @@ def _either(*spellings: str) -> str:
     return f"(?:{'|'.join(map(pl.escape_regex, spellings))})"
 
 
-def _trimmed(text: pl.Series) -> pl.Series:
-    return text.str.strip_chars(chars.TRIMMED).str.replace_all(f"[{chars.REMOVED}]", "")
+def _trimmed(text: pa.Array) -> pa.Array:
+    return pc.replace_substring_regex(pc.utf8_trim(text, chars.TRIMMED), f"[{chars.REMOVED}]", "")
 
 
 def location(url: str) -> str | None:

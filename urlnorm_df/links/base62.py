@@ -5,11 +5,14 @@ from functools import partial
 from typing import Any, overload
 
 import polars as pl
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from urlnorm_df.errors import redact
 from urlnorm_df.links.columns import (
     MAX_ID,
     apply,
+    as_array,
     first_refused,
     read_ids,
     read_strings,
@@ -22,8 +25,10 @@ MAX_CODE_LENGTH = 11
 # The shape of every code, of either scheme.
 CODE_PATTERN = f"[0-9a-zA-Z]{{1,{MAX_CODE_LENGTH}}}"
 
-# No final 0 but in `0` itself. An eleventh digit past `a` is too large, and might wrap a UInt64.
+# No final 0 but in `0` itself. An eleventh digit past `a` is too large, and might wrap past 2^64.
 _ID_CODE = r"\A(?:0|[0-9a-zA-Z]{0,9}[1-9a-zA-Z]|[0-9a-zA-Z]{10}[1-9a])\z"
+_DIGIT_TEXT = pa.array(list(DIGITS), pa.large_string())
+_DIGIT_BYTES = pa.array(list(DIGITS), pa.binary(1))
 
 
 @overload
@@ -62,35 +67,40 @@ def decode_id(column: object, *, strict: bool = False) -> Any:
     return apply(partial(_decode, strict=strict), column, read_strings, pl.Int64(), may_fail=strict)
 
 
-def _encode(given: pl.Series, strict: bool) -> pl.Series:
-    ids = given.cast(pl.Int64, strict=False)
-    ids = ids.set(ids < 0, None)
+def _encode(given: pl.Series, strict: bool) -> pa.Array:
+    ids = _unless_negative(as_array(given.cast(pl.Int64, strict=False)))
     if strict and (row := first_refused(given, ids)) is not None:
         raise ValueError(f"no code for the id {given[row]}: ids run from 0 to {MAX_ID:,}")
 
-    digits = pl.Series(list(DIGITS))
-    places = [digits.gather(ids % BASE)]
-    while ((ids := ids // BASE) > 0).any():
-        places.append(digits.gather(ids % BASE).set(ids == 0, ""))
-    return pl.select(pl.concat_str(map(pl.lit, places))).to_series()
+    places: list[pa.Array] = []
+    while not places or pc.max(ids).as_py():
+        rest = pc.divide(ids, BASE)
+        places.append(_DIGIT_TEXT.take(pc.subtract(ids, pc.multiply(rest, BASE))))
+        ids = rest
+    padded = pc.binary_join_element_wise(*places, pa.scalar("", pa.large_string()))
+    return pc.ascii_rpad(pc.ascii_rtrim(padded, "0"), 1, "0")
 
 
-def _decode(given: pl.Series, strict: bool) -> pl.Series:
-    codes = valid_text(given)
-    codes = codes.set(~codes.str.contains(_ID_CODE), None)
-    values = {digit: value for value, digit in enumerate(DIGITS)} | {"": 0}
+def _decode(given: pl.Series, strict: bool) -> pa.Array:
+    text = valid_text(given)
+    codes = pc.if_else(pc.match_substring_regex(text, _ID_CODE), text, None)
+    width = pc.max(pc.binary_length(codes)).as_py() or 1
+    padded = pc.ascii_rpad(codes, width, "0").cast(pa.binary(width))
 
-    total = pl.zeros(len(codes), pl.UInt64, eager=True)
-    for place in reversed(range(MAX_CODE_LENGTH)):
-        if place == 0 or (codes.str.len_bytes() > place).any():
-            digit = codes.str.slice(place, 1)
-            total = total * BASE + digit.replace_strict(values, return_dtype=pl.UInt64)
-    ids = total.cast(pl.Int64, strict=False)
+    total = pa.scalar(0, pa.int64())
+    for place in reversed(range(width)):
+        digit = pc.index_in(pc.binary_slice(padded, place, place + 1), _DIGIT_BYTES)
+        total = pc.add(pc.multiply(total, BASE), digit)
+    ids = _unless_negative(total)  # A total past MAX_ID has wrapped.
 
     if strict and (row := first_refused(given, ids)) is not None:
         code = given.cast(pl.Binary)[row]
         raise ValueError(f"no id for the code '{redact(code)}': {_fault(code)}")
     return ids
+
+
+def _unless_negative(ids: pa.Array) -> pa.Array:
+    return pc.if_else(pc.less(ids, 0), None, ids)
 
 
 def _fault(code: bytes) -> str:

@@ -1,4 +1,8 @@
-"""Let a function of a Polars Series take an expression, a Series, an Arrow column or a list."""
+"""Let a function of a Polars Series take an expression, a Series, an Arrow column or a list.
+
+The functions compute with pyarrow, because most methods of a Series run a Polars query, which
+would deadlock a streaming join: see `urlnorm_df.polars`.
+"""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -7,11 +11,12 @@ from typing import Any
 
 import polars as pl
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from urlnorm_df.arrow import as_chunks
 from urlnorm_df.polars import map_rows, require_text
 
-Function = Callable[[pl.Series], pl.Series]
+Function = Callable[[pl.Series], pa.Array]
 
 MAX_ID = 2**63 - 1
 
@@ -28,16 +33,21 @@ def apply(
     if isinstance(column, str | pl.Expr):
         on_batch = partial(_on_batch, function=function, read=read, dtype=dtype)
         return map_rows(column, on_batch, dtype, may_fail=may_fail)
-    result = function(read(column))
+    result = pl.Series(function(read(column)))
     if isinstance(column, pl.Series):
         return result.alias(column.name)
-    return result.rechunk().to_arrow(compat_level=pl.CompatLevel.oldest())
+    return as_array(result)
 
 
 def _on_batch(
     batch: pl.Series, function: Function, read: Callable[[object], pl.Series], dtype: pl.DataType
 ) -> pl.Series:
-    return function(read(batch)).cast(dtype).alias(batch.name)
+    return pl.Series(batch.name, function(read(batch))).cast(dtype)
+
+
+def as_array(column: pl.Series) -> pa.Array:
+    """One Arrow array, of large strings rather than views, which pyarrow.compute cannot take."""
+    return column.rechunk().to_arrow(compat_level=pl.CompatLevel.oldest())
 
 
 def read_ids(column: Any) -> pl.Series:
@@ -86,13 +96,13 @@ def _as_series(chunk: pa.Array) -> pl.Series:
     return read_strings(pl.Series(chunk))
 
 
-def valid_text(strings: pl.Series) -> pl.Series:
-    """The values as a String Series, with null for those that are not UTF-8."""
-    raw = strings.cast(pl.Binary)
+def valid_text(strings: pl.Series) -> pa.Array:
+    """The values as large strings, with null for those that are not UTF-8."""
+    raw = as_array(strings.cast(pl.Binary))
     try:
-        return pl.Series(raw.to_arrow().cast(pa.large_string()))
+        return raw.cast(pa.large_string())
     except pa.ArrowInvalid:
-        return pl.Series([_decoded(value) for value in raw], dtype=pl.String)
+        return pa.array(map(_decoded, raw.to_pylist()), pa.large_string())
 
 
 def _decoded(value: bytes | None) -> str | None:
@@ -102,7 +112,9 @@ def _decoded(value: bytes | None) -> str | None:
         return None
 
 
-def first_refused(given: pl.Series, results: pl.Series) -> int | None:
+def first_refused(given: pl.Series, results: pa.Array) -> int | None:
     """The first row that had a value and got null."""
-    rows = (given.is_not_null() & results.is_null()).arg_true()
-    return rows[0] if len(rows) else None
+    if results.null_count == given.null_count():
+        return None
+    rows: list[int] = pc.indices_nonzero(results.is_null()).to_pylist()
+    return next(row for row in rows if given[row] is not None)

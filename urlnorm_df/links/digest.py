@@ -7,6 +7,8 @@ from itertools import count
 from typing import Any, overload
 
 import polars as pl
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from urlnorm_df.links.columns import apply, read_strings
 
@@ -57,7 +59,7 @@ def _code(word: int) -> str:
     return _PAIRS[word & 1023] + _PAIRS[word >> 10 & 1023] + _PAIRS[word >> 20 & 1023]
 
 
-def _digest_codes(urls: pl.Series) -> pl.Series:
-    # Polars splits a string column far faster than it builds a list column from Python lists.
+def _digest_codes(urls: pl.Series) -> pa.Array:
+    # Splitting a string column is faster than building a list column from Python lists.
     joined = [None if url is None else " ".join(_four_codes(url)) for url in urls.cast(pl.Binary)]
-    return pl.Series(joined, dtype=pl.String).str.split(" ")
+    return pc.split_pattern(pa.array(joined, pa.large_string()), " ")

@@ -12,7 +12,7 @@ from itertools import chain
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-import polars as pl
+import pyarrow as pa
 
 APPLICATION_ID = int.from_bytes(b"UNlk")
 SCHEMA_VERSION = 1
@@ -148,15 +148,16 @@ def url_of(db: sqlite3.Connection, code: str) -> str | None:
     return rows[0][0] if rows else None
 
 
-def find_links(db: sqlite3.Connection, wanted: Field, by: Field, values: pl.Series) -> pl.DataFrame:
+def find_links(
+    db: sqlite3.Connection, wanted: Field, by: Field, values: pa.Array
+) -> pa.RecordBatch:
     """The columns `by` and `wanted` of the links whose `by` is one of `values`."""
     found: dict[str, str] = {}
-    for part in _in_statements(values.sort().to_list()):
+    for part in _in_statements(values.sort().to_pylist()):
         marks = ",".join("?" * len(part))
         found.update(db.execute(f"SELECT {by}, {wanted} FROM links WHERE {by} IN ({marks})", part))
-    return pl.DataFrame(
-        [list(found), list(found.values())], {by: pl.String, wanted: pl.String}, orient="col"
-    )
+    schema = pa.schema({by: pa.large_string(), wanted: pa.large_string()})
+    return pa.record_batch([list(found), list(found.values())], schema=schema)
 
 
 def issued(db: sqlite3.Connection) -> int:
@@ -167,9 +168,9 @@ def advance_counter(db: sqlite3.Connection, ids: int) -> None:
     db.execute("UPDATE settings SET issued = issued + ?", [ids])
 
 
-def add_links(db: sqlite3.Connection, links: pl.DataFrame) -> None:
+def add_links(db: sqlite3.Connection, links: pa.RecordBatch) -> None:
     """Store each row's `code`, `url` and `page`. Index order and long statements halve the time."""
-    columns = (column.to_list() for column in links.sort("url").select("code", "url", "page"))
+    columns = links.sort_by("url").select(["code", "url", "page"]).to_pydict().values()
     for part in _in_statements(list(chain.from_iterable(zip(*columns, strict=True)))):
         rows = ",".join(["(?,?,?)"] * (len(part) // 3))
         # FAIL spares SQLite a journal for each statement; the transaction still rolls back whole.

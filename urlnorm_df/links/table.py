@@ -7,11 +7,13 @@ from pathlib import Path
 from typing import Any, overload
 
 import polars as pl
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from urlnorm_df.errors import suggest
 from urlnorm_df.links import addresses, digest, store
 from urlnorm_df.links.base62 import encode_id
-from urlnorm_df.links.columns import MAX_ID, apply, read_strings, valid_text
+from urlnorm_df.links.columns import MAX_ID, apply, as_array, read_strings, valid_text
 
 SCHEMES = ("counter", "digest")
 # Distinct URLs in one transaction. Other writers, such as a server's counts, wait for its end.
@@ -110,66 +112,67 @@ class LinkTable:
                 parts.append(pl.DataFrame(rows, _CLICKS_SCHEMA, orient="row"))
         return pl.concat(parts).sort("clicks", "url", descending=[True, False])
 
-    def _shorten(self, given: pl.Series, strict: bool) -> pl.Series:
+    def _shorten(self, given: pl.Series, strict: bool) -> pa.Array:
         urls = valid_text(given)
         pages = addresses.page_keys(given, urls, strict=strict)
-        rows = pl.DataFrame({"url": urls, "page": pages})
+        rows = pa.record_batch({"url": urls, "page": pages})
         by: store.Field = "page" if self.per_page else "url"
-        distinct = rows.drop_nulls().unique(by, keep="first", maintain_order=True)
+        first_rows = pc.index_in(rows[by].filter(pages.is_valid()).unique(), rows[by])
 
-        links = pl.DataFrame(schema={by: pl.String, "code": pl.String})
+        links = [pa.record_batch({by: urls[:0], "code": urls[:0]})]
         with store.connect(self.path) as db:
-            for batch in distinct.iter_slices(BATCH_ROWS):
+            for start in range(0, len(first_rows), BATCH_ROWS):
+                batch = rows.take(first_rows.slice(start, BATCH_ROWS))
                 with store.writing(db):
-                    links = links.vstack(self._find_or_add(db, batch, by))
-        return _mapped(rows[by], links, "code")
+                    links += self._find_or_add(db, batch, by)
+        return _mapped(rows[by], pa.concat_batches(links))
 
     def _find_or_add(
-        self, db: sqlite3.Connection, batch: pl.DataFrame, by: store.Field
-    ) -> pl.DataFrame:
+        self, db: sqlite3.Connection, batch: pa.RecordBatch, by: store.Field
+    ) -> list[pa.RecordBatch]:
         """The `by` and the code of each row, in any order."""
         known = store.find_links(db, "code", by, batch[by])
-        new = batch.join(known, on=by, how="anti", maintain_order="left")
-        if new.is_empty():
-            return known
+        new = batch.filter(pc.invert(pc.is_in(batch[by], known[by])))
+        if not new:
+            return [known]
         choose = self._count_codes if self.scheme == "counter" else _choose_digest_codes
-        new = new.with_columns(code=choose(db, new["url"]))
-        store.add_links(db, new if self.per_page else new.with_columns(page=None))
-        return known.vstack(new.select(by, "code"))
+        codes = choose(db, new["url"])
+        pages = new["page"] if self.per_page else pa.nulls(len(new))
+        store.add_links(db, pa.record_batch({"code": codes, "url": new["url"], "page": pages}))
+        return [known, pa.record_batch({by: new[by], "code": codes})]
 
-    def _count_codes(self, db: sqlite3.Connection, urls: pl.Series) -> pl.Series:
+    def _count_codes(self, db: sqlite3.Connection, urls: pa.Array) -> pa.Array:
         first = self.start + store.issued(db)
         if len(urls) > (left := MAX_ID + 1 - first):
             raise ValueError(f"{self.path} has {left:,} ids left, too few for {len(urls):,} URLs")
         store.advance_counter(db, len(urls))
-        return encode_id(pl.int_range(len(urls), eager=True) + first)
+        return encode_id(pa.array(range(first, first + len(urls)), pa.int64()))
 
-    def _expand(self, given: pl.Series, bare_codes: bool) -> pl.Series:
+    def _expand(self, given: pl.Series, bare_codes: bool) -> pa.Array:
         codes = addresses.find_codes(valid_text(given), self.base, bare_codes=bare_codes)
         with store.connect(self.path) as db:
-            links = store.find_links(db, "url", "code", codes.drop_nulls().unique())
-        targets = _mapped(codes.alias("code"), links, "url").cast(given.dtype)
-        return targets.zip_with(targets.is_not_null(), given)
+            links = store.find_links(db, "url", "code", codes.drop_null().unique())
+        return pc.coalesce(_mapped(codes, links), as_array(given))
 
 
-def _choose_digest_codes(db: sqlite3.Connection, urls: pl.Series) -> pl.Series:
+def _choose_digest_codes(db: sqlite3.Connection, urls: pa.Array) -> pa.Array:
     """For each URL in turn, its first candidate that is neither stored nor just chosen."""
-    codes = [digest.first_candidate(url) for url in urls]
-    taken = set(store.find_links(db, "url", "code", pl.Series(codes))["code"])
+    codes = [digest.first_candidate(url) for url in urls.to_pylist()]
+    taken = set(store.find_links(db, "url", "code", pa.array(codes))["code"].to_pylist())
     for row, code in enumerate(codes):
         if code in taken:
             codes[row] = next(
                 other
-                for other in digest.candidates(urls[row])
+                for other in digest.candidates(urls[row].as_py())
                 if other not in taken and not store.url_of(db, other)
             )
         taken.add(codes[row])
-    return pl.Series(codes)
+    return pa.array(codes, pa.large_string())
 
 
-def _mapped(values: pl.Series, links: pl.DataFrame, wanted: store.Field) -> pl.Series:
-    """`wanted` of the link that has each value in the column of the same name, else null."""
-    return values.to_frame().join(links, on=values.name, how="left", maintain_order="left")[wanted]
+def _mapped(values: pa.Array, links: pa.RecordBatch) -> pa.Array:
+    """The second column of the link that has each value in its first, else null."""
+    return links[1].take(pc.index_in(values, links[0]))
 
 
 def _check_options(scheme: str | None, start: int | None, per_page: bool | None) -> None:
