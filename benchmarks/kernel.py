@@ -73,6 +73,16 @@ def other_columns(frame: pl.DataFrame, rounds: int) -> None:
         )
 
 
+def rare_hosts_and_credentials(frame: pl.DataFrame, rounds: int) -> None:
+    print("Made-up columns of distinct URLs, against the same work on the given URLs:")
+    for what, url, work in [
+        ("keys of IPv6 hosts", "http://[2001:DB8:0:{:x}::{:x}]/a", un.keys("url", threads=1)),
+        ("parts with credentials", "http://u{}:p{}@example.com/a", un.parts("url", threads=1)),
+    ]:
+        odd = pl.DataFrame({"url": [url.format(*divmod(n, 1000)) for n in range(len(frame))]})
+        show(what, median_ratio(partial(frame.select, work), partial(odd.select, work), rounds))
+
+
 def threads(frame: pl.DataFrame, rounds: int) -> None:
     print("Two threads against one, each in a process of its own:")
     with tempfile.TemporaryDirectory() as folder, ExitStack() as stack:
@@ -144,6 +154,7 @@ def main() -> None:
     urls = repeated(read_urls(options.files) if options.files else adlog.urls(ROWS), ROWS)
     frame = pl.DataFrame({"url": urls})
     odd_columns(frame, options.rounds)
+    rare_hosts_and_credentials(frame, options.rounds)
     threads(frame, options.rounds)
     small_calls(urls, options.rounds)
     start_up(options.rounds)

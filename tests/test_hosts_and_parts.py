@@ -10,7 +10,7 @@ import pytest
 
 import urlnorm_df as un
 from tests.awkward_urls import awkward_url
-from tests.support import agreed_keys, agreed_task
+from tests.support import agreed_keys, agreed_task, run_python
 from urlnorm_df import kernel
 from urlnorm_df.arrow import url_parts
 from urlnorm_df.syntax import hosts
@@ -115,6 +115,11 @@ def test_parts():
             *PARTS.values()
         ]
     assert pl.DataFrame(un.arrow.parts(list(PARTS))).rows() == list(PARTS.values())
+
+
+def test_parts_of_the_first_url_that_a_process_reads():
+    code = "import urlnorm_df as un; print(un.arrow.parts(['http://a.jp/'])['username'][0])"
+    assert run_python(code).stdout == "None\n"
 
 
 def test_the_kernel_reads_credentials():

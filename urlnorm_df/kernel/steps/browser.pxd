@@ -84,8 +84,8 @@ cdef inline bint read_plain_authority(Span* rest, Url* url) noexcept nogil:
     """Take a host that needs no work and has no port or credentials, as nearly all are."""
     cdef Py_ssize_t size = run(rest[0], HOST_NAME)
     url.host = before(rest[0], size)
-    url.credentials.size = url.host_may_end_with_dot = 0
-    url.port = before(rest[0], 0)
+    url.host_may_end_with_dot = False
+    url.credentials = url.port = before(rest[0], 0)
     if not (has_at(rest[0], size, c'/') or ends_path(rest[0], size)):
         return False
     if not stands_as_written(url.host):

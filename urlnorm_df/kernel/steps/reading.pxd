@@ -55,9 +55,10 @@ cdef inline bint read_plain_url(Workspace* work, Span text, Page* page) noexcept
             return False
     split_after_path(tail, query_end, url)
     url.text, url.https, url.host = text, secure, before(rest, runs.host_end)
-    url.port, url.path = before(tail, 0), between(rest.start + runs.host_end, tail.start)
+    url.credentials = url.port = before(tail, 0)
+    url.path = between(rest.start + runs.host_end, tail.start)
     url.path_is_plain = True
-    url.credentials.size = url.host_may_end_with_dot = page.is_app_key = page.has_port = 0
+    url.host_may_end_with_dot = page.is_app_key = page.has_port = 0
     return True
 
 
