@@ -11,9 +11,8 @@ from urlnorm_df.formats import (
     OptionError,
     ReadOptions,
     WriteOptions,
-    find_files,
     locate,
-    refuse_overlap,
+    refuse_overwriting,
 )
 from urlnorm_df.formats.publishing import refuse_existing
 from urlnorm_df.formats.writing import output_format
@@ -44,14 +43,15 @@ def diff(
 
     INPUT is a file, a glob, a folder, or - for stdin. A profile is a built-in name or a rule file.
     """
-    _check_output(source, output, write)
+    refuse_overwriting([output], inputs=[source], profiles=[profile, against])
+    _check_output(output, write)
     result = make_diff(source, column, profile=profile, against=against, top=top, read=read)
     if output is not None:
         result.write_key_table(output, **asdict(write))
     show(result, source, as_json=as_json, err=output == "-")
 
 
-def _check_output(source: str, output: str | None, write: WriteOptions) -> None:
+def _check_output(output: str | None, write: WriteOptions) -> None:
     """Refuse now what would otherwise fail after the whole input was read."""
     if output is None:
         if write != WriteOptions():
@@ -59,5 +59,4 @@ def _check_output(source: str, output: str | None, write: WriteOptions) -> None:
         return
     place = locate(output)
     output_format(place, write, None)
-    refuse_overlap(find_files(source), place)
     refuse_existing(place, write.overwrite)

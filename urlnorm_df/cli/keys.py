@@ -32,9 +32,8 @@ from urlnorm_df.formats import (
     Place,
     ReadOptions,
     WriteOptions,
-    find_files,
     locate,
-    refuse_overlap,
+    refuse_overwriting,
 )
 from urlnorm_df.formats.places import identity
 from urlnorm_df.formats.publishing import publish, refuse_existing
@@ -103,7 +102,10 @@ def keys(
     INPUT is a file, a glob in quotes, a folder, a URI such as s3://bucket/logs, or - for stdin.
     A folder is mirrored file by file.
     """
-    summary_place = _summary_place(summary_file, source, output) if summary_file else None
+    summary_place = _summary_place(summary_file, output) if summary_file else None
+    refuse_overwriting(
+        [summary_place], inputs=[source], profiles=[options["profile"]], site_lists=[match]
+    )
     with ExitStack() as stack:
         watcher = stack.enter_context(Watcher(quiet, bar=output != "-" or not sys.stdout.isatty()))
         try:
@@ -177,7 +179,7 @@ def _explain(error: BaseException, watcher: Watcher) -> tuple[str, Exit]:
     return describe(error), exit_code(error)
 
 
-def _summary_place(file: str, source: str, output: str) -> Place:
+def _summary_place(file: str, output: str) -> Place:
     place, written = locate(file), locate(output)
     if place.is_stream or written.is_stream:
         if place.is_stream and written.is_stream:
@@ -185,8 +187,6 @@ def _summary_place(file: str, source: str, output: str) -> Place:
     elif identity(place) == identity(written):
         raise OptionError(f"--summary {place.name} is the output")
     refuse_existing(place, overwrite=True)
-    with suppress(FileNotFoundError):  # The run finds this too, and the summary then tells of it.
-        refuse_overlap(find_files(source), place)
     return place
 
 

@@ -68,7 +68,7 @@ def add_keys(
     input raises FormatError, a wrong option OptionError, an existing output FileExistsError, and
     bad rows InvalidURLError under `strict` or TooManyInvalidError under `max_invalid`.
     """
-    profile = Profile.load(profile)
+    rule_file, profile = profile, Profile.load(profile)
     try:
         options = Options.check(keys, profile, strict, threads, private_domains)
     except ValueError as error:
@@ -90,5 +90,6 @@ def add_keys(
         resume=resume,
         max_invalid=max_invalid,
         progress=progress or (lambda _: None),
+        rule_file=rule_file,
     )
     return job.run(find_files(locate(source, filesystem)), locate(destination, filesystem))

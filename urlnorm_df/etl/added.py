@@ -15,6 +15,8 @@ from urlnorm_df.errors import InvalidURLError, in_table
 from urlnorm_df.etl.summary import FileSummary
 from urlnorm_df.formats import OptionError, Source, choose_url_column, column_of
 from urlnorm_df.formats.columns import has_column, loosely, with_columns, with_fields
+from urlnorm_df.formats.provenance import Origin, as_entries, origins
+from urlnorm_df.rules import Profile
 from urlnorm_df.sites import MATCH_COLUMN, SiteList
 from urlnorm_df.version import __version__
 
@@ -105,10 +107,15 @@ class AddedColumns:
                 )
         return bound
 
-    def schema(self, before: pa.Schema) -> pa.Schema:
+    def schema(self, source: Source) -> pa.Schema:
         """Replaced columns keep their places, and the others go last."""
-        after = with_fields(before, self.fields)
-        return after.with_metadata({**(before.metadata or {}), **_encoded(self.provenance())})
+        made = dict.fromkeys(self.names, _origin(self.options.profile))
+        if self.sites is not None:
+            matches = [prefix + MATCH_COLUMN for prefix in self.prefixes.values()]
+            made |= dict.fromkeys(matches, _origin(self.sites.profile))
+        entries = _encoded(self.provenance()) | as_entries(origins(source) | made)
+        after = with_fields(source.schema, self.fields)
+        return after.with_metadata((source.schema.metadata or {}) | entries)
 
     def add_to(
         self, batches: Iterator[pa.RecordBatch], schema: pa.Schema, figures: FileSummary
@@ -152,6 +159,10 @@ def _find_urls(source: Source, earlier: str | None) -> str:
             "choose with --column"
         )
     return found
+
+
+def _origin(profile: Profile) -> Origin:
+    return Origin(profile.name, profile.fingerprint)
 
 
 def _encoded(texts: Mapping[str, str]) -> dict[bytes, bytes]:

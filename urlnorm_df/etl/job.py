@@ -21,6 +21,7 @@ from urlnorm_df.formats import (
     Source,
     WriteOptions,
     open_source,
+    refuse_overwriting,
     write_batches,
 )
 from urlnorm_df.formats.model import parse_name
@@ -28,6 +29,8 @@ from urlnorm_df.formats.parquet import RECEIPT_KEY
 from urlnorm_df.formats.places import Listing
 from urlnorm_df.formats.publishing import clear_partials, refuse_existing
 from urlnorm_df.formats.writing import output_format
+from urlnorm_df.rules import ProfileLike
+from urlnorm_df.sites import file_of
 
 Batches = Iterator[pa.RecordBatch]
 
@@ -44,6 +47,7 @@ class Job:
     resume: bool
     max_invalid: float | None
     progress: Callable[[Summary], None]
+    rule_file: ProfileLike | None = None
     _last_column: str | None = None
     _started: float = field(default_factory=time.perf_counter)
 
@@ -53,6 +57,11 @@ class Job:
 
     def run(self, listing: Listing, destination: Place) -> Summary:
         tasks = plan(listing, destination, self.write)
+        refuse_overwriting(
+            [task.output for task in tasks],
+            profiles=[self.rule_file],
+            site_lists=[None if self.added.sites is None else file_of(self.added.sites)],
+        )
         if self.resume and not all(map(_can_resume, tasks)):
             raise OptionError("--resume needs files, not a pipe, as both input and output")
         # Every refusal comes before the first write.
@@ -138,7 +147,7 @@ class Job:
             figures.notes = source.notes
             bound = self.added.bind(source, self._last_column)
             self._last_column = next(iter(bound.prefixes))
-            schema, kind = bound.schema(source.schema), self._format(task, source.format)
+            schema, kind = bound.schema(source), self._format(task, source.format)
 
             def staged(batches: Batches) -> Batches:
                 # A thread that waits on a pipe could not be stopped.

@@ -9,10 +9,10 @@ from urlnorm_df.formats import (
     Place,
     WriteOptions,
     find_files,
-    refuse_overlap,
+    refuse_overwriting,
 )
 from urlnorm_df.formats.model import counted, parse_name
-from urlnorm_df.formats.places import Listing, identity
+from urlnorm_df.formats.places import Listing
 
 
 class Task(NamedTuple):
@@ -29,21 +29,18 @@ class Task(NamedTuple):
 
 
 def plan(listing: Listing, destination: Place, write: WriteOptions) -> list[Task]:
-    refuse_overlap(listing, destination)
+    refuse_overwriting([destination], inputs=[listing])
     if not _is_mirror(listing, destination):
         return [Task(listing, destination, mirrored=False)]
     if destination.exists() and not destination.is_folder():
         raise OptionError(f"the output {destination.name} is a file, but the input needs a folder")
-    inputs = {identity(place) for place in listing.files.values()}
     tasks: dict[str, Task] = {}
     for name, place in listing.files.items():
         output = destination.child(_output_name(name, write))
-        refuse_overlap(listing._replace(files={}), output)
-        if identity(output) in inputs:
-            raise OptionError(f"the output {output.name} is an input")
         if rival := tasks.get(output.path):
             raise OptionError(f"{rival.input_name} and {place.name} would both be {output.name}")
         tasks[output.path] = Task(Listing(None, {name: place}), output, mirrored=True)
+    refuse_overwriting([task.output for task in tasks.values()], inputs=[listing])
     return list(tasks.values())
 
 

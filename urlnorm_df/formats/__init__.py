@@ -11,9 +11,11 @@
 A source is a file, a glob, a folder, a URI that pyarrow knows, or `-` for stdin. A destination is a
 file, a URI or `-`, and appears whole or not at all. Broken data raises FormatError, a choice that
 the caller must make or mend raises OptionError, and an existing output raises FileExistsError.
+A command that writes first gives its outputs, and all that it reads, to `refuse_overwriting`.
 """
 
 from urlnorm_df.formats.columns import choose_url_column, column_of
+from urlnorm_df.formats.guarding import refuse_overlap, refuse_overwriting
 from urlnorm_df.formats.joining import open_source
 from urlnorm_df.formats.model import (
     READ_FORMATS,
@@ -24,7 +26,8 @@ from urlnorm_df.formats.model import (
     Source,
     WriteOptions,
 )
-from urlnorm_df.formats.places import Place, PlaceLike, find_files, locate, refuse_overlap
+from urlnorm_df.formats.places import Place, PlaceLike, find_files, locate
+from urlnorm_df.formats.provenance import fingerprint_of
 from urlnorm_df.formats.reading import open_file
 from urlnorm_df.formats.writing import write_batches
 
@@ -41,9 +44,11 @@ __all__ = [
     "choose_url_column",
     "column_of",
     "find_files",
+    "fingerprint_of",
     "locate",
     "open_file",
     "open_source",
     "refuse_overlap",
+    "refuse_overwriting",
     "write_batches",
 ]

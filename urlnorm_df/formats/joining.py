@@ -6,7 +6,8 @@ from contextlib import contextmanager, suppress
 import pyarrow as pa
 
 from urlnorm_df.formats.model import FormatError, ReadOptions, Source
-from urlnorm_df.formats.places import Listing, PlaceLike, find_files
+from urlnorm_df.formats.places import Listing, Place, PlaceLike, find_files
+from urlnorm_df.formats.provenance import as_entries, fingerprint_of, origins
 from urlnorm_df.formats.reading import open_file
 from urlnorm_df.formats.retyping import TEXT_TYPES
 
@@ -47,12 +48,34 @@ def open_source(
         yield Source(
             first.name,
             first.format,
-            first.schema,
+            _with_shared_origins(first, places[1:], options, wanted, notes),
             batches(),
             notes,
             share_read=lambda: done / len(places),
             parquet_options=first.parquet_options,
         )
+
+
+def _with_shared_origins(
+    first: Source,
+    others: list[Place],
+    options: ReadOptions | None,
+    wanted: Sequence[str],
+    notes: list[str],
+) -> pa.Schema:
+    """The first file's schema, which names a column's profile only if all files agree on it."""
+    shared = claimed = origins(first)
+    for place in others:
+        if shared:
+            with open_file(place, options, wanted=wanted) as other:
+                shared = {
+                    n: o for n, o in shared.items() if fingerprint_of(other, n) == o.fingerprint
+                }
+    entries = first.schema.metadata or {}
+    if mixed := [name for name in claimed if name not in shared]:
+        notes.append(f"the files do not name one profile for the keys in {mixed}")
+        entries = {key: text for key, text in entries.items() if not key.startswith(b"urlnorm.")}
+    return first.schema.with_metadata(entries | as_entries(shared)) if claimed else first.schema
 
 
 def _conformed(other: Source, first: Source) -> Iterator[pa.RecordBatch]:

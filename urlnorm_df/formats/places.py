@@ -76,6 +76,16 @@ class Listing(NamedTuple):
         partitioned = any("=" in posixpath.dirname(name) for name in self.files)
         return ["one output does not keep the values in partition folders' names"] * partitioned
 
+    def would_hold(self, place: Place) -> bool:
+        """Whether reading the source again would come upon this place."""
+        if self.root is None:
+            return False
+        above, parts = identity(self.root), identity(place)
+        inside = parts[len(above) :]
+        return parts[: len(above)] == above and (
+            not inside or _matches(inside, self.pattern.split("/"))
+        )
+
 
 def locate(where: PlaceLike, filesystem: FileSystem = None) -> Place:
     if isinstance(where, Place):
@@ -165,20 +175,6 @@ def _is_data(name: str) -> bool:
         part.startswith((".", "~$")) or (part.startswith("_") and "=" not in part)
         for part in name.split("/")
     )
-
-
-def refuse_overlap(listing: Listing, destination: Place) -> None:
-    """Refuse an output that is an input, or that reading the source again would take for one."""
-    if destination.is_stream or destination.is_device:
-        return
-    output, root = identity(destination), listing.root
-    if any(identity(file) == output for file in listing.files.values() if not file.is_stream):
-        raise OptionError(f"the output {destination.name} is the input")
-    if root is None or output[: len(above := identity(root))] != above:
-        return
-    inside = output[len(above) :]
-    if not inside or _matches(inside, listing.pattern.split("/")):
-        raise OptionError(f"the output {destination.name} is the input or lies inside it")
 
 
 def identity(place: Place) -> tuple[str, ...]:

@@ -11,7 +11,7 @@ from urlnorm_df import formats
 from urlnorm_df.formats import OptionError, PlaceLike, ReadOptions, Source, WriteOptions
 from urlnorm_df.formats.columns import with_columns, with_fields
 from urlnorm_df.formats.model import VERBATIM
-from urlnorm_df.formats.places import Listing, identity
+from urlnorm_df.formats.places import Listing
 from urlnorm_df.formats.writing import output_format
 from urlnorm_df.links.columns import read_strings
 from urlnorm_df.links.table import BATCH_ROWS, LinkTable
@@ -98,7 +98,7 @@ def write_clicks(
     table: LinkTable, destination: PlaceLike, *, write: WriteOptions | None = None
 ) -> Run:
     """Write `table.clicks()`. The run's `links` counts those that were clicked."""
-    _refuse_table_as_output(table, destination)
+    formats.refuse_overwriting([destination], link_tables=[table.path])
     clicks = table.clicks()
     rows = clicks.to_arrow()
     formats.write_batches(destination, rows.schema, rows.to_batches(BATCH_ROWS), write)
@@ -118,19 +118,11 @@ def _open(
     """The source, if it may be copied to the destination. Its notes go to `run` at the end."""
     listing = source if isinstance(source, Listing) else formats.find_files(source)
     output = formats.locate(destination)
-    formats.refuse_overlap(listing, output)
-    _refuse_table_as_output(table, output)
+    formats.refuse_overwriting([output], inputs=[listing], link_tables=[table.path])
     verbatim = output_format(output, write or WriteOptions(), "jsonl") == "jsonl"
     with formats.open_source(listing, read, wanted=wanted, verbatim=verbatim) as opened:
         yield opened
         run.notes = opened.notes + listing.joining_notes()
-
-
-def _refuse_table_as_output(table: LinkTable, destination: PlaceLike) -> None:
-    output = formats.locate(destination)
-    parts = [formats.locate(f"{table.path.resolve()}{end}") for end in ("", "-wal", "-shm")]
-    if not output.is_stream and identity(output) in map(identity, parts):
-        raise OptionError(f"the output {output.name} is the link table")
 
 
 def _refuse_code_as_header(table: LinkTable, source: Source) -> None:

@@ -5,6 +5,7 @@ import os
 import stat
 import time
 from collections.abc import Mapping
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -92,6 +93,19 @@ def read_chain(name: str, folder: Path, seen: tuple[Path, ...] = ()) -> Chain:
     layer = Layer(origin, _parse(source.content, printable(origin)))
     layers, sources = extend(layer, path.parent, (*seen, path))
     return layers, sources if is_built_in else (*sources, source)
+
+
+def chain_paths(name: str) -> list[Path]:
+    """A rule file and those that it extends, as far as they can be followed if one is broken."""
+    paths: list[Path] = []
+    with suppress(OSError, ValueError, RuntimeError, TypeError):
+        while name not in BUILT_IN and len(paths) < MAX_CHAIN:
+            folder = paths[-1].parent if paths else Path()
+            paths.append((folder / Path(name).expanduser()).resolve())
+            name = _parse(Source(paths[-1]).content, name).get("extends", DEFAULT)
+            if name == NOTHING:
+                break
+    return paths
 
 
 def _files_beside(name: str, path: Path) -> list[str]:

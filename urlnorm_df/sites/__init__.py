@@ -40,6 +40,7 @@ class SiteList:
     profile: Profile
     # Each unusable entry: its `position` among the entries from 1, the `entry` and `reason`.
     rejected: pl.DataFrame
+    _file: str | os.PathLike[str] | None = None
 
     def __init__(
         self,
@@ -51,6 +52,7 @@ class SiteList:
     ) -> None:
         typed: Sequence[str | bytes | None]
         if isinstance(entries, str | os.PathLike):
+            self._file = entries
             typed = read_list(entries, column)
         elif column is not None:
             raise ValueError("column picks from a file; with a column of entries, leave it out")
@@ -104,6 +106,11 @@ class SiteList:
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _unpickle, (pickle.dumps((self._index.texts, self.profile, self.rejected)),)
+
+
+def file_of(sites: SiteList) -> str | os.PathLike[str] | None:
+    """The file that a list was read from, if it was."""
+    return sites._file
 
 
 def _as_list(values: object) -> Sequence[str | bytes | None]:

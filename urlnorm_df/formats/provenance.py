@@ -1,0 +1,65 @@
+"""Which rules made each key column, as plain text in a Parquet footer or an Arrow schema.
+
+    urlnorm.column.ref_n1url.profile        web
+    urlnorm.column.ref_n1url.fingerprint    16 hex digits
+
+`urlnorm.profile` and `urlnorm.fingerprint` name the last run. They are all that 0.1.0 wrote.
+"""
+
+import json
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from urlnorm_df.definition import COLUMNS
+from urlnorm_df.formats.model import Source
+from urlnorm_df.formats.parquet import RECEIPT_KEY
+
+Entries = Mapping[bytes, bytes]
+
+_COLUMN = "urlnorm.column."
+
+
+class Origin(NamedTuple):
+    profile: str
+    fingerprint: str
+
+
+def fingerprint_of(source: Source, column: str) -> str | None:
+    """The fingerprint of the profile that made a key column, or None if the file does not tell."""
+    origin = origins(source).get(column)
+    return None if origin is None else origin.fingerprint
+
+
+def origins(source: Source) -> dict[str, Origin]:
+    """The key columns whose origin the file tells."""
+    entries, names = {**(source.schema.metadata or {}), **source.footer}, source.schema.names
+    if any(key.startswith(_COLUMN.encode()) for key in entries):
+        found = {name: _read(entries, f"{_COLUMN}{name}.") for name in names}
+    else:
+        found = dict.fromkeys(_made_by_last_run(entries, names), _read(entries, "urlnorm."))
+    return {name: origin for name, origin in found.items() if origin}
+
+
+def as_entries(columns: Mapping[str, Origin]) -> dict[bytes, bytes]:
+    return {
+        f"{_COLUMN}{name}.{part}".encode(): value.encode()
+        for name, origin in columns.items()
+        for part, value in origin._asdict().items()
+    }
+
+
+def _read(entries: Entries, start: str) -> Origin | None:
+    parts = [entries.get(f"{start}{part}".encode()) for part in Origin._fields]
+    texts = [part.decode(errors="replace") for part in parts if part is not None]
+    return Origin(*texts) if len(texts) == len(parts) else None
+
+
+def _made_by_last_run(entries: Entries, names: list[str]) -> list[str]:
+    """A run gives each column of URLs one prefix. More prefixes than that show an earlier run."""
+    prefixes = {n: n.removesuffix(key) for n in names for key in COLUMNS if n.endswith(key)}
+    try:
+        keyed = len(json.loads(entries[RECEIPT_KEY.encode()])["figures"]["invalid"])
+    except (ValueError, LookupError, TypeError):
+        keyed = 0
+    # The receipt of a file with no rows names no column.
+    return list(prefixes) if len(set(prefixes.values())) <= max(keyed, 1) else []
