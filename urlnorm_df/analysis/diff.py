@@ -1,7 +1,7 @@
 """What a change of profile does to the keys of a column."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
@@ -11,8 +11,9 @@ import polars as pl
 
 from urlnorm_df.analysis.causes import Key, cause
 from urlnorm_df.analysis.display import Result, Section, as_text, records
+from urlnorm_df.analysis.ranking import HashedLeaders, Leaders, compact
 from urlnorm_df.analysis.source import Source, UrlColumn, check_top
-from urlnorm_df.analysis.tally import Leaders, Tally, among, compact, count
+from urlnorm_df.analysis.tally import Spool, Tally, among, count, grouped
 from urlnorm_df.formats import PlaceLike, ReadOptions, WriteOptions, write_batches
 from urlnorm_df.frames import with_keys
 from urlnorm_df.rules import Profile, ProfileLike
@@ -24,6 +25,7 @@ EXPLAINED = 100
 SHOWN_MEMBERS = 3
 
 _LEVELS: dict[str, Key] = {"page": "n1url", "site": "n2url"}
+_SIDES = "old", "new"
 _OLD, _NEW = pl.col("old"), pl.col("new")
 _CHANGES = {
     "changed": _OLD != _NEW,
@@ -48,7 +50,7 @@ class Diff(Result):
     merges: pl.DataFrame
     splits: pl.DataFrame
     notes: tuple[str, ...]
-    _moves: Tally
+    _urls: Spool
     # For each level, the sorted hashes of the old keys that have more than one outcome.
     _forks: tuple[pl.Series, ...]
 
@@ -77,14 +79,23 @@ class Diff(Result):
         write_batches(destination, first.schema, batches, options, footer=footer.copy)
 
     def _key_table_parts(self) -> Iterator[pl.DataFrame]:
+        """From the URLs again: the table is grouped by the keys' text, and not by hashes."""
+        # `momentum` puts a few odd spellings of one page on different sites.
+        moves = Tally(*KEY_COLUMNS[:2], then=KEY_COLUMNS[2:], least=["page", "site"])
         has_keys = pl.col("old_n1url").is_not_null() | pl.col("new_n1url").is_not_null()
-        for moves in self._moves:
-            part = moves.filter(has_keys).select(*KEY_COLUMNS, "rows").sort(KEY_COLUMNS[:2])
-            pages, sites = part["old_n1url"], part["old_n2url"]
-            on_two_sites = pages.is_duplicated() & pages.is_not_null()
-            yield part.with_columns(
-                page_forks=among(pages.hash(), self._forks[0]) | on_two_sites,
-                site_forks=among(sites.hash(), self._forks[1]),
+        for urls in self._urls:
+            keys = ["n1url", "n2url", "n1hash", "n2hash"]
+            urls = with_keys(urls, "url", keys=keys, prefix="old_", profile=self.old)
+            urls = with_keys(urls, "url", prefix="new_", profile=self.new).filter(has_keys)
+            moves.add(
+                urls.select(*KEY_COLUMNS, rows=count(1), page="old_n1hash", site="old_n2hash")
+            )
+        for part in moves:
+            part = part.sort(KEY_COLUMNS[:2])
+            on_two_sites = part["page"].is_duplicated() & part["page"].is_not_null()
+            yield part.drop("page", "site").with_columns(
+                page_forks=among(part["page"], self._forks[0]) | on_two_sites,
+                site_forks=among(part["site"], self._forks[1]),
             )
 
     def to_dict(self) -> dict[str, Any]:
@@ -127,40 +138,22 @@ def diff(
     """
     check_top(top)
     old, new = Profile.load(profile), Profile.load(against)
-    # `momentum` puts a few odd spellings of one page on different sites.
-    moves = Tally(*KEY_COLUMNS[:2], then=KEY_COLUMNS[2:], least=["url"])
-    urls = UrlColumn(source, column, read)
+    pages, sites = (Tally("old", then=["new"], least=["url"]) for _ in _LEVELS)
+    urls, kept = UrlColumn(source, column, read), Spool()
     for batch in urls:
-        batch = with_keys(batch, "url", prefix="old_", profile=old)
-        moves.add(with_keys(batch, "url", prefix="new_", profile=new))
+        kept.add(batch.select("url"))
+        for prefix, rules in ("old_", old), ("new_", new):
+            batch = with_keys(batch, "url", keys=["n1hash", "n2hash"], prefix=prefix, profile=rules)
+        pages.add(batch.select("rows", "url", old="old_n1hash", new="new_n1hash"))
+        sites.add(batch.select("rows", "url", old="old_n2hash", new="new_n2hash"))
 
-    # A pair of pages is in one part of `moves`, but a pair of sites may be in all of them.
-    pages, sites = _Pairs(moves, "n1url"), Tally("old", "new", least=["url"])
-    for part in _Pairs(moves, "n2url"):
-        sites.add(part)
     levels = [
-        _Level("page", old, new, top).compare(pages),
-        _Level("site", old, new, top).compare(sites),
+        _Level("page", old, new, top, Spool(pages)).compare(),
+        _Level("site", old, new, top, Spool(sites)).compare(),
     ]
     *frames, forks = zip(*levels, strict=True)
     summary, examples, merges, splits = map(pl.concat, frames)
-    return Diff(old, new, summary, examples, merges, splits, urls.notes, moves, forks)
-
-
-@dataclass
-class _Pairs:
-    """One key's columns of the moves, as `old` and `new`. It can be read more than once."""
-
-    moves: Tally
-    key: Key
-
-    def __iter__(self) -> Iterator[pl.DataFrame]:
-        for part in self.moves:
-            pairs = part.select("rows", "url", old=f"old_{self.key}", new=f"new_{self.key}")
-            if pairs.select("old", "new").hash_rows().n_unique() < pairs.height:
-                merged = pairs.group_by("old", "new").agg(pl.col("rows").sum(), pl.col("url").min())
-                pairs = merged.select(pairs.columns)
-            yield pairs
+    return Diff(old, new, summary, examples, merges, splits, urls.notes, kept, forks)
 
 
 class _Findings(NamedTuple):
@@ -179,100 +172,105 @@ class _Level:
     old: Profile
     new: Profile
     top: int
+    # Each pair of hashes once, with its `rows` and its first `url`. An old key is in one frame.
+    pairs: Spool
 
-    def compare(self, pairs: Iterable[pl.DataFrame]) -> _Findings:
+    def compare(self) -> _Findings:
         totals = Counter(dict.fromkeys(("rows", *_CHANGES), 0))
         changes = {
             change: Leaders(max(EXPLAINED, self.top), ["rows"], ["shuffled"]) for change in _CHANGES
         }
-        by_side = {"old": Tally("old"), "new": Tally("new")}
-        for part in pairs:
+        splits, merges = (HashedLeaders(self.top, ["keys", "rows"], side) for side in _SIDES)
+        new_keys, forks = Tally("new"), []
+        for part in self.pairs:
             totals["rows"] += int(part["rows"].sum())
             for change, test in _CHANGES.items():
                 changed = part.filter(test)
                 totals[change] += int(changed["rows"].sum())
                 # Ties by name would take every example from one host.
                 changes[change].add(changed.with_columns(shuffled=pl.col("url").hash()))
-            for side, other in (("old", "new"), ("new", "old")):
-                has_key = pl.col(other).is_not_null()
-                counts = part.drop_nulls(side).select(
-                    side, pairs=count(1), keys=has_key.cast(pl.Int64), rows=pl.col("rows") * has_key
-                )
-                by_side[side].add(counts)
+            old_keys = grouped(_outcomes(part, "old", "new"), "old", pl.all().sum())
+            totals["old_keys"] += old_keys.height
+            splits.add(old_keys.filter(pl.col("keys") > 1))
+            forks.append(old_keys.filter(pl.col("pairs") > 1)["old"])
+            new_keys.add(_outcomes(part, "new", "old").drop("pairs"))
+        for part in new_keys:
+            totals["new_keys"] += part.height
+            merges.add(part.filter(pl.col("keys") > 1))
 
-        old_keys, splits = self._groups(by_side["old"], "old")
-        new_keys, merges = self._groups(by_side["new"], "new")
-        forks = (part.filter(pl.col("pairs") > 1)["old"].hash() for part in by_side["old"])
         summary = {
             "level": self.name,
             "rows": totals["rows"],
             **{f"rows_{change}": totals[change] for change in _CHANGES},
-            "old_keys": old_keys,
-            "new_keys": new_keys,
+            "old_keys": totals["old_keys"],
+            "new_keys": totals["new_keys"],
             "merges": merges.seen,
             "splits": splits.seen,
         }
         return _Findings(
             pl.DataFrame([summary]),
             self._examples(changes),
-            self._with_members(merges.frame, pairs, "new", "old"),
-            self._with_members(splits.frame, pairs, "old", "new"),
-            pl.concat(forks).sort(),
+            self._with_members(merges, "new", "old"),
+            self._with_members(splits, "old", "new"),
+            pl.concat(forks, rechunk=True).sort(),
         )
+
+    def _spelled(self, pairs: pl.DataFrame) -> pl.DataFrame:
+        """With the text of the keys, as `old_key` and `new_key`."""
+        key = _LEVELS[self.name]
+        for side, profile in zip(_SIDES, (self.old, self.new), strict=True):
+            pairs = with_keys(pairs, "url", keys=key, profile=profile).rename({key: f"{side}_key"})
+        return pairs
 
     def _cause(self, url: bytes) -> str:
         return cause(url, _LEVELS[self.name], self.old, self.new)
 
-    def _groups(self, keys: Tally, side: str) -> tuple[int, Leaders]:
-        """How many keys this side has, and those that stand for several of the other side's."""
-        total, groups = 0, Leaders(self.top, ["keys", "rows"], [side])
-        for part in keys:
-            total += part.height
-            groups.add(part.filter(pl.col("keys") > 1))
-        return total, groups
-
     def _examples(self, changes: dict[str, Leaders]) -> pl.DataFrame:
         """The commonest change that each rule makes, then the next of each, and so on."""
+        shown = "rows", "url", "old_key", "new_key"
         rows = [
             (self.name, change, rows, as_text(url), old, new, self._cause(url))
             for change, leaders in changes.items()
-            for rows, url, old, new in leaders.frame.select("rows", "url", "old", "new").rows()
+            for rows, url, old, new in self._spelled(leaders.frame).select(shown).rows()
         ]
         examples = pl.DataFrame(rows, schema=_EXAMPLES, orient="row")
         turn = pl.int_range(pl.len()).over("rule")
         return examples.sort(turn, "rows", "url", descending=[False, True, False]).head(self.top)
 
-    def _with_members(
-        self, groups: pl.DataFrame, pairs: Iterable[pl.DataFrame], side: str, other: str
-    ) -> pl.DataFrame:
+    def _with_members(self, groups: HashedLeaders, side: str, other: str) -> pl.DataFrame:
         """Each group with its commonest keys on the other side, and a URL whose key changed."""
-        members = _members(groups[side], pairs, other)
-        rows = []
-        for key, keys, total in groups.select(side, "keys", "rows").rows():
-            shown = members[key,]
-            url = shown.filter(_OLD != _NEW)["url"][0]
-            others = shown[other].to_list()
-            rows.append((self.name, key, keys, total, others, as_text(url), self._cause(url)))
         schema: dict[str, Any] = {
             **dict.fromkeys(("level", side), pl.String),
             **dict.fromkeys(("keys", "rows"), pl.Int64),
             other: pl.List(pl.String),
             **dict.fromkeys(("url", "rule"), pl.String),
         }
+        if not groups.seen:
+            return pl.DataFrame(schema=schema)
+        leaders = groups.named(self.pairs, f"{side}_key", self._spelled)
+        members = self._members(leaders[side], other)
+        rows = []
+        for hashed, key, keys, total in leaders.select(side, f"{side}_key", "keys", "rows").rows():
+            shown = members[hashed,]
+            url = shown.filter(_OLD != _NEW)["url"][0]
+            others = shown[f"{other}_key"].to_list()
+            rows.append((self.name, key, keys, total, others, as_text(url), self._cause(url)))
         return pl.DataFrame(rows, schema=schema, orient="row")
 
+    def _members(self, keys: pl.Series, other: str) -> dict[tuple[Any, ...], pl.DataFrame]:
+        """The commonest pairs that each of these keys is in."""
 
-def _members(
-    keys: pl.Series, pairs: Iterable[pl.DataFrame], other: str
-) -> dict[tuple[Any, ...], pl.DataFrame]:
-    """The commonest pairs that each of these keys is in."""
+        def commonest(members: pl.DataFrame) -> pl.DataFrame:
+            ranked = members.sort("rows", f"{other}_key", descending=[True, False])
+            return compact(ranked.group_by(keys.name, maintain_order=True).head(SHOWN_MEMBERS))
 
-    def commonest(members: pl.DataFrame) -> pl.DataFrame:
-        ranked = members.sort("rows", other, descending=[True, False])
-        return compact(ranked.group_by(keys.name, maintain_order=True).head(SHOWN_MEMBERS))
+        is_member = pl.col(keys.name).is_in(keys.implode()) & pl.col(other).is_not_null()
+        found = pl.concat(commonest(self._spelled(part.filter(is_member))) for part in self.pairs)
+        return commonest(found).partition_by(keys.name, as_dict=True)
 
-    if keys.is_empty():
-        return {}
-    is_member = pl.col(keys.name).is_in(keys.implode()) & pl.col(other).is_not_null()
-    found = pl.concat(commonest(part.filter(is_member)) for part in pairs)
-    return commonest(found).partition_by(keys.name, as_dict=True)
+
+def _outcomes(pairs: pl.DataFrame, side: str, other: str) -> pl.DataFrame:
+    """What each pair adds to the counts of its key on one side."""
+    has_key = pl.col(other).is_not_null()
+    counts = {"pairs": count(1), "keys": has_key.cast(pl.Int64), "rows": pl.col("rows") * has_key}
+    return pairs.select(side, **counts).drop_nulls(side)

@@ -6,8 +6,9 @@ from typing import Any
 import polars as pl
 
 from urlnorm_df.analysis.display import Result, Section, records
+from urlnorm_df.analysis.ranking import HashedLeaders, Leaders
 from urlnorm_df.analysis.source import Source, UrlColumn, check_top
-from urlnorm_df.analysis.tally import Leaders, Tally, count
+from urlnorm_df.analysis.tally import Spool, Tally, count, grouped
 from urlnorm_df.analysis.trackers import TrackerSearch
 from urlnorm_df.errors import printable, redact
 from urlnorm_df.formats import ReadOptions
@@ -16,6 +17,7 @@ from urlnorm_df.rules import Profile, ProfileLike, rules_of
 
 # A `#` before `/` or `!`, also as a wrapper escapes them.
 _MAY_HOLD_ROUTE = r"(?i)(?:#|%(?:25)*23)[\t\r\n]*[/!%]"
+_ROWS = pl.col("rows").sum()
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -85,75 +87,68 @@ def report(
     check_top(top)
     survey = _Survey(Profile.load(profile), top)
     urls = UrlColumn(source, column, read)
-    for part in _distinct(urls):
-        survey.add(part)
+    for batch in urls:
+        survey.add(batch)
     return survey.finish(urls.notes)
 
 
-def _distinct(urls: UrlColumn) -> Tally:
-    distinct = Tally("url")
-    for batch in urls:
-        distinct.add(batch)
-    return distinct
-
-
 class _Survey:
-    """Takes each distinct URL once, with its number of rows."""
+    """Counts by hashes, and keeps the keys' text aside to name the few that are shown."""
 
     def __init__(self, profile: Profile, top: int) -> None:
         self.profile, self.top = profile, top
-        self.rows = self.urls = 0
+        self.rows = 0
         # `momentum` puts a few odd spellings of one page on different sites.
-        self.pages = Tally("n1url", then=["n2url"])
+        self.urls = Tally("n1hash", then=["n2hash", "url"])
+        self.page_names, self.site_names = Spool(), Spool()
         self.routes = Tally("n1url", "route")
-        self.reasons = Tally("reason")
-        self.refused: dict[str, Leaders] = {}
+        self.refused = Tally("reason", "url")
+        self.search = TrackerSearch()
         self.with_routes = profile
         if rules_of(profile).fragments == "drop":
             self.with_routes = Profile({"extends": profile, "fragments": "routes"})
 
     def add(self, urls: pl.DataFrame) -> None:
-        self.rows += int(urls["rows"].sum())
-        self.urls += urls["url"].count()
-        keyed = with_keys(urls, "url", keys=["n1url", "n2url", "url_error"], profile=self.profile)
-        has_keys = pl.col("n1url").is_not_null()
-        self.pages.add(keyed.filter(has_keys).select("n1url", "n2url", "rows", urls=count(1)))
-        self._add_routes(keyed.filter(has_keys))
-        self._add_refused(keyed.filter(~has_keys))
+        self.rows += urls.height
+        keys = ["n1url", "n2url", "n1hash", "n2hash", "url_error"]
+        keyed = with_keys(urls, "url", keys=keys, profile=self.profile)
+        refused = keyed.filter(pl.col("n1hash").is_null())
+        reason = pl.col("url_error").fill_null("null")
+        self.refused.add(refused.select("url", "rows", reason=reason))
 
-    def _add_refused(self, keyed: pl.DataFrame) -> None:
-        refused = keyed.select("url", "rows", reason=pl.col("url_error").fill_null("null"))
-        self.reasons.add(refused.select("reason", "rows"))
-        for (reason,), rows in refused.partition_by("reason", as_dict=True).items():
-            self.refused.setdefault(reason, Leaders(1, ["rows"], ["url"])).add(rows)
+        keyed = keyed.drop("url_error").drop_nulls("n1hash")
+        self.urls.add(keyed.select("n1hash", "n2hash", pl.col("url").hash(), "rows"))
+        self.page_names.add(keyed.select("n1hash", "n1url"))
+        self.site_names.add(grouped(keyed, "n2url", pl.col("n2hash").first()))
+        self.search.add(keyed.select("n1url", "rows"))
+        self._add_routes(keyed)
 
     def _add_routes(self, keyed: pl.DataFrame) -> None:
         # A URL that has keys is UTF-8.
         likely = keyed.filter(pl.col("url").cast(pl.String).str.contains(_MAY_HOLD_ROUTE))
         likely = with_keys(likely, "url", keys="n1url", prefix="routed_", profile=self.with_routes)
         lost = likely.filter(pl.col("routed_n1url") != pl.col("n1url"))
-        self.routes.add(lost.select("n1url", "rows", route="routed_n1url"))
+        self.routes.add(grouped(lost.rename({"routed_n1url": "route"}), ["n1url", "route"], _ROWS))
 
     def finish(self, notes: tuple[str, ...]) -> Report:
-        top_pages = Leaders(self.top, ["rows"], ["n1url"])
-        sites, search = Tally("n2url"), TrackerSearch()
-        for on_sites in self.pages:
-            sites.add(on_sites.select("n2url", "rows", "urls", pages=count(1)))
-            pages = on_sites.group_by("n1url").agg(pl.col("rows", "urls").sum())
-            top_pages.add(pages)
-            search.add(pages)
-        top_sites = Leaders(self.top, ["rows"], ["n2url"])
+        without_keys, url_count = self._without_keys()
+        pages, sites = HashedLeaders(self.top, ["rows"], "n1hash"), Tally("n2hash")
+        for urls in self.urls:
+            url_count += urls.height
+            on_sites = grouped(urls, ["n1hash", "n2hash"], _ROWS, urls=pl.len().cast(pl.Int64))
+            sites.add(on_sites.select("n2hash", "rows", "urls", pages=count(1)))
+            pages.add(grouped(on_sites, "n1hash", _ROWS, pl.col("urls").sum()))
+        top_sites = HashedLeaders(self.top, ["rows"], "n2hash")
         for part in sites:
             top_sites.add(part)
 
-        without_keys = self._without_keys()
         hash_routes, route_count = self._hash_routes()
-        trackers, tracker_count = search.candidates(rules_of(self.profile), self.top)
+        trackers, tracker_count = self.search.candidates(rules_of(self.profile), self.top)
         summary = {
             "rows": self.rows,
             "rows_without_keys": without_keys["rows"].sum(),
-            "urls": self.urls,
-            "pages": top_pages.seen,
+            "urls": url_count,
+            "pages": pages.seen,
             "sites": top_sites.seen,
             "hash_routes": route_count,
             "trackers": tracker_count,
@@ -162,18 +157,26 @@ class _Survey:
             self.profile,
             pl.DataFrame([summary]),
             without_keys,
-            top_sites.frame,
-            top_pages.frame,
+            top_sites.named(self.site_names, "n2url").select("n2url", "rows", "urls", "pages"),
+            pages.named(self.page_names, "n1url").select("n1url", "rows", "urls"),
             hash_routes,
             trackers,
             notes,
         )
 
-    def _without_keys(self) -> pl.DataFrame:
-        reasons = pl.concat(self.reasons).sort("rows", "reason", descending=[True, False])
-        commonest = (self.refused[reason].frame["url"][0] for reason in reasons["reason"])
-        examples = [None if url is None else redact(url) for url in commonest]
-        return reasons.with_columns(example=pl.Series(examples, dtype=pl.String))
+    def _without_keys(self) -> tuple[pl.DataFrame, int]:
+        """The table, and how many distinct values it counts."""
+        totals, values = Tally("reason"), 0
+        commonest: dict[str, Leaders] = {}
+        for refused in self.refused:
+            values += refused["url"].count()
+            totals.add(refused.select("reason", "rows"))
+            for (reason,), rows in refused.partition_by("reason", as_dict=True).items():
+                commonest.setdefault(reason, Leaders(1, ["rows"], ["url"])).add(rows)
+        reasons = pl.concat(totals).sort("rows", "reason", descending=[True, False])
+        urls = (commonest[reason].frame["url"][0] for reason in reasons["reason"])
+        examples = [None if url is None else redact(url) for url in urls]
+        return reasons.with_columns(example=pl.Series(examples, dtype=pl.String)), values
 
     def _hash_routes(self) -> tuple[pl.DataFrame, int]:
         pages, total = Tally("n1url", least=["example"]), 0

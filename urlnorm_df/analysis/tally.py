@@ -1,4 +1,7 @@
-"""A group-by that spills to disk, because Polars' own holds every group in memory."""
+"""Frames and group-bys that spill to disk.
+
+Polars spills only by an environment variable for the whole process, which is not ours to set.
+"""
 
 import io
 import tempfile
@@ -9,11 +12,33 @@ from typing import IO, Literal
 import polars as pl
 
 # Rows are held until they take this many bytes.
-MAX_HELD_BYTES = 48 << 20
+MAX_HELD_BYTES = 128 << 20
 # Reading back takes the memory of one bucket.
-BUCKETS = 64
+BUCKETS = 32
 
 _VIEW_BYTES = 16
+
+
+class Spool:
+    """Frames that can be read again and again, in the order in which they were added."""
+
+    def __init__(self, frames: Iterable[pl.DataFrame] = ()) -> None:
+        self._held: list[pl.DataFrame] = []
+        self._held_bytes = 0
+        self._file = _File()
+        for frame in frames:
+            self.add(frame)
+
+    def add(self, frame: pl.DataFrame) -> None:
+        self._held_bytes += _size(frame)
+        if self._held_bytes <= MAX_HELD_BYTES:
+            self._held.append(frame)
+        else:
+            self._file.write(0, frame)
+
+    def __iter__(self) -> Iterator[pl.DataFrame]:
+        yield from self._held
+        yield from self._file.read(0)
 
 
 class Tally:
@@ -34,81 +59,85 @@ class Tally:
         self._together, self._by, self._least, self._most = by, (*by, *then), least, most
         self._held: list[pl.DataFrame] = []
         self._held_bytes = 0
-        self._file: IO[bytes] | None = None
-        # For each bucket, the offset and the length of each of its frames in the file.
-        self._spans: dict[int, list[tuple[int, int]]] = {}
+        self._is_combined = True
+        self._file = _File()
 
     def add(self, frame: pl.DataFrame) -> None:
         """Every frame must have the same columns."""
         self._held.append(frame)
-        self._held_bytes += int(frame.estimated_size()) + _VIEW_BYTES * frame.width * frame.height
+        self._held_bytes += _size(frame)
+        self._is_combined = False
         if self._held_bytes > MAX_HELD_BYTES:
-            self._spill()
+            self._combine_held()
+            if self._held_bytes > MAX_HELD_BYTES // 2:
+                self._spill()
 
     def __iter__(self) -> Iterator[pl.DataFrame]:
         """Each group once, in no order. After any `add` there is a frame, if an empty one."""
-        if self._file is None:
-            self._held = [self._combine(self._held)] if self._held else []
+        if not self._file.spans:
+            self._combine_held()
             yield from self._held
             return
         self._spill()
-        for _, spans in sorted(self._spans.items()):
-            yield self._combine(self._read(*span) for span in spans)
+        for bucket in sorted(self._file.spans):
+            yield self._combine(self._file.read(bucket))
+
+    def _combine_held(self) -> None:
+        if not self._is_combined:
+            groups = self._combine(self._held)
+            self._held, self._held_bytes, self._is_combined = [groups], _size(groups), True
 
     def _combine(self, frames: Iterable[pl.DataFrame]) -> pl.DataFrame:
         rows = pl.concat(frames)
         summed = pl.exclude(*self._by, *self._least, *self._most).sum()
         extremes = [pl.col(name).min() for name in self._least]
         extremes += [pl.col(name).max() for name in self._most]
-        groups = rows.lazy().group_by(self._by).agg(summed, *extremes)
-        return groups.select(rows.columns).collect(engine="streaming")
+        return grouped(rows, self._by, summed, *extremes).select(rows.columns)
 
     def _spill(self) -> None:
         if not self._held:
             return
+        rows = pl.concat(self._held)
+        self._held, self._held_bytes = [], 0
+        rows = rows.with_columns(_bucket=rows.select(self._together).hash_rows(seed=1) % BUCKETS)
+        buckets = rows.partition_by("_bucket", include_key=False, as_dict=True)
+        for (bucket,), frame in buckets.items():
+            self._file.write(bucket, frame)
+
+
+class _File:
+    """Frames in numbered buckets. It has no name, so it is gone however the process ends."""
+
+    def __init__(self) -> None:
+        # For each bucket, the offset and the length of each of its frames.
+        self.spans: dict[int, list[tuple[int, int]]] = {}
+        self._file: IO[bytes] | None = None
+
+    def write(self, bucket: int, frame: pl.DataFrame) -> None:
         if self._file is None:
-            # It has no name, so nothing is left behind however the process ends.
             self._file = tempfile.TemporaryFile()  # noqa: SIM115
             weakref.finalize(self, self._file.close)
-        groups = self._combine(self._held)
-        self._held, self._held_bytes = [], 0
-        groups = groups.with_columns(
-            _bucket=groups.select(self._together).hash_rows(seed=1) % BUCKETS
-        )
-        buckets = groups.partition_by("_bucket", include_key=False, as_dict=True)
-        for (bucket,), frame in buckets.items():
-            packed = io.BytesIO()
-            frame.write_ipc(packed, compression="lz4")
-            offset = self._file.seek(0, io.SEEK_END)
-            length = self._file.write(packed.getbuffer())
-            self._spans.setdefault(bucket, []).append((offset, length))
+        offset = self._file.seek(0, io.SEEK_END)
+        length = self._file.write(frame.write_ipc(None).getbuffer())
+        self.spans.setdefault(bucket, []).append((offset, length))
 
-    def _read(self, offset: int, length: int) -> pl.DataFrame:
-        assert self._file is not None
-        self._file.seek(offset)
-        return pl.read_ipc(io.BytesIO(self._file.read(length)))
+    def read(self, bucket: int) -> Iterator[pl.DataFrame]:
+        for offset, length in self.spans.get(bucket, ()):
+            assert self._file is not None
+            self._file.seek(offset)
+            yield pl.read_ipc(self._file.read(length))
 
 
-class Leaders:
-    """The `size` rows with the largest `counts` of all that were added. `names` settle ties."""
-
-    def __init__(self, size: int, counts: Sequence[str], names: Sequence[str]) -> None:
-        self._size, self._order = size, [*counts, *names]
-        self._is_count = [name in counts for name in self._order]
-        self.frame = pl.DataFrame()
-        self.seen = 0
-
-    def add(self, frame: pl.DataFrame) -> None:
-        self.seen += frame.height
-        reverse = [not is_count for is_count in self._is_count]
-        best = frame.top_k(min(self._size, frame.height), by=self._order, reverse=reverse)
-        rows = pl.concat([self.frame, best]) if self.frame.width else best
-        self.frame = compact(rows.sort(self._order, descending=self._is_count).head(self._size))
+def _size(frame: pl.DataFrame) -> int:
+    texts = sum(dtype in (pl.String, pl.Binary) for dtype in frame.dtypes)
+    return int(frame.estimated_size()) + _VIEW_BYTES * texts * frame.height
 
 
-def compact(frame: pl.DataFrame) -> pl.DataFrame:
-    """A copy of a few rows, whose strings no longer keep the buffers of a large frame alive."""
-    return pl.DataFrame(frame.to_dict(as_series=False), schema=frame.schema)
+def grouped(
+    frame: pl.DataFrame, by: str | Sequence[str], *columns: pl.Expr, **named: pl.Expr
+) -> pl.DataFrame:
+    """A group-by on the streaming engine, which is several times as fast for many groups."""
+    return frame.lazy().group_by(by).agg(*columns, **named).collect(engine="streaming")
 
 
 def count(value: Literal[0, 1]) -> pl.Expr:
@@ -118,7 +147,7 @@ def count(value: Literal[0, 1]) -> pl.Expr:
 
 def among(values: pl.Series, ascending: pl.Series) -> pl.Series:
     """`is_in` for a sorted series, without the hash table that it would build at each call."""
-    if ascending.is_empty():
-        return values.is_null()
+    if len(ascending) * 8 <= len(values) or ascending.is_empty():
+        return values.is_in(ascending.implode()).fill_null(False)
     places = ascending.search_sorted(values).clip(upper_bound=len(ascending) - 1)
-    return ascending.gather(places) == values
+    return ascending.gather(places).eq_missing(values)

@@ -2,7 +2,8 @@
 
 A wrong suggestion merges pages, so a parameter needs evidence for it and none against it.
 A page's *stem* is its key without the parameter; a stem is *bare* if it is itself a key that
-was seen. Stems, paths and values are counted by their 64-bit hashes.
+was seen. A *place* is a parameter on a host. Stems, places, paths and values are counted by their
+64-bit hashes, so that no text is held once for each parameter of a page.
 """
 
 from collections.abc import Iterator
@@ -10,7 +11,8 @@ from collections.abc import Iterator
 import polars as pl
 
 from urlnorm_df.analysis import vocabulary
-from urlnorm_df.analysis.tally import Leaders, Tally, among, count
+from urlnorm_df.analysis.ranking import Leaders
+from urlnorm_df.analysis.tally import Spool, Tally, among, count, grouped
 from urlnorm_df.rules import RuleSet, writing
 from urlnorm_df.rules.model import EVERYWHERE
 from urlnorm_df.syntax import escapes, hosts
@@ -23,7 +25,7 @@ FEW = 3
 SEVERAL = 5
 
 _SLICE_ROWS = 1 << 16
-_PARTS = r"^[^/]*//(?:[^/]*@)?(?<host>[^/]*)(?<path>[^?#]*)(?:\?(?<query>[^#]*))?(?<fragment>.*)$"
+_ORIGIN = r"^[^/]*//(?:[^/]*@)?"
 _NAME = pl.col("parameter")
 _PLACE = ("parameter", "host")
 _KINDS_OF_VALUE = {
@@ -34,9 +36,9 @@ _KINDS_OF_VALUE = {
 _SUMS = ("rows", "pages", "once", *_KINDS_OF_VALUE)
 _COUNTS = (*_SUMS, "stems", "bare", "merges", "crowded", "values", "bare_paths", "merged_paths")
 _EVIDENCE = {
+    "place": pl.UInt64,
     **dict.fromkeys(_PLACE, pl.String),
     **dict.fromkeys((*_COUNTS, "fullest"), pl.Int64),
-    "example": pl.String,
 }
 SCHEMA = {
     **dict.fromkeys((*_PLACE, "kind"), pl.String),
@@ -46,24 +48,27 @@ SCHEMA = {
 
 
 class TrackerSearch:
-    """Give it each distinct page once, then ask for the candidates."""
+    """Give it every row's page, then ask for the candidates."""
 
     def __init__(self) -> None:
-        self._pages: list[pl.Series] = [pl.Series(dtype=pl.UInt64)]
-        self._stems = Tally(*_PLACE, "stem", "path", least=["example"])
-        self._values = Tally(*_PLACE, "value")
+        self._with_query = Tally("n1url")
+        self._seen: list[pl.Series] = []
+        self._merging: list[pl.Series] = []
 
     def add(self, pages: pl.DataFrame) -> None:
-        for part in pages.select("n1url", "rows").iter_slices(_SLICE_ROWS):
-            parts = _split(part)
-            self._pages.append(parts["page"])
-            uses = _uses(parts)
-            self._stems.add(uses.drop("value"))
-            self._values.add(uses.select(*_PLACE, "value", "pages"))
+        """`pages` has `n1url` and `rows`."""
+        has_query = pages["n1url"].str.contains("?", literal=True)
+        self._with_query.add(pages.filter(has_query))
+        self._seen.append(_address(pages["n1url"].filter(~has_query)).hash())
 
     def candidates(self, rules: RuleSet, top: int) -> tuple[pl.DataFrame, int]:
         """The `top` candidates that would merge most pages, and how many there are in all."""
-        on_hosts, everywhere = self._evidence(), Tally("parameter", **_POOLING)
+        pages = Spool(
+            part
+            for pages in self._with_query
+            for part in (pages.iter_slices(_SLICE_ROWS) if pages.height else [pages])
+        )
+        on_hosts, everywhere = self._evidence(pages), Tally("parameter", **_POOLING)
         for evidence in on_hosts:
             everywhere.add(_for_pooling(evidence))
 
@@ -76,79 +81,129 @@ class TrackerSearch:
             leaders.add(found)
         for evidence in on_hosts:
             leaders.add(_with_toml(evidence.filter(~_NAME.is_in(pooled)), rules))
-        return leaders.frame, leaders.seen
+        return self._with_examples(leaders.frame, pages), leaders.seen
 
-    def _evidence(self) -> Tally:
+    def _evidence(self, pages: Spool) -> Tally:
         """The counts of each parameter on each host."""
-        evidence = Tally(*_PLACE, least=["example"], most=["fullest"])
-        paths = Tally(*_PLACE, "path", most=["bare_paths", "merged_paths"])
+        evidence = Tally("place", least=_PLACE, most=["fullest"])
+        stems, values = Tally("use", least=["place", "stem", "path"]), Tally("place", "value")
+        paths = Tally("place", "path", most=["bare_paths", "merged_paths"])
 
         def add(frame: pl.DataFrame) -> None:
             counts = frame.select(name for name in _EVIDENCE if name in frame.columns)
             evidence.add(pl.concat([pl.DataFrame(schema=_EVIDENCE), counts], how="diagonal"))
 
-        for stems in self._judged_stems():
-            add(stems)
-            paths.add(
-                stems.filter(pl.col("merges") > 0).select(
-                    *_PLACE, "path", bare_paths="bare", merged_paths=count(1)
-                )
-            )
+        for part in pages:
+            parts = _split(part)
+            self._seen.append(parts["page"])
+            uses = _uses(parts)
+            stems.add(uses.select("use", "place", "stem", "path", "pages"))
+            values.add(uses.select("place", "value", "pages"))
+            add(_sums(uses))
+        for part in self._judged(stems):
+            sums = pl.col("stems", "bare", "merges", "crowded").sum()
+            add(grouped(part, "place", sums, fullest=pl.col("pages").max()))
+            merging = part.filter(pl.col("merges") > 0)
+            self._merging.append(merging["use"])
+            paths.add(merging.select("place", "path", bare_paths="bare", merged_paths=count(1)))
         for part in paths:
             add(part)
-        for part in self._values:
-            add(part.select(*_PLACE, values=count(1)))
+        for part in values:
+            add(grouped(part, "place", values=pl.len().cast(pl.Int64)))
         return evidence
 
-    def _judged_stems(self) -> Iterator[pl.DataFrame]:
-        seen = pl.concat(self._pages).sort()
+    def _judged(self, stems: Tally) -> Iterator[pl.DataFrame]:
+        seen = pl.concat(self._seen, rechunk=True).sort()
         pages, bare = pl.col("pages"), pl.col("bare")
-        for stems in self._stems:
-            yield stems.with_columns(bare=among(stems["stem"], seen).cast(pl.Int64)).with_columns(
+        for part in stems:
+            yield part.with_columns(bare=among(part["stem"], seen).cast(pl.Int64)).with_columns(
                 stems=count(1),
-                fullest=pages,
                 merges=pages + bare - 1,
                 crowded=pages * (1 - bare) * (pages >= CROWDED_VALUES),
-                example=pl.when(pages + bare > 1).then("example"),
             )
+
+    def _with_examples(self, found: pl.DataFrame, pages: Spool) -> pl.DataFrame:
+        """Each candidate with the first, by name, of the pages that it would merge."""
+        if found.is_empty():
+            return found
+        merging = pl.concat(self._merging, rechunk=True).sort()
+        names = found["parameter"].unique()
+        examples = Tally(*_PLACE, least=["example"])
+        for part in pages:
+            parts = _split(part.filter(pl.col("n1url").str.contains_any(names.to_list())))
+            uses = _uses(parts).filter(_NAME.is_in(names.implode()))
+            uses = uses.filter(among(uses["use"], merging))
+            uses = uses.select(*_PLACE, example=parts["n1url"].gather(uses["index"]))
+            examples.add(uses)
+            examples.add(uses.with_columns(host=pl.lit(EVERYWHERE)))
+        wanted = pl.concat(part.join(found, on=_PLACE, how="semi") for part in examples)
+        return found.update(wanted, on=_PLACE)
+
+
+def _address(keys: pl.Series) -> pl.Series:
+    """Page keys less their schemes and credentials. App keys are left out."""
+    is_plain = keys.str.starts_with("http://") & ~keys.str.contains("@", literal=True)
+    odd = keys.filter(~is_plain)
+    odd = odd.filter(odd.str.contains(_ORIGIN)).str.replace(_ORIGIN, "")
+    return pl.concat([keys.filter(is_plain).str.strip_prefix("http://"), odd])
 
 
 def _split(pages: pl.DataFrame) -> pl.DataFrame:
     """`page` sums the hashes of a key's parts, so that taking off a pair's gives its stem's."""
-    parts = pages.with_columns(parts=pl.col("n1url").str.extract_groups(_PARTS)).unnest("parts")
-    parts = parts.drop_nulls("host").with_columns(
-        pair=pl.col("query").str.split("&"),
-        path=pl.concat_str("host", "path", "fragment").hash(),
+    key = pl.col("n1url")
+    parts = (
+        pages.lazy()
+        .filter(key.str.contains(_ORIGIN))
+        .with_columns(_halves(key.str.replace(_ORIGIN, ""), "/", "host", "rest"))
+        .unnest("halves")
+        .with_columns(_halves(pl.col("rest"), "#", "rest", "fragment"))
+        .drop("rest")
+        .unnest("halves")
+        .with_columns(_halves(pl.col("rest"), "?", "path", "query"))
+        .unnest("halves")
     )
+    address = pl.concat_str(
+        "host", "/" + pl.col("path"), "#" + pl.col("fragment"), ignore_nulls=True
+    )
+    parts = parts.with_columns(pair=pl.col("query").str.split("&"), path=address.hash())
     pairs = pl.col("pair").list.eval(pl.element().hash()).list.sum().fill_null(0)
-    return parts.select("n1url", "rows", "host", "path", "pair", page=pl.col("path") + pairs)
+    page = pl.col("path") + pairs
+    return parts.select("n1url", "rows", "host", "path", "pair", page=page).collect()
+
+
+def _halves(text: pl.Expr, at: str, *names: str) -> pl.Expr:
+    return text.str.splitn(at, 2).struct.rename_fields(names).alias("halves")
 
 
 def _uses(parts: pl.DataFrame) -> pl.DataFrame:
     """A row for each page and each parameter of it that could be a tracker."""
-    pair, text = pl.col("pair"), pl.col("text")
-    halves = pair.str.splitn("=", 2).struct.rename_fields(["parameter", "text"])
-    pairs = parts.with_row_index().filter(pair.list.len() > 0).explode("pair")
-    pairs = pairs.with_columns(halves=halves).unnest("halves")
-    names = pairs.select(_NAME.unique())
-    content = names.filter(vocabulary.names_content(_NAME))
-    uses = (
-        pairs.join(content, on="parameter", how="anti")
-        .with_columns(value=pair.hash())
-        .group_by("index", "parameter")
-        .agg(pl.col("value").sum(), pl.col("n1url", "rows", "host", "path", "page", "text").first())
-    )
-    return uses.select(
-        *_PLACE,
-        "path",
-        "value",
-        "rows",
+    pair = pl.col("pair")
+    pairs = parts.select("pair").with_row_index().filter(pair.list.len() > 0).explode("pair")
+    pairs = pairs.select("index", _halves(pair, "=", "parameter", "text"), value=pair.hash())
+    pairs = pairs.unnest("halves")
+    content = pairs.select(_NAME.unique()).filter(vocabulary.names_content(_NAME))
+    pairs = pairs.filter(~_NAME.is_in(content["parameter"].implode()))
+    pairs = pairs.with_columns(name=_NAME.hash())
+    if (pairs["name"] + pairs["index"]).n_unique() < pairs.height:
+        repeated = pl.col("value").sum(), pl.col("parameter", "text").first()
+        pairs = grouped(pairs, ["index", "name"], *repeated)
+
+    of_page = parts.select("rows", "host", "path", "page", place=pl.col("host").hash(seed=1))
+    uses = pairs.hstack(of_page[pairs["index"]]).with_columns(
+        place=(pl.col("place") + pl.col("name")).hash(),
         stem=pl.col("page") - pl.col("value"),
-        example="n1url",
         pages=count(1),
-        once=(pl.col("rows") == 1).cast(pl.Int64),
-        **{kind: test(text).cast(pl.Int64) for kind, test in _KINDS_OF_VALUE.items()},
     )
+    return uses.with_columns(use=pl.col("place") + pl.col("stem"))
+
+
+def _sums(uses: pl.DataFrame) -> pl.DataFrame:
+    """For each place, the counts that need no other page."""
+    uses = uses.with_columns(once=(pl.col("rows") == 1).cast(pl.Int64))
+    sums, names = pl.col("rows", "pages", "once").sum(), pl.col(_PLACE).first()
+    values = grouped(uses, ["place", "text"], sums, names)
+    kinds = {kind: test(pl.col("text")) * pl.col("pages") for kind, test in _KINDS_OF_VALUE.items()}
+    return grouped(values.with_columns(**kinds), "place", pl.col(_SUMS).sum(), names)
 
 
 def _share(name: str) -> pl.Expr:
@@ -179,14 +234,14 @@ def _is_source_label() -> pl.Expr:
 
 
 # Two paths on each of many hosts are no spread, so `bare_paths` is that of the best host.
-_POOLING = {"least": ["host", "example"], "most": ["fullest", "bare_paths"]}
+_POOLING = {"least": ["host"], "most": ["fullest", "bare_paths"]}
 
 
 def _for_pooling(evidence: pl.DataFrame) -> pl.DataFrame:
     is_content = (_share("tokens") < 0.3) & (pl.col("values") >= SEVERAL)
     is_script = (pl.col("fullest") >= SEVERAL) & (_share("fullest") > 0.5)
     is_needed = (is_script | (_share("crowded") > 0.1)) & ~vocabulary.names_click(_NAME)
-    return evidence.with_columns(
+    return evidence.drop("place").with_columns(
         host=pl.lit(EVERYWHERE),
         hosts_for=(pl.col("merges") > 0).cast(pl.Int64),
         hosts_against=(is_content | is_needed).cast(pl.Int64),
