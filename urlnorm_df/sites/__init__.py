@@ -20,6 +20,7 @@ from urlnorm_df.polars import task_column
 from urlnorm_df.rules import Profile, ProfileLike, rules_of
 from urlnorm_df.sites.entries import matching_rules, read_entries
 from urlnorm_df.sites.files import read_list
+from urlnorm_df.sites.shorteners import SHORTENERS
 
 MATCH_COLUMN = "site_match"
 _SHOWN_REJECTIONS = 3
@@ -64,6 +65,15 @@ class SiteList:
             if strict:
                 raise ValueError(self._rejections())
             warnings.warn(f"{self._rejections()}; see .rejected", stacklevel=2)
+
+    @classmethod
+    def shorteners(cls, *, profile: ProfileLike = "standard") -> "SiteList":
+        """The built-in list of link shorteners.
+
+        >>> SiteList.shorteners().match_arrow(["https://bit.ly/3x", "example.com"]).to_pylist()
+        ['bit.ly', None]
+        """
+        return cls(SHORTENERS, profile=profile)
 
     def _load(self, typed: Sequence[str | bytes | None], profile: Profile) -> None:
         self.profile = profile
