@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from urlnorm_df.analysis.diff import diff
     from urlnorm_df.analysis.explain import explain
     from urlnorm_df.analysis.report import report
+    from urlnorm_df.duplicates.frames import dedupe
     from urlnorm_df.sites import SiteList
 
 __all__ = [
@@ -24,6 +25,7 @@ __all__ = [
     "SiteList",
     "__version__",
     "app_key",
+    "dedupe",
     "diff",
     "explain",
     "first_normalize_url",
@@ -41,6 +43,7 @@ __all__ = [
 # These bring in the file readers, which a program that only makes keys should not wait for.
 _LOADED_ON_USE = {
     "SiteList": "sites",
+    "dedupe": "duplicates.frames",
     "diff": "analysis.diff",
     "explain": "analysis.explain",
     "report": "analysis.report",

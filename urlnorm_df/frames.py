@@ -67,20 +67,24 @@ def with_keys(
         schema = _append_keys(no_rows, column, options, names).schema
         return pa.RecordBatchReader.from_batches(schema, _stream(frame, column, options, names))
 
-    if _is_pandas(frame):
+    if is_pandas(frame):
         check_names(list(frame.columns), column, names)
         added = pandas_keys(frame[column], options)
         return frame.assign(**dict(zip(names, added, strict=True)))
 
-    raise TypeError(
+    raise not_a_frame(frame)
+
+
+def not_a_frame(frame: object) -> TypeError:
+    return TypeError(
         "expected a Polars DataFrame or LazyFrame, a pandas DataFrame, or a pyarrow Table,"
         f" RecordBatch or RecordBatchReader, not {type(frame).__module__}.{type(frame).__name__}"
     )
 
 
-def _is_pandas(frame: object) -> TypeGuard["pd.DataFrame"]:
+def is_pandas(frame: object, kind: str = "DataFrame") -> TypeGuard["pd.DataFrame"]:
     # Whoever holds a pandas frame has imported pandas, so there is no need to.
-    return isinstance(frame, getattr(sys.modules.get("pandas"), "DataFrame", ()))
+    return isinstance(frame, getattr(sys.modules.get("pandas"), kind, ()))
 
 
 def pandas_keys(urls: "pd.Series", options: Options) -> list["pd.Series"]:
@@ -89,17 +93,17 @@ def pandas_keys(urls: "pd.Series", options: Options) -> list["pd.Series"]:
 
     # Numbers with a gap would otherwise become floats, and lose their last digits.
     nullable = {pa.int64(): pd.Int64Dtype()}
-    columns = key_columns(as_chunks(_from_pandas(urls)), options)
+    columns = key_columns(as_chunks(from_pandas(urls)), options)
     return [
         column.to_pandas(types_mapper=nullable.get).set_axis(urls.index).rename(key)
         for key, column in zip(options.keys, columns, strict=True)
     ]
 
 
-def _from_pandas(urls: "pd.Series") -> Any:
+def from_pandas(urls: "pd.Series") -> Any:
     """The values as something that `as_chunks` takes, with every kind of missing value null."""
     if urls.dtype.name == "category":
-        (categories,) = as_chunks(_from_pandas(urls.cat.categories.to_series().astype(object)))
+        (categories,) = as_chunks(from_pandas(urls.cat.categories.to_series().astype(object)))
         codes = urls.cat.codes.to_numpy()
         return pa.DictionaryArray.from_arrays(pa.array(codes, mask=codes < 0), categories)
     if urls.dtype.kind not in "OUS" and urls.isna().all():

@@ -40,7 +40,7 @@ def n1url(
     >>> frame.select(n1url("url")).to_dict(as_series=False)
     {'n1url': ['http://xn--r8jz45g.jp/a/', None]}
     """
-    return _one_key(column, Options.check("n1url", profile, strict, threads))
+    return one_key(column, Options.check("n1url", profile, strict, threads))
 
 
 def n2url(
@@ -51,7 +51,7 @@ def n2url(
     threads: int | None = None,
 ) -> pl.Expr:
     """The site key, as a String column named `n2url`."""
-    return _one_key(column, Options.check("n2url", profile, strict, threads))
+    return one_key(column, Options.check("n2url", profile, strict, threads))
 
 
 def keys(
@@ -179,7 +179,7 @@ def require_text(name: str, dtype: pl.DataType) -> None:
         raise TypeError(f"expected a column of strings, but {name!r} is {dtype}")
 
 
-def _one_key(column: str | pl.Expr, options: Options) -> pl.Expr:
+def one_key(column: str | pl.Expr, options: Options) -> pl.Expr:
     function = partial(_series_of_key, options=options)
     return map_rows(column, function, pl.String(), options.keys[0], may_fail=options.strict)
 

@@ -1,4 +1,4 @@
-"""What a person sees of `urlnorm keys` on stderr: a bar on a terminal, notes, and totals."""
+"""What a person sees of a job on stderr: a bar on a terminal, notes, and totals."""
 
 import sys
 from collections.abc import Mapping
@@ -6,7 +6,7 @@ from collections.abc import Mapping
 import click
 
 from urlnorm_df.cli._common import say, say_notes
-from urlnorm_df.etl import Summary
+from urlnorm_df.etl import DedupeSummary, Summary
 from urlnorm_df.formats.model import counted
 
 _BAR_STEPS = 1000
@@ -48,6 +48,8 @@ class Watcher:
         if (run := self.summary) is None or self._quiet:
             return
         parts = [counted(run.rows, "row")]
+        if isinstance(run, DedupeSummary):
+            parts += [f"{run.rows_kept:,} kept", f"{run.rows_dropped:,} dropped"]
         if len(columns := run.by_column) > 1:
             parts += [_without_keys(reasons, f" in {name}") for name, reasons in columns.items()]
         else:

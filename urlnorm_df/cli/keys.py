@@ -1,58 +1,34 @@
 """`urlnorm keys`."""
 
-import json
-import sys
 import warnings
 from collections.abc import Sequence
-from contextlib import ExitStack, suppress
 from dataclasses import asdict
-from fractions import Fraction
 from typing import Any
 
 import click
 
 from urlnorm_df.cli._common import (
-    Exit,
     OneLineCommand,
-    describe,
-    exit_code,
-    fail,
     friendly_errors,
     profile_option,
     read_options,
     say,
     write_options,
 )
-from urlnorm_df.cli._watching import Watcher
+from urlnorm_df.cli._jobs import EXIT_CODES, parse_share, watched
 from urlnorm_df.definition import COLUMNS
-from urlnorm_df.errors import InvalidURLError, redact
-from urlnorm_df.etl import Summary, TooManyInvalidError, add_keys
+from urlnorm_df.errors import redact
+from urlnorm_df.etl import add_keys
 from urlnorm_df.formats import (
     OptionError,
-    Place,
     ReadOptions,
     WriteOptions,
-    locate,
-    refuse_overwriting,
 )
-from urlnorm_df.formats.places import identity
-from urlnorm_df.formats.publishing import publish, refuse_existing
 from urlnorm_df.rules import ProfileLike
 from urlnorm_df.sites import SiteList
 
-_EXIT_CODES = """\b
-Exit codes:
-  0    done
-  1    failed: a broken or missing input, an existing output, --strict, a full disk
-  2    a wrong option, or a choice that must be made
-  3    more bad rows than --max-invalid allows
-  130  interrupted
-  141  stdout was closed
-  143  terminated
-"""
 
-
-@click.command(cls=OneLineCommand, epilog=_EXIT_CODES)
+@click.command(cls=OneLineCommand, epilog=EXIT_CODES)
 @click.argument("source", metavar="INPUT")
 @click.option("-o", "--output", default="-", help="A file or a folder.  [default: stdout]")
 @click.option(
@@ -102,36 +78,22 @@ def keys(
     INPUT is a file, a glob in quotes, a folder, a URI such as s3://bucket/logs, or - for stdin.
     A folder is mirrored file by file.
     """
-    summary_place = _summary_place(summary_file, output) if summary_file else None
-    refuse_overwriting(
-        [summary_place], inputs=[source], profiles=[options["profile"]], site_lists=[match]
-    )
-    with ExitStack() as stack:
-        watcher = stack.enter_context(Watcher(quiet, bar=output != "-" or not sys.stdout.isatty()))
-        try:
-            add_keys(
-                source,
-                output,
-                column=_prefixes(columns),
-                keys=[name.strip() for name in names.split(",")],
-                match=_site_list(match, match_column, options["profile"], options["strict"]),
-                max_invalid=None if max_invalid is None else _share(max_invalid),
-                to=write.format,
-                excel=write.excel,
-                overwrite=write.overwrite,
-                progress=watcher.update,
-                **asdict(read),
-                **options,
-            )
-        except (Exception, KeyboardInterrupt) as error:
-            stack.close()
-            message, code = _explain(error, watcher)
-            _write_summary(summary_place, watcher.summary, message, code)
-            if isinstance(error, InvalidURLError | TooManyInvalidError):
-                fail(message, code)
-            raise
-    _write_summary(summary_place, watcher.summary, None, 0)
-    watcher.say_totals()
+    reads = {"inputs": [source], "profiles": [options["profile"]], "site_lists": [match]}
+    with watched(output, summary_file, quiet, reads) as progress:
+        add_keys(
+            source,
+            output,
+            column=_prefixes(columns),
+            keys=[name.strip() for name in names.split(",")],
+            match=_site_list(match, match_column, options["profile"], options["strict"]),
+            max_invalid=parse_share(max_invalid),
+            to=write.format,
+            excel=write.excel,
+            overwrite=write.overwrite,
+            progress=progress,
+            **asdict(read),
+            **options,
+        )
 
 
 def _prefixes(columns: Sequence[str]) -> dict[str, str]:
@@ -157,44 +119,3 @@ def _site_list(
     for position, entry, reason in sites.rejected.iter_rows():
         say(f"{path}: entry {position}, '{redact(entry or '')}', is not used: {reason}")
     return sites
-
-
-def _share(text: str) -> float:
-    is_percent = text.endswith("%")
-    try:
-        share = Fraction(str(float(text.removesuffix("%")))) / (100 if is_percent else 1)
-    except ValueError:
-        share = Fraction(-1)
-    # A bare 1 might mean 1% or all.
-    if not (0 <= share < 1 or (is_percent and share == 1)):
-        raise OptionError(f"--max-invalid takes a share such as 1% or 0.01, not {text!r}")
-    return float(share)
-
-
-def _explain(error: BaseException, watcher: Watcher) -> tuple[str, Exit]:
-    if isinstance(error, InvalidURLError):
-        return f"{watcher.current_input}: {error}", Exit.FAILED
-    if isinstance(error, TooManyInvalidError):
-        return str(error), Exit.TOO_MANY_INVALID
-    return describe(error), exit_code(error)
-
-
-def _summary_place(file: str, output: str) -> Place:
-    place, written = locate(file), locate(output)
-    if place.is_stream or written.is_stream:
-        if place.is_stream and written.is_stream:
-            raise OptionError("the output and --summary cannot both go to stdout")
-    elif identity(place) == identity(written):
-        raise OptionError(f"--summary {place.name} is the output")
-    refuse_existing(place, overwrite=True)
-    return place
-
-
-def _write_summary(place: Place | None, run: Summary | None, error: str | None, code: int) -> None:
-    if place is None:
-        return
-    outcome = {"status": "failed" if code else "ok", "exit_code": code, "error": error}
-    text = json.dumps({**outcome, **(run.to_dict() if run else {})}, indent=2)
-    # On a full disk, the run's own error is the one to show.
-    with suppress(*[OSError] * bool(code)), publish(place, overwrite=True) as file:
-        file.write(f"{text}\n".encode())

@@ -1,14 +1,17 @@
-"""The file-to-file job behind `urlnorm keys`: `add_keys` copies files with key columns added."""
+"""The file-to-file jobs: `add_keys` is `urlnorm keys`, and `dedupe_files` is `urlnorm dedupe`."""
 
 import os
 from collections.abc import Callable, Iterable, Mapping
+from typing import Any, cast
 
 from pyarrow.fs import FileSystem
 
 from urlnorm_df.arrow import DEFAULT_KEYS, Options
+from urlnorm_df.duplicates.choice import Choice, Keep
 from urlnorm_df.etl.added import AddedColumns
+from urlnorm_df.etl.dedupe import DedupeJob
 from urlnorm_df.etl.job import Job, TooManyInvalidError
-from urlnorm_df.etl.summary import FileSummary, Summary
+from urlnorm_df.etl.summary import DedupeSummary, FileSummary, Summary
 from urlnorm_df.formats import (
     FormatError,
     OptionError,
@@ -21,12 +24,14 @@ from urlnorm_df.rules import Profile, ProfileLike
 from urlnorm_df.sites import SiteList
 
 __all__ = [
+    "DedupeSummary",
     "FileSummary",
     "FormatError",
     "OptionError",
     "Summary",
     "TooManyInvalidError",
     "add_keys",
+    "dedupe_files",
 ]
 
 
@@ -93,3 +98,64 @@ def add_keys(
         rule_file=rule_file,
     )
     return job.run(find_files(locate(source, filesystem)), locate(destination, filesystem))
+
+
+def dedupe_files(
+    source: str | os.PathLike[str],
+    destination: str | os.PathLike[str] = "-",
+    *,
+    column: str | None = None,
+    on: str = "n1url",
+    keep: Keep = "first",
+    by: str | None = None,
+    count: str | None = None,
+    against: str | os.PathLike[str] | None = None,
+    against_column: str | None = None,
+    keys: str | Iterable[str] = (),
+    profile: ProfileLike = "standard",
+    strict: bool = False,
+    threads: int | None = None,
+    private_domains: bool = False,
+    replace_keys: bool = False,
+    max_invalid: float | None = None,
+    overwrite: bool = False,
+    resume: bool = False,
+    to: str | None = None,
+    excel: bool = False,
+    filesystem: FileSystem = None,
+    progress: Callable[[Summary], None] | None = None,
+    **reading: Any,
+) -> DedupeSummary:
+    """Copy a file, a glob or a tree with one row of each key, and return the run's figures.
+
+    It chooses rows as `urlnorm_df.dedupe` does, across all the files in the order of their paths.
+    The other options are those of `add_keys`, with `format`, `encoding` and so on as `reading`.
+    """
+    rule_file, profile = profile, Profile.load(profile)
+    try:
+        choice = Choice.check(on, keep, by, count, profile, strict, threads, private_domains)
+        options = choice.options._replace(keys=())
+        if keys:
+            options = Options.check(keys, profile, strict, threads, private_domains)
+    except ValueError as error:
+        raise OptionError(str(error)) from None
+    if not isinstance(column, str | None):
+        raise TypeError(f"expected the name of a column, not {type(column).__name__}")
+    if against is None and against_column is not None:
+        raise OptionError("--against-column needs --against")
+    if source == against == "-":
+        raise OptionError("the input and --against cannot both be stdin")
+    job = DedupeJob(
+        choice=choice,
+        against=None if against is None else find_files(locate(against, filesystem)),
+        against_column=against_column,
+        added=AddedColumns.check(column, options, replace_keys, None),
+        read=ReadOptions(**reading),
+        write=WriteOptions(format=to, excel=excel, overwrite=overwrite),
+        resume=resume,
+        max_invalid=max_invalid,
+        progress=progress or (lambda _: None),
+        rule_file=rule_file,
+    )
+    summary = job.run(find_files(locate(source, filesystem)), locate(destination, filesystem))
+    return cast(DedupeSummary, summary)

@@ -66,19 +66,15 @@ class Job:
             raise OptionError("--resume needs files, not a pipe, as both input and output")
         # Every refusal comes before the first write.
         found = [self._existing_receipt(task) for task in tasks]
-        outputs = [task.output for task in tasks if _is_file(task.output)]
+        outputs = [task.output for task in tasks if is_file(task.output)]
         with suppress(OSError):  # One may be allowed to write where one cannot list.
             clear_partials(outputs + list(map(receipts.sidecar, outputs)))
 
-        profile = self.added.options.profile
-        files = [FileSummary(task.input_name, task.output.name) for task in tasks]
-        summary = Summary(profile.name, profile.fingerprint, files)
-        summary.notes = warnings(listing, destination, tasks)
+        summary = self._start(tasks)
+        summary.notes, files = warnings(listing, destination, tasks), summary.files
 
         def report(share_of_file: float) -> None:
-            summary.share_done = (done + min(share_of_file, 1)) / len(tasks)
-            summary.seconds = time.perf_counter() - self._started
-            self.progress(summary)
+            self._report(summary, (done + min(share_of_file, 1)) / len(tasks))
 
         for done, (task, receipt) in enumerate(zip(tasks, found, strict=True)):
             files[done].status = "unfinished"
@@ -92,6 +88,15 @@ class Job:
                 files[done].status = "written"
             report(1)
         return summary
+
+    def _start(self, tasks: list[Task]) -> Summary:
+        profile = self.added.options.profile
+        files = [FileSummary(task.input_name, task.output.name) for task in tasks]
+        return Summary(profile.name, profile.fingerprint, files)
+
+    def _report(self, summary: Summary, share: float) -> None:
+        summary.share_done, summary.seconds = share, time.perf_counter() - self._started
+        self.progress(summary)
 
     def _existing_receipt(self, task: Task) -> receipts.Receipt | None:
         output = task.output
@@ -138,20 +143,19 @@ class Job:
         with ExitStack() as stack:
             source = stack.enter_context(
                 open_source(
-                    task.inputs,
+                    self._inputs(task),
                     self.read,
                     wanted=list(self.added.prefixes),
                     verbatim=self._format(task, "jsonl") == "jsonl",
                 )
             )
             figures.notes = source.notes
-            bound = self.added.bind(source, self._last_column)
-            self._last_column = next(iter(bound.prefixes))
-            schema, kind = bound.schema(source), self._format(task, source.format)
+            schema, rewrite = self._rewriter(task, source, figures)
+            kind = self._format(task, source.format)
 
             def staged(batches: Batches) -> Batches:
                 # A thread that waits on a pipe could not be stopped.
-                if not all(map(_is_file, task.inputs.files.values())):
+                if not all(map(is_file, task.inputs.files.values())):
                     return batches
                 return _ahead(batches, stack.enter_context(ThreadPoolExecutor(1, "urlnorm-stage")))
 
@@ -160,7 +164,7 @@ class Job:
                     receipt = receipts.make(stamp, figures)
                     receipts.keep_beside(task.output, partial, receipt, lone=not task.mirrored)
 
-            keyed = staged(bound.add_to(staged(source.batches), schema, figures))
+            keyed = staged(rewrite(staged(source.batches)))
             write_batches(
                 task.output,
                 schema,
@@ -171,6 +175,22 @@ class Job:
                 footer=lambda: {RECEIPT_KEY: json.dumps(receipts.make(stamp, figures))},
                 before_publishing=keep_receipt,
             )
+
+    def _inputs(self, task: Task) -> Listing:
+        return task.inputs
+
+    def _bind(self, source: Source) -> AddedColumns:
+        bound = self.added.bind(source, self._last_column)
+        self._last_column = next(iter(bound.prefixes))
+        return bound
+
+    def _rewriter(
+        self, task: Task, source: Source, figures: FileSummary
+    ) -> tuple[pa.Schema, Callable[[Batches], Batches]]:
+        """The output's schema, and what turns the input's batches into the output's."""
+        bound = self._bind(source)
+        schema = bound.schema(source)
+        return schema, lambda batches: bound.add_to(batches, schema, figures)
 
     def _format(self, task: Task, source_format: str) -> str:
         if task.mirrored and not (self.write.format or parse_name(task.output.path).format):
@@ -206,9 +226,9 @@ def _ahead(batches: Batches, pool: ThreadPoolExecutor) -> Batches:
         yield batch
 
 
-def _is_file(place: Place) -> bool:
+def is_file(place: Place) -> bool:
     return not (place.is_stream or place.is_device)
 
 
 def _can_resume(task: Task) -> bool:
-    return all(map(_is_file, [task.output, *task.inputs.files.values()]))
+    return all(map(is_file, [task.output, *task.inputs.files.values()]))

@@ -72,3 +72,25 @@ class Summary:
     @property
     def _finished(self) -> list[FileSummary]:
         return [file for file in self.files if file.status in ("written", "skipped")]
+
+
+@dataclass
+class DedupedFile(FileSummary):
+    """`rows` were read, and each was kept or dropped."""
+
+    rows_kept: int = 0
+    rows_dropped: int = 0
+
+
+class DedupeSummary(Summary):
+    @property
+    def rows_kept(self) -> int:
+        return sum(file.rows_kept for file in self._finished if isinstance(file, DedupedFile))
+
+    @property
+    def rows_dropped(self) -> int:
+        return self.rows - self.rows_kept
+
+    def to_dict(self) -> dict[str, Any]:
+        counts = {"rows": self.rows, "rows_kept": self.rows_kept, "rows_dropped": self.rows_dropped}
+        return counts | super().to_dict()

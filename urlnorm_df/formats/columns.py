@@ -30,23 +30,30 @@ def choose_url_column(source: Source, name: str | None = None) -> str:
 
     With no name it is the column called `url`, or else the only one that holds URLs.
     """
-    fields = [field for field in _fields(source.schema) if field[0] != VERBATIM]
-    wanted = "url" if name is None else name
-    matches = [field for field in fields if field[0] == wanted] or [
-        field for field in fields if loosely(field[0]) == loosely(wanted)
-    ]
-    if len(matches) > 1:
-        raise OptionError(f"{source.name} has {len(matches)} columns named {wanted!r}")
-    if not matches and name is None:
-        texts = [path for path, kind in fields if holds_text(kind)]
-        return _choose_by_content(source, texts)
-    if not matches:
-        hint = suggest(wanted, [path for path, _ in fields])
-        raise OptionError(f"{source.name} has no column {wanted!r}; {hint}")
-    path, kind = matches[0]
-    if not holds_text(kind):
+    fields = _named_fields(source)
+    if name is None and all(loosely(path) != "url" for path, _ in fields):
+        return _choose_by_content(source, [path for path, kind in fields if holds_text(kind)])
+    path = choose_column(source, "url" if name is None else name)
+    if not holds_text(kind := dict(fields)[path]):
         raise OptionError(f"{source.name}: the column {path!r} holds {kind}, not text")
     return path
+
+
+def choose_column(source: Source, name: str) -> str:
+    """The same for a column of any type."""
+    paths = [path for path, _ in _named_fields(source)]
+    matches = [path for path in paths if path == name] or [
+        path for path in paths if loosely(path) == loosely(name)
+    ]
+    if len(matches) > 1:
+        raise OptionError(f"{source.name} has {len(matches)} columns named {name!r}")
+    if not matches:
+        raise OptionError(f"{source.name} has no column {name!r}; {suggest(name, paths)}")
+    return matches[0]
+
+
+def _named_fields(source: Source) -> list[tuple[str, pa.DataType]]:
+    return [field for field in _fields(source.schema) if field[0] != VERBATIM]
 
 
 def has_column(source: Source, name: str | None) -> bool:

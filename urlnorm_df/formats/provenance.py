@@ -32,7 +32,11 @@ def fingerprint_of(source: Source, column: str) -> str | None:
 
 def origins(source: Source) -> dict[str, Origin]:
     """The key columns whose origin the file tells."""
-    entries, names = {**(source.schema.metadata or {}), **source.footer}, source.schema.names
+    return origins_in({**(source.schema.metadata or {}), **source.footer}, source.schema.names)
+
+
+def origins_in(entries: Entries, names: list[str]) -> dict[str, Origin]:
+    """The same, from a footer's entries and the names of all the columns."""
     if any(key.startswith(_COLUMN.encode()) for key in entries):
         found = {name: _read(entries, f"{_COLUMN}{name}.") for name in names}
     else:

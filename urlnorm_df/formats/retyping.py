@@ -21,7 +21,7 @@ def storable(
     if like:
         pairs = zip(schema.names, names, strict=True)
         like.notes.extend(f"another column {a!r} is now {b!r}" for a, b in pairs if a != b)
-    changes = {"parquet": [_without_views], "arrow": [_without_views, _without_dictionaries]}
+    changes = {"parquet": [without_views], "arrow": [without_views, _without_dictionaries]}
     steps = [pa.schema(map(pa.Field.with_name, schema, names), schema.metadata)]
     for change in changes.get(kind, []):
         # A Parquet column that was read as a view can be written as one, but not inside a struct.
@@ -56,9 +56,9 @@ def retyped(field: pa.Field, change: Callable[[pa.DataType], pa.DataType]) -> pa
     return field.with_type(kind)
 
 
-def _without_views(kind: pa.DataType) -> pa.DataType:
+def without_views(kind: pa.DataType) -> pa.DataType:
     if pa.types.is_dictionary(kind):
-        return pa.dictionary(kind.index_type, _without_views(kind.value_type), kind.ordered)
+        return pa.dictionary(kind.index_type, without_views(kind.value_type), kind.ordered)
     if pa.types.is_string_view(kind):
         return pa.large_string()
     return pa.large_binary() if pa.types.is_binary_view(kind) else kind

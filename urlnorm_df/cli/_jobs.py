@@ -1,0 +1,102 @@
+"""What `keys` and `dedupe` share: a run is watched, and ends with a summary and an exit code."""
+
+import json
+import sys
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
+from fractions import Fraction
+from typing import Any
+
+from urlnorm_df.cli._common import (
+    Exit,
+    describe,
+    exit_code,
+    fail,
+)
+from urlnorm_df.cli._watching import Watcher
+from urlnorm_df.errors import InvalidURLError
+from urlnorm_df.etl import Summary, TooManyInvalidError
+from urlnorm_df.formats import (
+    OptionError,
+    Place,
+    locate,
+    refuse_overwriting,
+)
+from urlnorm_df.formats.places import identity
+from urlnorm_df.formats.publishing import publish, refuse_existing
+
+EXIT_CODES = """\b
+Exit codes:
+  0    done
+  1    failed: a broken or missing input, an existing output, --strict, a full disk
+  2    a wrong option, or a choice that must be made
+  3    more bad rows than --max-invalid allows
+  130  interrupted
+  141  stdout was closed
+  143  terminated
+"""
+
+
+@contextmanager
+def watched(
+    output: str, summary_file: str | None, quiet: bool, reads: Mapping[str, Any]
+) -> Iterator[Callable[[Summary], None]]:
+    """Around a job, which takes the `progress` given. `reads` is for `refuse_overwriting`."""
+    summary_place = _summary_place(summary_file, output) if summary_file else None
+    refuse_overwriting([summary_place], **reads)
+    with ExitStack() as stack:
+        watcher = stack.enter_context(Watcher(quiet, bar=output != "-" or not sys.stdout.isatty()))
+        try:
+            yield watcher.update
+        except (Exception, KeyboardInterrupt) as error:
+            stack.close()
+            message, code = _explain(error, watcher)
+            _write_summary(summary_place, watcher.summary, message, code)
+            if isinstance(error, InvalidURLError | TooManyInvalidError):
+                fail(message, code)
+            raise
+    _write_summary(summary_place, watcher.summary, None, 0)
+    watcher.say_totals()
+
+
+def parse_share(text: str | None) -> float | None:
+    if text is None:
+        return None
+    is_percent = text.endswith("%")
+    try:
+        share = Fraction(str(float(text.removesuffix("%")))) / (100 if is_percent else 1)
+    except ValueError:
+        share = Fraction(-1)
+    # A bare 1 might mean 1% or all.
+    if not (0 <= share < 1 or (is_percent and share == 1)):
+        raise OptionError(f"--max-invalid takes a share such as 1% or 0.01, not {text!r}")
+    return float(share)
+
+
+def _explain(error: BaseException, watcher: Watcher) -> tuple[str, Exit]:
+    if isinstance(error, InvalidURLError):
+        return f"{watcher.current_input}: {error}", Exit.FAILED
+    if isinstance(error, TooManyInvalidError):
+        return str(error), Exit.TOO_MANY_INVALID
+    return describe(error), exit_code(error)
+
+
+def _summary_place(file: str, output: str) -> Place:
+    place, written = locate(file), locate(output)
+    if place.is_stream or written.is_stream:
+        if place.is_stream and written.is_stream:
+            raise OptionError("the output and --summary cannot both go to stdout")
+    elif identity(place) == identity(written):
+        raise OptionError(f"--summary {place.name} is the output")
+    refuse_existing(place, overwrite=True)
+    return place
+
+
+def _write_summary(place: Place | None, run: Summary | None, error: str | None, code: int) -> None:
+    if place is None:
+        return
+    outcome = {"status": "failed" if code else "ok", "exit_code": code, "error": error}
+    text = json.dumps({**outcome, **(run.to_dict() if run else {})}, indent=2)
+    # On a full disk, the run's own error is the one to show.
+    with suppress(*[OSError] * bool(code)), publish(place, overwrite=True) as file:
+        file.write(f"{text}\n".encode())

@@ -1,0 +1,81 @@
+"""`urlnorm dedupe`."""
+
+from dataclasses import asdict
+from typing import Any, get_args
+
+import click
+
+from urlnorm_df.cli._common import (
+    OneLineCommand,
+    friendly_errors,
+    profile_option,
+    read_options,
+    write_options,
+)
+from urlnorm_df.cli._jobs import EXIT_CODES, parse_share, watched
+from urlnorm_df.duplicates.choice import KEYS, Keep
+from urlnorm_df.etl import dedupe_files
+from urlnorm_df.formats import ReadOptions, WriteOptions
+
+
+@click.command(cls=OneLineCommand, epilog=EXIT_CODES)
+@click.argument("source", metavar="INPUT")
+@click.option("-o", "--output", default="-", help="A file or a folder.  [default: stdout]")
+@click.option("--column", metavar="NAME", help="The column of URLs, or a struct's field.")
+@click.option(
+    "--on", default="n1url", show_default=True, metavar="KEY", help=f"One of {', '.join(KEYS)}."
+)
+@click.option(
+    "--keep",
+    type=click.Choice(get_args(Keep)),
+    default="first",
+    show_default=True,
+    help="Which row of each key stays.",
+)
+@click.option("--by", metavar="NAME", help="The column of numbers or times for --keep max or min.")
+@click.option("--count", metavar="NAME", help="Add this column: each key's number of rows.")
+@click.option("--against", metavar="PATH", help="Also drop rows whose key is in these files.")
+@click.option("--against-column", metavar="NAME", help="Their column of keys.  [default: as --on]")
+@click.option("--keys", "names", help="Key columns to add, as in `urlnorm keys`.  [default: none]")
+@profile_option
+@click.option("--private-domains", is_flag=True, help="Let url_domain follow private suffixes too.")
+@click.option("--strict", is_flag=True, help="Stop at the first bad row.")
+@click.option("--max-invalid", metavar="SHARE", help="Fail if more rows than this, as 1%, are bad.")
+@click.option("--replace-keys", is_flag=True, help="Let --keys replace columns that the input has.")
+@click.option("--resume", is_flag=True, help="Write only the outputs that are missing or stale.")
+@write_options
+@read_options
+@click.option("--threads", type=click.IntRange(1), help="Threads that make keys.  [default: all]")
+@click.option("--summary", "summary_file", metavar="FILE", help="Write the figures as JSON.")
+@click.option("-q", "--quiet", is_flag=True, help="Print only errors.")
+@friendly_errors
+def dedupe(
+    source: str,
+    output: str,
+    names: str | None,
+    max_invalid: str | None,
+    read: ReadOptions,
+    write: WriteOptions,
+    summary_file: str | None,
+    quiet: bool,
+    **options: Any,
+) -> None:
+    """Keep one row of each key, across all the files. Rows without a key all stay.
+
+    INPUT is a file, a glob in quotes, a folder, a URI such as s3://bucket/logs, or - for stdin.
+    A folder is mirrored file by file, and read in the order of its paths.
+    """
+    reads = {"inputs": [source, options["against"]], "profiles": [options["profile"]]}
+    with watched(output, summary_file, quiet, reads) as progress:
+        dedupe_files(
+            source,
+            output,
+            keys=[] if names is None else [name.strip() for name in names.split(",")],
+            max_invalid=parse_share(max_invalid),
+            to=write.format,
+            excel=write.excel,
+            overwrite=write.overwrite,
+            progress=progress,
+            **asdict(read),
+            **options,
+        )

@@ -1,0 +1,92 @@
+"""The keys that an earlier run stored. They are of use only if the same rules made them."""
+
+import os
+from collections.abc import Iterator
+from typing import Any
+
+import polars as pl
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from urlnorm_df.arrow import as_chunks
+from urlnorm_df.duplicates.choice import Choice
+from urlnorm_df.formats import OptionError, Place, column_of, find_files, open_file
+from urlnorm_df.formats.columns import choose_column
+from urlnorm_df.formats.model import BATCH_ROWS, parse_name
+from urlnorm_df.formats.provenance import Entries, Origin, origins_in
+from urlnorm_df.frames import check_names, from_pandas, is_pandas
+from urlnorm_df.polars import require_text
+
+
+def earlier_keys(stored: Any, column: str | None, choice: Choice) -> pl.LazyFrame:
+    """One column, `key`, from files, from any kind of frame, or from a column."""
+    name = column or choice.on
+    if isinstance(stored, pl.DataFrame | pl.LazyFrame):
+        schema = stored.collect_schema()
+        check_names(schema.names(), name, [])
+        require_text(name, schema[name])
+        return stored.lazy().select(key=pl.nth(schema.names().index(name)).cast(pl.String))
+    if isinstance(stored, str | os.PathLike):
+        files = find_files(stored).files.values()
+        pieces = [keys for place in files for keys in read_keys(place, name, choice)]
+    elif isinstance(stored, pa.Table | pa.RecordBatch | pa.RecordBatchReader):
+        check_names(stored.schema.names, name, [])
+        footer = stored.schema.metadata or {}
+        check_origin("the earlier table", footer, stored.schema.names, name, choice)
+        parts = stored if isinstance(stored, pa.RecordBatchReader) else [stored]
+        pieces = [_as_keys(part[name]) for part in parts]
+    elif is_pandas(stored):
+        check_names(list(stored.columns), name, [])
+        pieces = [_as_keys(from_pandas(stored[name]))]
+    elif is_pandas(stored, "Series"):
+        pieces = [_as_keys(from_pandas(stored))]
+    else:
+        pieces = [_as_keys(list(stored) if isinstance(stored, set | frozenset) else stored)]
+    return pl.concat([_as_keys([]), *pieces]).to_frame().lazy()
+
+
+def read_keys(place: Place, column: str, choice: Choice) -> Iterator[pl.Series]:
+    """The stored keys of one file, a batch at a time."""
+    with open_file(place, wanted=[column]) as source:
+        try:
+            column = choose_column(source, column)
+        except OptionError as error:
+            hint = "earlier rows need keys: `urlnorm keys` adds them"
+            raise OptionError(f"{error} ({hint})") from None
+        footer = {**(source.schema.metadata or {}), **source.footer}
+        check_origin(source.name, footer, source.schema.names, column, choice)
+        batches = source.batches
+        if source.format == "parquet" and parse_name(place.path)[1:3] == ("parquet", None):
+            batches = _one_column(place, column)
+        for batch in batches:
+            try:
+                yield _as_keys(column_of(batch, column))
+            except TypeError as error:
+                raise OptionError(f"{source.name}: {column!r} holds no keys: {error}") from None
+
+
+def check_origin(name: str, footer: Entries, names: list[str], column: str, choice: Choice) -> None:
+    """Keys with no record of their rules, as in a CSV file, are taken on trust."""
+    ours = choice.options.profile
+    # A footer that does not tell of this column may still tell of the last run.
+    last_run = (footer.get(f"urlnorm.{part}".encode(), b"") for part in Origin._fields)
+    told = origins_in(footer, names).get(column)
+    profile, fingerprint = told or (part.decode(errors="replace") for part in last_run)
+    if fingerprint not in ("", ours.fingerprint):
+        raise OptionError(
+            f"{name} has keys of the profile {profile!r} (fingerprint {fingerprint!r}), but these "
+            f"rows get those of {ours.name!r} ({ours.fingerprint!r}); "
+            "use the same profile, or key it again"
+        )
+
+
+def _one_column(place: Place, column: str) -> Iterator[pa.RecordBatch]:
+    """A crawl's other columns may hold whole pages, and Parquet lets them lie."""
+    with place.filesystem.open_input_file(place.path) as file:
+        reader = pq.ParquetFile(file, pre_buffer=False, page_checksum_verification=True)
+        yield from reader.iter_batches(BATCH_ROWS, columns=[column])
+
+
+def _as_keys(values: object) -> pl.Series:
+    chunks = [chunk.cast(pa.large_string()) for chunk in as_chunks(values)]
+    return pl.Series("key", pa.chunked_array(chunks, pa.large_string()))

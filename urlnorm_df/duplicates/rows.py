@@ -1,0 +1,31 @@
+"""What frames and files both do to rows: compare them by a column, and drop some."""
+
+import polars as pl
+import pyarrow as pa
+
+from urlnorm_df.formats.retyping import retyped, without_views
+
+
+def comparable(values: pl.Expr, name: str, dtype: pl.DataType) -> pl.Expr:
+    """With NaN as null, so that it loses as every missing value does."""
+    if dtype.is_nested() or dtype.is_object():
+        raise TypeError(f"cannot compare rows by {name!r}, which is {dtype}")
+    if dtype == pl.Null:
+        return values.cast(pl.Int8)
+    return values.fill_nan(None) if dtype.is_float() else values
+
+
+def filtered(batch: pa.RecordBatch, stays: pa.BooleanArray) -> pa.RecordBatch:
+    """`batch.filter(stays)`, also for the types that pyarrow cannot filter."""
+    if not stays.false_count:
+        return batch
+    columns = [_filtered(column, stays) for column in batch.columns]
+    return pa.RecordBatch.from_arrays(columns, schema=batch.schema)
+
+
+def _filtered(column: pa.Array, stays: pa.BooleanArray) -> pa.Array:
+    try:
+        return column.filter(stays)
+    except pa.ArrowNotImplementedError:
+        plain = retyped(pa.field("", column.type), without_views).type
+        return column.cast(plain).filter(stays).cast(column.type)

@@ -1,0 +1,162 @@
+"""The job behind `urlnorm dedupe`: read every input to choose the rows, and again to copy them."""
+
+import hashlib
+import json
+import shutil
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import nullcontext
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import polars as pl
+import pyarrow as pa
+
+from urlnorm_df.arrow import as_chunks, key_columns
+from urlnorm_df.duplicates.choice import Choice
+from urlnorm_df.duplicates.earlier import read_keys
+from urlnorm_df.duplicates.ledger import Ledger
+from urlnorm_df.duplicates.ranking import Ranking
+from urlnorm_df.duplicates.rows import filtered
+from urlnorm_df.errors import InvalidURLError, in_table
+from urlnorm_df.etl import receipts
+from urlnorm_df.etl.job import Batches, Job, is_file
+from urlnorm_df.etl.plan import Task
+from urlnorm_df.etl.summary import DedupedFile, DedupeSummary, FileSummary, Summary
+from urlnorm_df.formats import (
+    FormatError,
+    OptionError,
+    Place,
+    Source,
+    column_of,
+    locate,
+    open_source,
+    refuse_overwriting,
+)
+from urlnorm_df.formats.columns import choose_column, with_columns, with_fields
+from urlnorm_df.formats.places import Listing
+
+
+@dataclass(kw_only=True)
+class DedupeJob(Job):
+    """`added` names the column of URLs, and any keys that the kept rows are to get."""
+
+    choice: Choice
+    against: Listing | None
+    against_column: str | None
+    # By output: how many rows each of its rows stands for, and how its inputs were when read.
+    _copies: dict[str, pl.Series] = field(default_factory=dict)
+    _states: dict[str, str] = field(default_factory=dict)
+    _spooled: dict[str, Place] = field(default_factory=dict)
+    _folder: Path = field(init=False)
+
+    def run(self, listing: Listing, destination: Place) -> Summary:
+        with TemporaryDirectory(prefix="urlnorm-") as folder:
+            self._folder = Path(folder)
+            return super().run(listing, destination)
+
+    def _start(self, tasks: list[Task]) -> Summary:
+        """The first reading, which is the first half of the progress."""
+        refuse_overwriting([task.output for task in tasks], inputs=[self.against])
+        profile = self.choice.options.profile
+        files = [DedupedFile(task.input_name, task.output.name) for task in tasks]
+        summary = DedupeSummary(profile.name, profile.fingerprint, list(files))
+        ranking, spans = Ranking(), []
+        with Ledger(self._folder) as ledger:
+            for place in self.against.files.values() if self.against else []:
+                for keys in read_keys(place, self.against_column or self.choice.on, self.choice):
+                    ledger.add_earlier(keys)
+            for done, (task, figures) in enumerate(zip(tasks, files, strict=True)):
+                figures.status, start = "unfinished", ledger.rows
+                super()._report(summary, done / len(tasks) / 2)
+                for share in self._enter(task, ledger, ranking):
+                    super()._report(summary, (done + min(share, 1)) / len(tasks) / 2)
+                figures.status = "waiting"
+                spans.append(slice(start, ledger.rows))
+            copies = ledger.copies(self.choice.keep, ranking.values())
+        for figures, span in zip(files, spans, strict=True):
+            own = self._copies[figures.output] = copies[span]
+            figures.rows_dropped = int((own == 0).sum())
+            figures.rows_kept = len(own) - figures.rows_dropped
+        self._last_column = None
+        return summary
+
+    def _enter(self, task: Task, ledger: Ledger, ranking: Ranking) -> Iterator[float]:
+        """Add the rows of one output's inputs, and yield the share of them that is done."""
+        self._spool(task)
+        self._states[task.output.name], start = self._state(task), ledger.rows
+        with open_source(self._inputs(task), self.read, wanted=list(self.added.prefixes)) as source:
+            bound = self._bind(source)
+            (column,) = bound.prefixes
+            try:
+                self.choice.check_count([*source.schema.names, *bound.names])
+            except ValueError as error:
+                raise OptionError(f"{source.name}: {error}") from None
+            by = None if self.choice.by is None else choose_column(source, self.choice.by)
+            for batch in source.batches:
+                try:
+                    (keys,) = key_columns(as_chunks(column_of(batch, column)), self.choice.options)
+                except InvalidURLError as error:
+                    raise in_table(error, ledger.rows - start) from None
+                ledger.add(pl.Series(keys))
+                if by is not None:
+                    ranking.add(column_of(batch, by), f"{source.name}: the column {by!r}")
+                yield source.share_read()
+
+    def _report(self, summary: Summary, share: float) -> None:
+        super()._report(summary, (1 + share) / 2)
+
+    def _stamp(self, task: Task) -> str:
+        """Other inputs bear on an output only through which of its rows stay."""
+        if not (stamp := super()._stamp(task)):
+            return ""
+        copies = self._copies[task.output.name]
+        if self.choice.count is None:
+            copies = copies.clip(upper_bound=1)
+        counts = copies.to_arrow()
+        digest = hashlib.sha256(counts.buffers()[1].slice(4 * counts.offset, 4 * len(counts)))
+        digest.update(json.dumps([stamp, self.choice.count]).encode())
+        return digest.hexdigest()[:32]
+
+    def _rewriter(
+        self, task: Task, source: Source, figures: FileSummary
+    ) -> tuple[pa.Schema, Callable[[Batches], Batches]]:
+        bound, count = self._bind(source), self.choice.count
+        keyed = schema = bound.schema(source) if bound.fields else source.schema
+        if count is not None:
+            schema = with_fields(keyed, [*bound.fields, pa.field(count, pa.int64())])
+        copies = self._copies[task.output.name]
+        changed = FormatError(f"{source.name} changed while it was being read")
+
+        def rewrite(batches: Batches) -> Batches:
+            for batch in bound.add_to(batches, keyed, figures):
+                if figures.rows > len(copies):
+                    raise changed
+                own = copies[figures.rows - len(batch) : figures.rows]
+                if count is not None:
+                    batch = with_columns(batch, {count: own.cast(pl.Int64).to_arrow()}, schema)
+                yield filtered(batch, (own > 0).to_arrow())
+            if figures.rows < len(copies) or self._state(task) != self._states[task.output.name]:
+                raise changed
+
+        return schema, rewrite
+
+    def _state(self, task: Task) -> str:
+        return receipts.stamp(self._inputs(task).files.values(), None)
+
+    def _spool(self, task: Task) -> None:
+        """A pipe can be read only once, so it is copied to a file."""
+        for name, place in task.inputs.files.items():
+            if is_file(place):
+                continue
+            path = self._folder / f"{len(self._spooled)}-{Path(name).name}"
+            pipe = nullcontext(sys.stdin.buffer) if place.is_stream else Path(place.path).open("rb")  # noqa: SIM115
+            with pipe as read, path.open("wb") as copy:
+                shutil.copyfileobj(read, copy)
+            shown = "stdin" if place.is_stream else place.name
+            self._spooled[place.name] = replace(locate(path), name=shown)
+
+    def _inputs(self, task: Task) -> Listing:
+        files = task.inputs.files.items()
+        return task.inputs._replace(files={n: self._spooled.get(p.name, p) for n, p in files})
