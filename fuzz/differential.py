@@ -17,7 +17,7 @@ import urlnorm_df as un
 from tests import awkward_urls
 from tests.rules.generated import random_rules, url_for_rules
 from urlnorm_df import kernel
-from urlnorm_df.arrow import url_parts
+from urlnorm_df.arrow import resolving, url_parts
 from urlnorm_df.definition import COLUMNS
 from urlnorm_df.kernel import _kernel, tasks
 from urlnorm_df.kernel.layouts import pack
@@ -34,7 +34,8 @@ def tasks_for(choice: int) -> list[tasks.Task]:
     profile = un.Profile.load(built_in) if choice < 64 else un.Profile(random_rules(rng))
     with warnings.catch_warnings(action="ignore"):
         sites = un.SiteList([awkward_urls.awkward_url(rng) for _ in range(40)], profile=profile)
-    others = [sites._task(), url_parts.parts_task(), url_parts.param_task(b"id")]
+    others = [sites._task(), url_parts.parts_task(), url_parts.params_task(["id"], choice > 99)]
+    others.append(resolving.resolve_task(rng.choice([b"a.jp", b"https://a.jp/b/c?d#e"])))
     return [
         tasks.keys_task(list(COLUMNS), rules_of(profile)),
         others[choice // len(BUILT_IN) % len(others)],

@@ -137,7 +137,11 @@ def test_query_param():
         "ftp://a.jp/?q=1": "1",
         "a.jp/?q": "",
         "a.jp/?Q=1&qq=2#?q=3": None,
-        "?q=1": None,
+        "?q=1": "1",
+        "\u3000/a b?q=%41\t+#q=2": "A ",
+        "//[?q=1": "1",
+        "/a#?q=1": None,
+        "a?q=1": None,
         None: None,
     }
     frame = pl.DataFrame({"url": list(values)})
@@ -146,12 +150,39 @@ def test_query_param():
     assert un.arrow.query_param(list(values), "q").to_pylist() == list(values.values())
 
 
+def test_query_params():
+    urls, names = (
+        ["/?UTM_Source=a&utm_source=b&%C3%89=c", "a.jp/?Id", "-", None],
+        ["utm_source", "ID", "é"],
+    )
+    frame, nothing = pl.DataFrame({"url": urls}), (None, None, None)
+    exact = frame.select(un.query_params("url", names)).unnest("url_params")
+    assert (exact.columns, exact.rows()) == (names, [("b", None, None), *[nothing] * 3])
+    loose = frame.select(un.query_params("url", names, ignore_case=True)).unnest("url_params")
+    assert loose.rows() == [("a", None, None), (None, "", None), nothing, nothing]
+    assert un.arrow.query_params(urls, names, ignore_case=True).to_pylist() == loose.to_dicts()
+    assert un.arrow.query_params(urls, "Id").to_pydict() == {"Id": [None, "", None, None]}
+
+
 @pytest.mark.parametrize(
-    "task", [url_parts.parts_task(), url_parts.param_task(b"id")], ids=range(2)
+    ("names", "error", "message"),
+    [([], ValueError, "at least one"), (["a", "a"], ValueError, "twice"), ([1], TypeError, "int")],
+)
+def test_wrong_names_of_parameters(names, error, message):
+    with pytest.raises(error, match=message):
+        un.query_params("url", names)
+
+
+@pytest.mark.parametrize(
+    "task",
+    [url_parts.parts_task(), url_parts.param_task(b"id"), url_parts.params_task(["ID", "a"], True)],
+    ids=range(3),
 )
 def test_the_kernel_agrees_with_the_definition(task):
     rng = random.Random(4)
-    assert len(set(agreed_task([awkward_url(rng) for _ in range(6000)], task))) > 20
+    urls = [awkward_url(rng) for _ in range(6000)]
+    urls += [url[url.find(start) :] for url in urls[:1000] for start in "/?"]
+    assert len(set(agreed_task(urls, task))) > 20
 
 
 APPS = [

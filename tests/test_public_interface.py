@@ -24,7 +24,7 @@ from urlnorm_df.errors import REASONS
 # Each public module, and its public names where they are not its `__all__`.
 MODULES = {
     "urlnorm_df": None,
-    "urlnorm_df.arrow": ["app_key", "normalize", "parts", "query_param"],
+    "urlnorm_df.arrow": ["app_key", "normalize", "parts", "query_param", "query_params", "resolve"],
     "urlnorm_df.analysis.diff": ["Diff"],
     "urlnorm_df.analysis.explain": ["Explanation", "Step"],
     "urlnorm_df.analysis.report": ["Report"],

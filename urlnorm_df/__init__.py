@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from urlnorm_df.arrow import normalize
 from urlnorm_df.errors import InvalidURLError, RuleError
 from urlnorm_df.frames import with_keys
-from urlnorm_df.polars import app_key, keys, n1url, n2url, parts, query_param
+from urlnorm_df.polars import app_key, keys, n1url, n2url, parts, query_param, query_params, resolve
 from urlnorm_df.rules import Profile
 from urlnorm_df.scalar import first_normalize_url, second_normalize_url
 from urlnorm_df.version import __version__
@@ -35,7 +35,9 @@ __all__ = [
     "normalize",
     "parts",
     "query_param",
+    "query_params",
     "report",
+    "resolve",
     "second_normalize_url",
     "with_keys",
 ]

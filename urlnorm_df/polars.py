@@ -11,7 +11,7 @@ from functools import partial
 import polars as pl
 import pyarrow as pa
 
-from urlnorm_df.arrow import DEFAULT_KEYS, Options, apps, as_chunks, url_parts
+from urlnorm_df.arrow import DEFAULT_KEYS, Options, apps, as_chunks, resolving, url_parts
 from urlnorm_df.arrow.columns import run_task
 from urlnorm_df.arrow.options import checked_threads
 from urlnorm_df.arrow.url_parts import checked_name
@@ -91,11 +91,54 @@ def parts(column: str | pl.Expr, *, threads: int | None = None) -> pl.Expr:
 def query_param(column: str | pl.Expr, name: str, *, threads: int | None = None) -> pl.Expr:
     """The first value of a query parameter, decoded, as a String column with its name.
 
+    A value may be a URL, or start with `/` or `?` as in a server's log.
+
     >>> frame = pl.DataFrame({"url": ["a.jp/?q=%E6%97%A5+x", "a.jp/?q", "a.jp/", None]})
     >>> frame.select(query_param("url", "q"))["q"].to_list()
     ['日 x', '', None, None]
     """
     return task_column(column, partial(url_parts.param_task, checked_name(name)), name, threads)
+
+
+def query_params(
+    column: str | pl.Expr,
+    names: str | Iterable[str],
+    ignore_case: bool = False,
+    *,
+    threads: int | None = None,
+) -> pl.Expr:
+    """Several of `query_param` from one pass, as a Struct column named `url_params`.
+
+    With `ignore_case`, ASCII letters in names match in either case.
+
+    >>> pl.select(query_params(pl.lit("/?ID=7&q=a"), ["id", "page"], ignore_case=True)).item()
+    {'id': '7', 'page': None}
+    """
+    names = url_parts.checked_names(names)
+    function = partial(
+        _struct_of_params, names=names, ignore_case=ignore_case, threads=checked_threads(threads)
+    )
+    return map_rows(column, function, pl.Struct(dict.fromkeys(names, pl.String)), "url_params")
+
+
+def resolve(column: str | pl.Expr, *, base: str | pl.Expr, threads: int | None = None) -> pl.Expr:
+    """A path or a link made absolute by the URL Standard, as a column named `resolved_url`.
+
+    `base` is a URL or a host, or an expression for one on each row. A bare host is read as `http`,
+    and on it `//a` is a path. A null, a blank or `-` gives null, as does what cannot be resolved.
+
+    >>> log = pl.DataFrame({"host": ["例え.jp", "a.jp"], "path": ["/a?b=1", "-"]})
+    >>> log.select(resolve("path", base=pl.col("host"))).to_dict(as_series=False)
+    {'resolved_url': ['http://xn--r8jz45g.jp/a?b=1', None]}
+    """
+    if isinstance(base, str):
+        make_task = partial(resolving.resolve_task, resolving.checked_base(base))
+        return task_column(column, make_task, "resolved_url", threads)
+    if not isinstance(base, pl.Expr):
+        raise TypeError(f"base must be a URL or an expression, not {type(base).__name__}")
+    pairs = pl.struct(_renamed(as_expression(column), "value"), _renamed(base, "base"))
+    function = partial(_series_of_resolved, threads=checked_threads(threads))
+    return map_rows(pairs, function, pl.String(), "resolved_url")
 
 
 def app_key(column: str | pl.Expr, *, os: str | pl.Expr | None = None) -> pl.Expr:
@@ -231,13 +274,33 @@ def _struct_of_parts(urls: pl.Series, threads: int | None) -> pl.Series:
     return pl.DataFrame(fields).to_struct()
 
 
+def _struct_of_params(
+    urls: pl.Series, names: tuple[str, ...], ignore_case: bool, threads: int | None
+) -> pl.Series:
+    values = _run(urls, url_parts.params_task(names, ignore_case), threads)
+    return pl.DataFrame(dict(zip(names, values, strict=True))).to_struct()
+
+
+def _series_of_resolved(pairs: pl.Series, threads: int | None) -> pl.Series:
+    chunks = resolving.paired(*map(_chunks_of, pairs.struct.unnest().get_columns()))
+    return _run_on_chunks(chunks, resolving.resolve_task(None), threads)[0]
+
+
 def _run(urls: pl.Series, task: Task, threads: int | None) -> list[pl.Series]:
+    return _run_on_chunks(_chunks_of(urls), task, threads)
+
+
+def _chunks_of(urls: pl.Series) -> list[pa.Array]:
     require_text(urls.name, urls.dtype)
     if urls.dtype not in (pl.String, pl.Binary):
         # Categories are shared between columns and batches, and may far outnumber these rows.
         urls = urls.cast(pl.String)
-    threads = threads or (pl.thread_pool_size() if len(urls) > _STREAMED_ROWS else 1)
-    columns = run_task(as_chunks(urls), task, threads, views=True)
+    return as_chunks(urls)
+
+
+def _run_on_chunks(chunks: list[pa.Array], task: Task, threads: int | None) -> list[pl.Series]:
+    threads = threads or (pl.thread_pool_size() if sum(map(len, chunks)) > _STREAMED_ROWS else 1)
+    columns = run_task(chunks, task, threads, views=True)
     return [_as_series(column) for column in columns]
 
 
@@ -267,4 +330,6 @@ class Namespace:
         self.keys = partial(keys, column)
         self.parts = partial(parts, column)
         self.query_param = partial(query_param, column)
+        self.query_params = partial(query_params, column)
+        self.resolve = partial(resolve, column)
         self.app_key = partial(app_key, column)

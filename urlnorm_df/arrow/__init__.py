@@ -8,7 +8,8 @@ from urlnorm_df.arrow.apps import app_key
 from urlnorm_df.arrow.columns import key_columns
 from urlnorm_df.arrow.inputs import as_chunks
 from urlnorm_df.arrow.options import DEFAULT_KEYS, Options
-from urlnorm_df.arrow.url_parts import parts, query_param
+from urlnorm_df.arrow.resolving import resolve
+from urlnorm_df.arrow.url_parts import parts, query_param, query_params
 from urlnorm_df.rules import ProfileLike
 
 __all__ = [
@@ -20,6 +21,8 @@ __all__ = [
     "normalize",
     "parts",
     "query_param",
+    "query_params",
+    "resolve",
 ]
 
 

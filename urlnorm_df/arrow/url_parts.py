@@ -1,5 +1,7 @@
 """A URL's parts and query parameters, for Arrow columns."""
 
+from collections.abc import Iterable
+
 import pyarrow as pa
 
 from urlnorm_df.arrow.columns import run_task
@@ -21,6 +23,30 @@ def query_param(values: object, name: str, *, threads: int | None = None) -> pa.
     return run_task(as_chunks(values), param_task(checked_name(name)), checked_threads(threads))[0]
 
 
+def query_params(
+    values: object,
+    names: str | Iterable[str],
+    ignore_case: bool = False,
+    *,
+    threads: int | None = None,
+) -> pa.Table:
+    """`urlnorm_df.query_params` for what `normalize` takes: a table with a column for each name."""
+    names = checked_names(names)
+    task = params_task(names, ignore_case)
+    return pa.table(run_task(as_chunks(values), task, checked_threads(threads)), names)
+
+
+def checked_names(names: str | Iterable[str]) -> tuple[str, ...]:
+    names = (names,) if isinstance(names, str) else tuple(names)
+    if not names:
+        raise ValueError("names must hold at least one parameter")
+    for name in names:
+        checked_name(name)
+        if names.count(name) > 1:
+            raise ValueError(f"the parameter {name!r} is asked for twice")
+    return names
+
+
 def checked_name(name: str) -> bytes:
     if not isinstance(name, str):
         raise TypeError(f"expected the name of a parameter, not {type(name).__name__}")
@@ -32,7 +58,11 @@ def parts_task() -> tasks.Task:
 
 
 def param_task(name: bytes) -> tasks.Task:
-    return tasks.param_task(name, _guessing_rules())
+    return tasks.params_task([name], False, _guessing_rules())
+
+
+def params_task(names: Iterable[str], ignore_case: bool) -> tasks.Task:
+    return tasks.params_task(list(map(str.encode, names)), ignore_case, _guessing_rules())
 
 
 def _guessing_rules() -> RuleSet:

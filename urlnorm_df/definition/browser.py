@@ -120,13 +120,17 @@ def parse(text: str) -> Url:
     return Url(url.protocol[:-1], host, url.port, url.pathname, url.search[1:], url.hash[1:])
 
 
-def parse_any_scheme(text: str) -> "URL":
+def parse_any_scheme(text: str, base: str | None = None) -> "URL":
     from ada_url import URL  # Most columns never need it, and it is slow to import.
 
+    check_host_size(text)
+    try:
+        return URL(text, base)
+    except ValueError:
+        raise NoKeysError("invalid_host") from None
+
+
+def check_host_size(text: str) -> None:
     authority = _AUTHORITY.match(text)
     if authority and len(authority[1].rpartition("@")[2].encode()) > hosts.MAX_WRITTEN_BYTES:
         raise NoKeysError("invalid_host")
-    try:
-        return URL(text)
-    except ValueError:
-        raise NoKeysError("invalid_host") from None

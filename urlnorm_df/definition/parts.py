@@ -8,6 +8,7 @@ import pyarrow as pa
 from urlnorm_df.definition import browser, query
 from urlnorm_df.definition.columns import TEXT, Column
 from urlnorm_df.definition.outcome import NoKeysError
+from urlnorm_df.definition.query import Pair
 from urlnorm_df.rules import RuleSet
 from urlnorm_df.syntax import escapes
 
@@ -54,8 +55,25 @@ def read_parts(value: bytes, rules: RuleSet) -> Parts:
     )
 
 
-def query_param(parts: Parts, name: bytes) -> str | None:
+def read_query(value: bytes, rules: RuleSet) -> list[Pair]:
+    """The parameters of a URL, or of a value that starts with `/` or `?`, as a log's does."""
+    try:
+        text = browser.trim(browser.checked_text(value))
+    except NoKeysError:
+        return []
+    if text.startswith(("/", "?")):
+        written = text.partition("#")[0].partition("?")[2]
+    else:
+        written = read_parts(value, rules).query or ""
+    return query.read_pairs(written.encode(), "browser")
+
+
+def query_param(pairs: list[Pair], name: bytes) -> str | None:
     """The first value of a query parameter, decoded."""
-    pairs = query.read_pairs((parts.query or "").encode(), "browser")
     found = query.first_value(pairs, name)
     return None if found is None else escapes.text_or_escapes(found)
+
+
+def query_param_in_any_case(pairs: list[Pair], lower_name: bytes) -> str | None:
+    """Only ASCII letters have a case here."""
+    return query_param([pair._replace(name=pair.name.lower()) for pair in pairs], lower_name)

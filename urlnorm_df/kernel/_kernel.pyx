@@ -11,7 +11,7 @@ from urlnorm_df.kernel.base.chars cimport define_classes
 from urlnorm_df.kernel.base.memory cimport Arena, keep_text, release, take_block
 from urlnorm_df.kernel.base.text cimport PADDING, Span, put, span
 from urlnorm_df.kernel.batch cimport (
-    DONE, NEEDS_BUFFER, OUT_OF_BOUNDS, Batch, Column, Output, Pause, store, write_rows,
+    DONE, NEEDS_BUFFER, OUT_OF_BOUNDS, Batch, Column, Output, Pause, find_base, store, write_rows,
 )
 from urlnorm_df.kernel.steps.columns cimport (
     Value, null, number, write_n1url, write_n2url, writer_for,
@@ -133,29 +133,34 @@ cdef Status call_parse_host(
     return OK
 
 
+cdef int open_strings(Arena* arena, Strings* strings, array, int layout) except -1:
+    validity, index, *data = array.buffers()
+    cdef Py_ssize_t rows = array.offset + len(array)
+    cdef Py_ssize_t index_size = rows * 16 if layout == VIEWS else (rows + 1) << (2 + layout)
+    if index.size < index_size or (validity is not None and validity.size * 8 < rows):
+        raise ValueError("the Arrow array is corrupt: a buffer is too short for its rows")
+    cdef Span* spans = <Span*>take_block(arena, len(data) * sizeof(Span))
+    for i, buffer in enumerate(data):
+        spans[i] = span(address_of(buffer or index), buffer.size if buffer else 0)
+    strings[0] = Strings(layout, array.offset, NULL, address_of(index), spans, len(data))
+    if validity is not None:
+        strings.validity = address_of(validity)
+    return 0
+
+
 @cython.final
 cdef class Run:
     """One array, and the columns that are being made of it."""
 
     cdef Arena arena
     cdef Batch batch
-    cdef object array, statuses
+    cdef object array, bases, statuses
     cdef list columns, full_buffers
     cdef object buffer
 
-    def __cinit__(self, array, int layout, bint applies_rules, Py_ssize_t column_count):
-        validity, index, *data = array.buffers()
-        cdef Py_ssize_t rows = array.offset + len(array)
-        cdef Py_ssize_t index_size = rows * 16 if layout == VIEWS else (rows + 1) << (2 + layout)
-        if index.size < index_size or (validity is not None and validity.size * 8 < rows):
-            raise ValueError("the Arrow array is corrupt: a buffer is too short for its rows")
-        cdef Span* spans = <Span*>take_block(&self.arena, len(data) * sizeof(Span))
-        for i, buffer in enumerate(data):
-            spans[i] = span(address_of(buffer or index), buffer.size if buffer else 0)
-        self.batch.urls = Strings(layout, array.offset, NULL, address_of(index), spans, len(data))
-        if validity is not None:
-            self.batch.urls.validity = address_of(validity)
-        self.batch.length, self.batch.applies_rules = len(array), applies_rules
+    def __cinit__(self, array, int layout, int reading, Py_ssize_t column_count):
+        open_strings(&self.arena, &self.batch.urls, array, layout)
+        self.batch.length, self.batch.reading = len(array), reading
         self.batch.columns = <Column*>take_block(&self.arena, column_count * sizeof(Column))
         self.statuses = filled_buffer(len(array), OK)
         self.batch.statuses = address_of(self.statuses)
@@ -163,6 +168,10 @@ cdef class Run:
 
     def __dealloc__(self):
         release(&self.arena)
+
+    def add_bases(self, bases, int layout):
+        open_strings(&self.arena, &self.batch.bases, bases, layout)
+        self.bases, self.batch.has_one_base = bases, len(bases) == 1
 
     def add_column(self, source, given):
         cdef Column* column = &self.batch.columns[self.batch.column_count]
@@ -211,11 +220,13 @@ cdef class Run:
 
     def deferred_rows(self):
         cdef Py_ssize_t index
-        cdef Span url = span(NULL, 0)
+        cdef Span url = span(NULL, 0), base = span(<const uint8_t*>b"", 0)
         for index in range(self.batch.length if self.batch.deferred else 0):
             if self.batch.statuses[index] == DEFER:
                 find_value(&self.batch.urls, index, &url)
-                yield index, url.start[:url.size]
+                if self.bases is not None:
+                    find_base(&self.batch, index, &base)
+                yield index, (url.start[:url.size], base.start[:base.size])
 
     def fill_row(self, Py_ssize_t index, values, reason):
         cdef Output* output = &self.batch.output

@@ -9,7 +9,8 @@ from libc.string cimport memcpy
 from urlnorm_df.kernel.base.arrow cimport Strings, View, clear_bit, find_value, is_null, set_view
 from urlnorm_df.kernel.base.text cimport PADDING, Span, put, span
 from urlnorm_df.kernel.steps.columns cimport Given, Value, Writer, most_bytes, null, text
-from urlnorm_df.kernel.steps.parts cimport read_parts
+from urlnorm_df.kernel.steps.parts cimport read_parts, read_query
+from urlnorm_df.kernel.steps.resolving cimport Base, read_base, read_reference
 from urlnorm_df.kernel.steps.standard cimport make_row
 from urlnorm_df.kernel.steps.workspace cimport (
     DEFER, MAX_NAME_BYTES, MAX_URL_BYTES, OK, TOO_LONG, Row, Status, Workspace,
@@ -24,6 +25,11 @@ cdef enum:
 
 cdef enum Pause:
     DONE, NEEDS_BUFFER, NEEDS_CHECK, OUT_OF_BOUNDS
+
+
+# In the order of kernel.tasks.Reading.
+cdef enum:
+    KEYS, PARTS, QUERY, REFERENCE
 
 
 cdef struct Column:
@@ -49,7 +55,9 @@ cdef struct Batch:
     Strings urls
     Py_ssize_t length
     Py_ssize_t done
-    bint applies_rules
+    int reading
+    Strings bases  # For a REFERENCE: one for each row, or one for all.
+    bint has_one_base
     Column* columns
     Py_ssize_t column_count
     Py_ssize_t given_bytes  # What a row may copy from the columns' indexes.
@@ -61,8 +69,9 @@ cdef struct Batch:
 cdef inline Pause write_rows(Batch* batch, Workspace* work) noexcept nogil:
     cdef Py_ssize_t following, budget = BYTES_BETWEEN_CHECKS
     cdef Status status
-    cdef Span url
+    cdef Span url, base_text = span(NULL, 0)
     cdef Row row
+    cdef Base base = Base(base_text, DEFER, False)
     row.work = work
     while batch.done < batch.length:
         if budget < 0:
@@ -79,7 +88,16 @@ cdef inline Pause write_rows(Batch* batch, Workspace* work) noexcept nogil:
             budget -= url.size + ROW_BYTES
             if following < PADDING:
                 url.start = <const uint8_t*>memcpy(work.input, url.start, url.size)
-            status = make_row(&row, url) if batch.applies_rules else read_parts(&row, url)
+            if batch.reading == KEYS:
+                status = make_row(&row, url)
+            elif batch.reading == REFERENCE:
+                if not find_base(batch, batch.done, &base_text):
+                    return OUT_OF_BOUNDS
+                budget -= base_text.size
+                read_base(work, base_text, &base)
+                status = read_reference(&row, url, &base)
+            else:
+                status = read_parts(&row, url) if batch.reading == PARTS else read_query(&row, url)
 
         if not has_room(batch, most_bytes(&row) if status == OK else MAX_NAME_BYTES):
             return NEEDS_BUFFER
@@ -92,6 +110,13 @@ cdef inline Pause write_rows(Batch* batch, Workspace* work) noexcept nogil:
             write_refusal(batch, batch.done, status)
         batch.done += 1
     return DONE
+
+
+cdef inline bint find_base(const Batch* batch, Py_ssize_t index, Span* base) noexcept nogil:
+    """A null is empty. False if it lies outside its buffer."""
+    index *= not batch.has_one_base
+    base[0] = span(<const uint8_t*>b"", 0)
+    return is_null(&batch.bases, index) or find_value(&batch.bases, index, base) >= 0
 
 
 cdef inline bint has_room(Batch* batch, Py_ssize_t value_bytes) noexcept nogil:

@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from itertools import cycle
 
 import pyarrow as pa
 
@@ -43,22 +44,32 @@ def run(
     array: pa.Array, task: Task, *, views: bool = False, check: Callable[[], None] = lambda: None
 ) -> Result:
     _warn_once()
-    kind = _AS_BYTES.get(array.type, array.type)
-    as_bytes = pa.Array.from_buffers(kind, len(array), array.buffers(), offset=array.offset)
-    urls: list[bytes | None] = as_bytes.to_pylist()
-    known: dict[bytes | None, Sequence[Value]] = {None: [None] * len(task.columns)}
+    array, bases = task.values_and_bases(array)
+    each_base = cycle([None] if bases is None else _as_bytes(bases))
+    rows = [
+        None if url is None else (url, base or b"")
+        for url, base in zip(_as_bytes(array), each_base, strict=False)
+    ]
+    known: dict[tuple[bytes, bytes] | None, Sequence[Value]] = {None: [None] * len(task.columns)}
     refusal = None
-    for row, url in enumerate(urls):
-        if url is not None and url not in known:
+    for index, row in enumerate(rows):
+        if row is not None and row not in known:
             check()
-            known[url], reason = task.define(url)
+            known[row], reason = task.define(*row)
             if task.strict and reason and not refusal:
-                refusal = Refusal(array, row, reason)
+                refusal = Refusal(array, index, reason)
     columns = [
-        pa.array([known[url][position] for url in urls], column.type)
+        pa.array([known[row][position] for row in rows], column.type)
         for position, column in enumerate(task.columns)
     ]
     return Result(columns, refusal, len(array) - array.null_count)
+
+
+def _as_bytes(array: pa.Array) -> list[bytes | None]:
+    kind = _AS_BYTES.get(array.type, array.type)
+    binary = pa.Array.from_buffers(kind, len(array), array.buffers(), offset=array.offset)
+    values: list[bytes | None] = binary.to_pylist()
+    return values
 
 
 def key_one(value: bytes, key: str, rules: RuleSet) -> tuple[str | None, str | None]:

@@ -64,7 +64,10 @@ def run(
     Text comes as large strings or, with `views`, as string views where that is cheaper.
     `check` is called now and then, and may raise to stop the work.
     """
-    batch = Run(array, LAYOUTS[array.type.id], task.applies_rules, len(task.columns))
+    array, bases = task.values_and_bases(array)
+    batch = Run(array, LAYOUTS[array.type.id], task.reading, len(task.columns))
+    if bases is not None:
+        batch.add_bases(bases, LAYOUTS[bases.type.id])
     for column in task.columns:
         given = column.given
         batch.add_column(column, _compiled(given) if isinstance(given, Index) else given)
@@ -74,12 +77,12 @@ def run(
     workers.idle.append(worker)
 
     deferred = 0
-    known: dict[bytes, tuple[Sequence[Value], str | None]] = {}
-    for index, url in batch.deferred_rows():
-        if url not in known:
+    known: dict[tuple[bytes, bytes], tuple[Sequence[Value], str | None]] = {}
+    for index, row in batch.deferred_rows():
+        if row not in known:
             check()
-            known[url] = task.define(url)
-        batch.fill_row(index, *known[url])
+            known[row] = task.define(*row)
+        batch.fill_row(index, *known[row])
         deferred += 1
     refusal = batch.first_refusal() if task.strict else None
     columns = [batch.column(position, views) for position in range(len(task.columns))]

@@ -1,29 +1,53 @@
 """What is to be made of a column of URLs, in terms that the kernel and the definition both read."""
 
 from collections.abc import Sequence
+from enum import IntEnum
 from typing import NamedTuple
 
 import pyarrow as pa
 
-from urlnorm_df.definition import columns, make_keys, matching, parts
+from urlnorm_df.definition import columns, make_keys, matching, parts, resolving
 from urlnorm_df.definition.columns import TEXT, Column, Value
 from urlnorm_df.definition.index import Index
+from urlnorm_df.kernel.layouts import pack
 from urlnorm_df.rules import RuleSet
+
+
+class Reading(IntEnum):
+    """What a row is read into, and so what its columns are made from."""
+
+    KEYS = 0
+    PARTS = 1
+    QUERY = 2
+    # An absolute URL, from the value and its base.
+    REFERENCE = 3
 
 
 class Task(NamedTuple):
     rules: RuleSet
     columns: tuple[Column, ...]
-    # If so, the columns are read from a row's Keys, and otherwise from its Parts.
-    applies_rules: bool = True
+    reading: Reading = Reading.KEYS
     # Whether to find the first row that has no keys.
     strict: bool = False
+    # The base of every row. Without it, a REFERENCE's array is a struct of values and bases.
+    base: bytes | None = None
 
-    def define(self, url: bytes) -> tuple[list[Value], str | None]:
+    def values_and_bases(self, array: pa.Array) -> tuple[pa.Array, pa.Array | None]:
+        """The bases are one for each row, or one for all."""
+        if self.reading != Reading.REFERENCE:
+            return array, None
+        if self.base is None:
+            return array.field(0), array.field(1)
+        return array, pack([self.base], pa.large_binary())
+
+    def define(self, url: bytes, base: bytes = b"") -> tuple[list[Value], str | None]:
         """One row by the definition: the value of each column, and the reason if it has no keys."""
-        if not self.applies_rules:
-            url_parts = parts.read_parts(url, self.rules)
-            return [column.value(url_parts) for column in self.columns], None
+        if self.reading == Reading.REFERENCE:
+            return [resolving.resolve(url, self.base or base)], None
+        if self.reading != Reading.KEYS:
+            read = parts.read_parts if self.reading == Reading.PARTS else parts.read_query
+            row = read(url, self.rules)
+            return [column.value(row) for column in self.columns], None
         keys = make_keys(url, self.rules)
         return [column.value(keys) for column in self.columns], keys.url_error
 
@@ -56,8 +80,15 @@ def match_task(index: Index, rules: RuleSet) -> Task:
 
 
 def parts_task(rules: RuleSet) -> Task:
-    return Task(rules, parts.PART_COLUMNS, applies_rules=False)
+    return Task(rules, parts.PART_COLUMNS, Reading.PARTS)
 
 
-def param_task(name: bytes, rules: RuleSet) -> Task:
-    return Task(rules, (Column("query_param", TEXT, parts.query_param, name),), applies_rules=False)
+def params_task(names: Sequence[bytes], ignore_case: bool, rules: RuleSet) -> Task:
+    define = parts.query_param_in_any_case if ignore_case else parts.query_param
+    wanted = (name.lower() if ignore_case else name for name in names)
+    made = tuple(Column(define.__name__, TEXT, define, name) for name in wanted)
+    return Task(rules, made, Reading.QUERY)
+
+
+def resolve_task(base: bytes | None, rules: RuleSet) -> Task:
+    return Task(rules, (Column("resolved_url", TEXT, str),), Reading.REFERENCE, base=base)

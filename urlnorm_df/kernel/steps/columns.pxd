@@ -17,8 +17,9 @@ from urlnorm_df.kernel.steps.domains cimport registrable_domain
 from urlnorm_df.kernel.steps.matching cimport MAX_PAIR_LOOK_UPS, Search, best_entry
 from urlnorm_df.kernel.steps.model cimport Index
 from urlnorm_df.kernel.steps.page cimport whole_host
-from urlnorm_df.kernel.steps.parts cimport password_of, username_of
+from urlnorm_df.kernel.steps.parts cimport first_value_in_any_case, password_of, username_of
 from urlnorm_df.kernel.steps.query cimport first_value
+from urlnorm_df.kernel.steps.resolving cimport put_resolved
 from urlnorm_df.kernel.steps.sites cimport may_have_site
 from urlnorm_df.kernel.steps.standard cimport put_page_key, put_site_key
 from urlnorm_df.kernel.steps.workspace cimport MAX_NAME_BYTES, Page, Row
@@ -63,6 +64,8 @@ cdef inline Writer writer_for(str column) except NULL:
         "query": <size_t>write_query,
         "fragment": <size_t>write_fragment,
         "query_param": <size_t>write_query_param,
+        "query_param_in_any_case": <size_t>write_query_param_in_any_case,
+        "resolved_url": <size_t>write_resolved_url,
     }
     return <Writer><size_t>writers.get(column, <size_t>defer)
 
@@ -199,5 +202,22 @@ cdef inline Value write_query_param(Row* row, const Given* given, uint8_t* out) 
     cdef Span value, query = row.page.url.query
     if not (query.size and first_value(row.work, query, given.text, &value)):
         return null()
+    return decoded(row, out, value)
+
+
+cdef inline Value write_query_param_in_any_case(
+    Row* row, const Given* given, uint8_t* out
+) noexcept nogil:
+    cdef Span value, query = row.page.url.query
+    if not (query.size and first_value_in_any_case(row.work, query, given.text, &value)):
+        return null()
+    return decoded(row, out, value)
+
+
+cdef inline Value decoded(Row* row, uint8_t* out, Span value) noexcept nogil:
     value = between(row.work.value, put_decoded(row.work.value, value, True))
     return text(out, put(out, value) if is_utf8(value) else put_high_escaped(out, value))
+
+
+cdef inline Value write_resolved_url(Row* row, const Given* given, uint8_t* out) noexcept nogil:
+    return text(out, put_resolved(out, &row.page.url))

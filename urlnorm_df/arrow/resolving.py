@@ -1,0 +1,66 @@
+"""Paths and links made absolute, for Arrow columns."""
+
+import re
+
+import pyarrow as pa
+
+from urlnorm_df.arrow.columns import run_task
+from urlnorm_df.arrow.inputs import as_bytes, as_chunks
+from urlnorm_df.arrow.options import checked_threads
+from urlnorm_df.definition.resolving import read_base
+from urlnorm_df.definition.resolving import resolve as resolve_one
+from urlnorm_df.errors import redact
+from urlnorm_df.kernel import tasks
+from urlnorm_df.rules import Profile, rules_of
+
+_LIKE_A_COLUMN_NAME = re.compile(r"(?!(?i:localhost)\Z)[\w()-]+")
+
+
+def resolve(values: object, *, base: object, threads: int | None = None) -> pa.ChunkedArray:
+    """`urlnorm_df.resolve` for what `normalize` takes. `base` is a str, or a column as long.
+
+    >>> resolve(["/a?b=1", "../c", "-"], base="https://example.com/x/y/").to_pylist()
+    ['https://example.com/a?b=1', 'https://example.com/x/c', None]
+    """
+    chunks, threads = as_chunks(values), checked_threads(threads)
+    if isinstance(base, str):
+        return run_task(chunks, resolve_task(checked_base(base)), threads)[0]
+    if base is None:
+        raise TypeError("base must be a URL or a column of them, not None")
+    return run_task(paired(chunks, as_chunks(base)), resolve_task(None), threads)[0]
+
+
+def checked_base(base: str) -> bytes:
+    """One base for every row. A mistake in it would spoil them all, so it raises."""
+    value = as_bytes(base) or b""
+    if _LIKE_A_COLUMN_NAME.fullmatch(base) and read_base(value):
+        raise ValueError(
+            f"the base {redact(base)!r} looks like a column's name: give the column itself "
+            f"(pl.col, or --base-column), or write 'http://' before a host of one word"
+        )
+    if not read_base(value) or resolve_one(b"/", value) is None:
+        raise ValueError(f"the base must be a URL or a host, not {redact(base)!r}")
+    return value
+
+
+def resolve_task(base: bytes | None) -> tasks.Task:
+    """Without a base, its rows are those of `paired`."""
+    return tasks.resolve_task(base, rules_of(Profile.load("standard")))
+
+
+def paired(values: list[pa.Array], bases: list[pa.Array]) -> list[pa.StructArray]:
+    """Each value with its base, cut wherever either column has a chunk's end."""
+    counts = [sum(map(len, chunks)) for chunks in (values, bases)]
+    if counts[0] != counts[1]:
+        raise ValueError(f"there are {counts[0]:,} values but {counts[1]:,} bases")
+    if not counts[0]:
+        return []
+    columns = [pa.chunked_array(map(_flat, chunks)) for chunks in (values, bases)]
+    table = pa.Table.from_arrays(columns, ["value", "base"])
+    return [batch.to_struct_array() for batch in table.to_batches()]
+
+
+def _flat(chunk: pa.Array) -> pa.Array:
+    if pa.types.is_dictionary(chunk.type):
+        return chunk.dictionary.cast(pa.large_binary()).take(chunk.indices)
+    return pa.nulls(len(chunk), pa.large_binary()) if pa.types.is_null(chunk.type) else chunk
