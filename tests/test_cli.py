@@ -52,7 +52,8 @@ def test_stdin_to_stdout_says_what_it_detected():
     result = urlnorm("keys", "-", stdin=f"一覧\r\n価格;リンク\r\n1,5;{URL}\r\n".encode("cp932"))
     assert result.stdout == f'価格,リンク,n1url,n2url\n"1,5",{URL},{N1URL},{N2URL}\n'
     assert result.stderr.splitlines()[0] == (
-        "stdin: Shift_JIS (cp932); cells split by semicolons; skipped 1 row above the table; "
+        "stdin: read as Shift_JIS (cp932), which is a guess: if it is wrong, give --encoding; "
+        "cells split by semicolons; skipped 1 row above the table; "
         "URLs in the column 'リンク'"
     )
 

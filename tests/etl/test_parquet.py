@@ -11,7 +11,7 @@ import pytest
 
 import urlnorm_df as un
 from tests.etl.support import N1URL, N2URL, URL, files_in, save
-from urlnorm_df.etl import OptionError, add_keys
+from urlnorm_df.etl import FormatError, OptionError, add_keys
 from urlnorm_df.formats.parquet import writes_int96
 
 
@@ -102,6 +102,56 @@ def test_a_type_that_pyarrow_cannot_write_is_named(paths):
     assert note == "'took' keeps its bytes, but pyarrow cannot write its type INTERVAL"
 
 
+def test_variant_is_named_and_timetz_is_kept(paths):
+    duckdb = pytest.importorskip("duckdb", minversion="1.5")
+    columns = f"'{URL}' url, '10:00:00+00'::timetz noon, {{'a': 1}}::variant extra"
+    duckdb.sql(f"select {columns}").write_parquet(str(paths[0]))
+    (note,) = add_keys(*paths).files[0].notes
+    assert note == "'extra' keeps its bytes, but pyarrow cannot write its type VARIANT"
+    assert duckdb.read_parquet(str(paths[1])).types[1] == "TIME WITH TIME ZONE"
+    assert add_keys(paths[0], paths[1].with_suffix(".csv")).files[0].notes == [
+        "'noon' is written as it was stored, since csv has no type TIMETZ",
+        "'extra' is written as it was stored, since csv has no type VARIANT",
+    ]
+
+
+def test_timetz_beside_a_plain_time_is_named(paths):
+    duckdb = pytest.importorskip("duckdb")
+    columns = f"'{URL}' url, '10:00:00+00'::timetz zoned, '10:00'::time plain"
+    duckdb.sql(f"select {columns}").write_parquet(str(paths[0]))
+    (note,) = add_keys(*paths).files[0].notes
+    assert note == "'zoned' keeps its bytes, but pyarrow cannot write its type TIMETZ"
+
+
+def test_dropped_sorting_columns_are_named(paths):
+    table = pa.table({"url": [URL], "n": [1]})
+    pq.write_table(table, paths[0], sorting_columns=[pq.SortingColumn(1)])
+    (note,) = add_keys(*paths).files[0].notes
+    assert "sorting_columns ('n') are dropped" in note
+
+
+@pytest.mark.parametrize("plaintext_footer", [False, True])
+def test_an_encrypted_file_gets_a_message(paths, plaintext_footer):
+    encryption = pytest.importorskip("pyarrow.parquet.encryption")
+
+    class Keys(encryption.KmsClient):
+        def wrap_key(self, key, _):
+            return base64.b64encode(key)
+
+    how = encryption.EncryptionConfiguration(
+        "footer", column_keys={"column": ["name"]}, plaintext_footer=plaintext_footer
+    )
+    factory, connection = (
+        encryption.CryptoFactory(lambda _: Keys()),
+        encryption.KmsConnectionConfig(),
+    )
+    properties = factory.file_encryption_properties(connection, how)
+    table = pa.table({"url": [URL], "name": ["kim"]})
+    pq.write_table(table, paths[0], encryption_properties=properties)
+    with pytest.raises(FormatError, match=r"in\.parquet: it is encrypted"):
+        add_keys(*paths)
+
+
 def test_long_repeated_values_come_in_smaller_batches(paths):
     pq.write_table(pa.table({"url": [URL] * 20_000, "body": ["x" * 2000] * 20_000}), paths[0])
     add_keys(*paths)
@@ -124,9 +174,32 @@ def test_sparks_copy_of_the_schema_gets_the_keys(paths):
     key = b"org.apache.spark.sql.parquet.row.metadata"
     stored = {"type": "struct", "fields": [{"name": "url", "type": "string", "nullable": True}]}
     pq.write_table(pa.table({"url": [URL]}, metadata={key: json.dumps(stored)}), paths[0])
-    add_keys(*paths)
+    add_keys(*paths, keys=["n1url", "n1hash"])
     fields = json.loads(pq.read_metadata(paths[1]).metadata[key])["fields"]
-    assert [field["name"] for field in fields] == ["url", "n1url", "n2url"]
+    types = [(field["name"], field["type"]) for field in fields]
+    assert types == [("url", "string"), ("n1url", "string"), ("n1hash", "long")]
+
+
+def test_avros_copy_of_the_schema_is_dropped(paths):
+    stored = json.dumps({"type": "record", "name": "row", "fields": [{"name": "url"}]})
+    with pq.ParquetWriter(paths[0], pa.schema({"url": pa.string()})) as writer:
+        writer.add_key_value_metadata({"parquet.avro.schema": stored, "avro.schema": stored})
+    add_keys(*paths)
+    assert not [key for key in pq.read_metadata(paths[1]).metadata if b"avro" in key]
+
+
+@pytest.mark.parametrize("kind", ["parquet", "feather"])
+def test_pandas_reads_what_it_wrote_and_the_keys(paths, kind):
+    pd = pytest.importorskip("pandas")
+    numbers = pd.array([1, None], "Int8")
+    frame = pd.DataFrame({"url": [URL, "-"], "n": numbers, "n1url": numbers}, index=["a", "b"])
+    frame.to_parquet(paths[0])
+    output = paths[1].with_suffix(f".{kind}")
+    add_keys(paths[0], output, keys=["n1url", "n1hash"], replace_keys=True)
+    keyed = getattr(pd, f"read_{kind}")(output)
+    pd.testing.assert_frame_equal(keyed[["url", "n"]], frame[["url", "n"]])
+    assert keyed["n1url"]["a"] == N1URL
+    assert keyed["n1hash"].dtype == "Int64"
 
 
 def test_a_struct_field_and_a_second_column(paths):

@@ -35,8 +35,7 @@ def blocks(request, monkeypatch):
         (CLEAN.rstrip(), ""),
         (gzip.compress(CLEAN[:20].encode()) + gzip.compress(CLEAN[20:].encode()), ""),
         (CLEAN.encode("utf-8-sig"), "UTF-8 with a BOM"),
-        (CLEAN.encode("utf-16"), "UTF-16-LE with a BOM"),
-        (CLEAN.encode("utf-16-be"), "UTF-16-BE"),
+        (CLEAN.encode("utf-16"), "UTF-16 with a BOM"),
         (CLEAN.replace("\n", "\r\n"), ""),
         (CLEAN.replace("\n", "\r"), ""),
         (CLEAN.replace(",", ";"), "cells split by semicolons"),
@@ -71,6 +70,11 @@ def test_a_file_as_people_save_it(file, data, note):
         ("a.csv", f"n,link\n1,url\n2,{B}\n", [("n", "link"), ("1", "url"), ("2", B)]),
         ("a.csv", f"Period,May\n\nn,link\n1,{A}\n", [("n", "link"), ("1", A)]),
         ("a.csv", f"n,link\n\n1,-\n2,{A}\n", [("n", "link"), ("1", "-"), ("2", A)]),
+        (
+            "a.csv",
+            f"page,,kind\n-,x,url\n{A},y,z\n",
+            [("page", "", "kind"), (*"-x", "url"), (A, *"yz")],
+        ),
         ("a.csv", f",link\n0,{A}\n", [("", "link"), ("0", A)]),
         ("a.csv", f'url\n"{A},1"\n{B},2\n', [("url",), (f"{A},1",), (f"{B},2",)]),
         ("a.csv", f"{A},1\n{B}\n{A},1,2\n", [("url",), (f"{A},1",), (B,), (f"{A},1,2",)]),
@@ -150,20 +154,30 @@ def test_a_second_header_does_not_make_titles_of_the_rows_above_it(file, above, 
     assert sum(row.count(A) for row in rows[1:]) == above.count(A)
 
 
-@pytest.mark.usefixtures("blocks")
 @pytest.mark.parametrize(
-    ("encoding", "word"),
-    [("cp932", word) for word in ["東京", "天気", "ソ表", "①髙の", "日本", "広告主", "ニュース"]]
-    + [("cp1252", word) for word in ["café", "Müller", "été", "it’s", "5 €", "Größe", "“so” é"]],
+    "index",
+    [[0, 1, 2], ["a", "b", "url"], [["a", "a", "b"], ["x", "y", "x"]]],
+    ids=["numbers", "words", "two levels"],
 )
-def test_old_encodings_however_late_they_show(file, encoding, word):
-    rows, note = read(file, (CLEAN + f"1,{A},x\n" * 9 + f"9,{A},{word}\n").encode(encoding))
-    assert rows[-1] == ("9", A, word)
-    assert note == {"cp932": "Shift_JIS (cp932)", "cp1252": "Windows-1252"}[encoding]
+@pytest.mark.parametrize(
+    "columns",
+    [
+        {"page": ["-", A, B], "kind": ["url"] * 3},
+        {"kind": ["url", "x", "x"], "target": ["", A, B]},
+        {"target": ["url", A, B]},
+        {"url": ["-", A, B], "kind": ["URL"] * 3},
+        {"target": ["junk", A, B], "kind": ["x"] * 3},
+        {0: [A, A, B], 1: ["url"] * 3},
+    ],
+)
+def test_a_csv_as_pandas_saves_it(file, columns, index):
+    text = pytest.importorskip("pandas").DataFrame(columns, index=index).to_csv()
+    assert read(file, text) == (list(map(tuple, csv.reader(io.StringIO(text)))), "")
 
 
-def mixed(*words):
-    return CLEAN.encode() + b"".join(f"9,{A},{word}\n".encode(name) for word, name in words)
+@pytest.mark.parametrize("title", [",Report,", ",,May", ",Clicks,Views", "Site,Shop,"])
+def test_a_title_with_empty_cells_is_no_header(file, title):
+    assert read(file, f"{title}\nurl,n,m\n{A},1,2\n")[0] == [("url", "n", "m"), (A, "1", "2")]
 
 
 @pytest.mark.usefixtures("blocks")
@@ -174,14 +188,7 @@ def mixed(*words):
         (CLEAN + f'9,"{A},x\n10,"{B}",y\n', "line 4: a quote is not closed, .* on line 5"),
         (CLEAN + f"9,{A},x\n" * 20 + f"9,{A},1,x\n", "line 24: 4 cells, where the table has 3"),
         (CLEAN + f"9,{A},1,\n", "line 4: 4 cells"),
-        (mixed(("é", "utf-8"), ("café", "cp1252")), "line 5: the text is not valid UTF-8"),
-        (mixed(("café", "cp1252"), ("é", "utf-8")), "line 5: the encoding changes .* to UTF-8"),
-        (mixed(("東京", "cp932"), ("東京", "utf-8")), "line 5: the encoding changes"),
-        (mixed(("東京", "cp932"), ("général", "cp1252")), "line 5: the encoding changes"),
-        (mixed(("Müller", "cp1252"), ("ニュース", "cp932")), "line 5: the encoding changes"),
-        (mixed(("привет", "cp1251")), "line 4: .* encoding is not clear"),
-        (mixed(("東京の天気", "euc-jp")), "line 4: .* encoding is not clear"),
-        (mixed(("\0", "utf-8")), "line 4: a NUL"),
+        (CLEAN + f"9,{A},\0\n", "line 4: a NUL"),
         (CLEAN.encode("utf-16")[:-1], "line 3: the text is not valid UTF-16"),
         (gzip.compress(CLEAN.encode() * 9)[:-12], "cannot be read"),
     ],
@@ -194,6 +201,16 @@ def test_a_broken_file_names_its_cause_and_line(file, data, message):
 @pytest.mark.usefixtures("blocks")
 def test_rows_joined_by_two_stray_quotes_are_told_of(file):
     assert read(file, f'n,url\n1,"{A}\n2,{B}"')[1] == "1 line break inside quoted cells"
+
+
+@pytest.mark.parametrize(("above", "line"), [("", 1), (CLEAN, 4)])
+def test_a_row_of_too_many_cells_is_refused(file, above, line):
+    with pytest.raises(FormatError, match=f"line {line}: 100,002 cells, .* limit is 100,000"):
+        read(file, above + "1" + "," * 100_001)
+
+
+def test_commas_in_a_quoted_cell_are_not_counted_as_cells(file):
+    assert read(file, f'url,n\n{A},"{"," * 200_000}"\n')[0][1] == (A, "," * 200_000)
 
 
 def test_options_override_detection(file):

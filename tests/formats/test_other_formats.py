@@ -1,6 +1,7 @@
 import datetime
 import decimal
 import json
+import zipfile
 
 import openpyxl
 import pyarrow as pa
@@ -12,11 +13,20 @@ from urlnorm_df.formats import (
     OptionError,
     WriteOptions,
     choose_url_column,
+    decoding,
     open_source,
     write_batches,
 )
 
 A = "https://example.com/a"
+MAGIC = {
+    "": b"",
+    ".gz": b"\x1f\x8b",
+    ".zst": b"(\xb5",
+    ".bz2": b"BZh",
+    ".xz": b"\xfd7z",
+    ".zip": b"PK",
+}
 
 
 def write(path, table, **options):
@@ -24,12 +34,12 @@ def write(path, table, **options):
     return path
 
 
-@pytest.mark.parametrize("codec", ["", ".gz", ".zst"])
+@pytest.mark.parametrize("codec", MAGIC)
 @pytest.mark.parametrize("kind", ["csv", "tsv", "jsonl", "parquet", "arrow", "arrows"])
 def test_what_is_written_is_read_back(tmp_path, kind, codec):
     cells = ["007", 'a,"b"\n\tc', "", "頁"]
     path = write(tmp_path / f"a.{kind}{codec}", pa.table({"url": [A] * 4, "cell": cells}))
-    assert path.read_bytes().startswith({"": b"", ".gz": b"\x1f\x8b", ".zst": b"\x28\xb5"}[codec])
+    assert path.read_bytes().startswith(MAGIC[codec])
     rows = [("url", "cell"), *[(A, cell) for cell in cells]]
     assert read(path)[0] == rows
     assert read(path.rename(tmp_path / "no suffix"))[0] == rows
@@ -84,6 +94,45 @@ def test_zstd_is_read_to_its_very_end(tmp_path):
         read(path, frame + frame[:-3])
 
 
+@pytest.mark.parametrize("codec", [".bz2", ".xz"])
+def test_every_stream_of_a_compressed_file_is_read(tmp_path, codec):
+    path = write(tmp_path / f"a.jsonl{codec}", pa.table({"url": [A]}))
+    assert read(path, path.read_bytes() * 2)[0] == [("url",), (A,), (A,)]
+
+
+@pytest.mark.parametrize("codec", [".bz2", ".xz", ".zip"])
+def test_a_damaged_compressed_file_is_refused(tmp_path, codec):
+    path = write(tmp_path / f"a.csv{codec}", pa.table({"url": [f"{A}{n}" for n in range(999)]}))
+    whole = path.read_bytes()
+    for damaged in whole[:-9], whole[:200] + b"???" + whole[203:]:
+        with pytest.raises(FormatError, match=f"a.csv{codec}"):
+            read(path, damaged)
+
+
+def test_a_zip_must_hold_one_file(tmp_path):
+    with zipfile.ZipFile(path := tmp_path / "export.zip", "w") as archive:
+        archive.mkdir("may")
+        archive.writestr("may/log.csv", f"{A},1\n")
+        archive.writestr("__MACOSX/may/._log.csv", "litter")
+    assert read(path)[0] == [("column_1", "column_2"), (A, "1")]
+    with zipfile.ZipFile(path, "a") as archive:
+        archive.writestr("june.csv", A)
+    with pytest.raises(FormatError, match=r"holds 2 files \('may/log.csv', 'june.csv'\)"):
+        read(path)
+
+
+def test_infinite_dates_as_text(tmp_path):
+    days = pa.array([0, 2**31 - 1, 1 - 2**31, None], pa.date32())
+    times = pa.array([0, 2**63 - 1, 1 - 2**63, None], pa.timestamp("us", "UTC"))
+    nested = pa.ListArray.from_arrays(range(5), pa.StructArray.from_arrays([times], ["at"]))
+    table = pa.table({"day": days, "at": times, "all": nested}).slice(1)
+    lines = write(tmp_path / "a.jsonl", table).read_text().splitlines()
+    assert list(map(json.loads, lines)) == [
+        {"day": text, "at": text, "all": [{"at": text}]} for text in ("infinity", "-infinity", None)
+    ]
+    assert "\ninfinity,infinity," in write(tmp_path / "a.csv", table).read_text()
+
+
 def test_excel_gets_a_bom_and_no_formula(tmp_path):
     cells = ["=1+1", "@x", "+x", " =x", "-2+3", "\tx", "-5", "-", "頁"]
     path = write(tmp_path / "a.csv", pa.table({"=h": cells}), excel=True)
@@ -111,6 +160,53 @@ def test_jsonl_keeps_late_fields_and_mixed_types(tmp_path):
 def test_broken_jsonl_names_the_line(tmp_path, line):
     with pytest.raises(FormatError, match=r"a\.jsonl, line 2: not one JSON object"):
         read(tmp_path / "a.jsonl", '{"a":1}\n' + line)
+
+
+@pytest.mark.parametrize("block", [1, 7, 1 << 22])
+@pytest.mark.parametrize("indent", [None, 2])
+@pytest.mark.parametrize("name", ["a.json", "no suffix"])
+def test_a_json_array(tmp_path, monkeypatch, name, indent, block):
+    monkeypatch.setattr(decoding, "BLOCK_BYTES", block)
+    records = [{"url": A, "note": '},\n{"]'}, {"url": "-", "n": [12345]}]
+    rows = [("url", "note", "n"), (A, '},\n{"]', None), ("-", None, [12345])]
+    assert read(tmp_path / name, f"\n{json.dumps(records, indent=indent)}\n")[0] == rows
+    with open_source(tmp_path / name, verbatim=True) as source:
+        write_batches(tmp_path / "a.jsonl", source.schema, source.batches)
+    assert list(map(json.loads, (tmp_path / "a.jsonl").read_text().splitlines())) == records
+
+
+@pytest.mark.parametrize(
+    ("rest", "cause"),
+    [
+        ("", "it is never closed"),
+        (',{"a":', "Expecting value"),
+        (",1]", "unexpected '1'"),
+        ('{"a":2}]', "unexpected '{'"),
+        ('][{"a":2}]', r"unexpected '\['"),
+    ],
+)
+def test_a_broken_json_array_names_the_line(tmp_path, rest, cause):
+    with pytest.raises(FormatError, match=f"line 2: not a JSON array of objects .{cause}"):
+        read(tmp_path / "a.json", '[{"a":1}\n' + rest)
+
+
+def test_an_object_that_is_used_as_a_map_is_json_text(tmp_path):
+    maps = [{f"k{n}": A} for n in range(1001)]
+    lines = "\n".join(json.dumps({"page": {"query": query}}) for query in maps)
+    rows, notes = read(tmp_path / "a.jsonl", lines)
+    assert [json.loads(page["query"]) for (page,) in rows[1:]] == maps
+    assert notes == "'page.query' has too many different keys for columns, and is JSON text"
+    with open_source(tmp_path / "a.jsonl", wanted=["page.query.k7"]) as source:
+        assert choose_url_column(source, "page.query.k7") == "page.query.k7"
+
+
+def test_a_stray_cell_far_from_the_table(tmp_path):
+    book = openpyxl.Workbook()
+    book.active["B2"], book.active["B3"], book.active["C50000"] = "url", A, 7
+    book.save(path := tmp_path / "a.xlsx")
+    rows, notes = read(path)
+    assert rows == [("url", ""), (A, ""), ("", "7")]
+    assert notes.endswith("skipped 1 row above the table; skipped 49,996 blank rows")
 
 
 def test_xlsx(tmp_path):

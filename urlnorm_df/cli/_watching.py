@@ -7,6 +7,7 @@ import click
 
 from urlnorm_df.cli._common import say, say_notes
 from urlnorm_df.etl import DedupeSummary, Summary
+from urlnorm_df.formats.decoding import guesses
 from urlnorm_df.formats.model import counted
 
 _BAR_STEPS = 1000
@@ -23,16 +24,17 @@ class Watcher:
         return self
 
     def __exit__(self, *_: object) -> None:
-        if self.summary is None or self._quiet:
+        if self.summary is None:
             return
         self._bar.render_finish()
         # A thousand files that were saved alike get one line.
         alike: dict[tuple[str, ...], list[str]] = {}
         for file in self.summary.files:
-            alike.setdefault(tuple(file.notes), []).append(_shown(file.input))
+            shown = guesses(file.notes) if self._quiet else file.notes
+            alike.setdefault(tuple(shown), []).append(_shown(file.input))
         for notes, (first, *others) in alike.items():
             say_notes(first + f" and {counted(len(others), 'other file')}" * bool(others), notes)
-        for note in self.summary.notes:
+        for note in [] if self._quiet else self.summary.notes:
             say(f"Note: {note}")
 
     def update(self, summary: Summary) -> None:

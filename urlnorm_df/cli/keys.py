@@ -57,7 +57,7 @@ from urlnorm_df.sites import SiteList
 @read_options
 @click.option("--threads", type=click.IntRange(1), help="Threads that make keys.  [default: all]")
 @click.option("--summary", "summary_file", metavar="FILE", help="Write the figures as JSON.")
-@click.option("-q", "--quiet", is_flag=True, help="Print only errors.")
+@click.option("-q", "--quiet", is_flag=True, help="Print only errors, and a guessed encoding.")
 @friendly_errors
 def keys(
     source: str,

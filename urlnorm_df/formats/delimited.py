@@ -8,20 +8,28 @@ import csv
 import io
 import re
 from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain
+from collections.abc import Iterator, Sequence
+from itertools import chain, islice
 from typing import BinaryIO
 
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from urlnorm_df.formats.decoding import LONGEST_ROW, count_lines, text_blocks
-from urlnorm_df.formats.layout import DELIMITERS, find_delimiter, find_layout, split_rows
+from urlnorm_df.formats.batching import text_batches, text_schema
+from urlnorm_df.formats.decoding import LONGEST_ROW, count_lines, decoded, whole_lines
+from urlnorm_df.formats.layout import (
+    DELIMITERS,
+    MOST_CELLS,
+    find_delimiter,
+    find_layout,
+    split_rows,
+)
 from urlnorm_df.formats.model import FormatError, ReadOptions, Source, counted
 from urlnorm_df.kernel.layouts import pack
 
 _SAMPLE_LINES = 2000
+_SAMPLE_CHARACTERS = 1 << 24
 _SEP_LINE = re.compile(r'"?sep=([^"\r\n])"?[,;\t]*\s*', re.IGNORECASE)
 _QUOTED_LINE = re.compile(r'"((?>[^"]|"")*+)"')
 _USUAL_DELIMITERS = {"csv": ",", "tsv": "\t"}
@@ -50,7 +58,9 @@ class _Lines:
     def sample(self) -> list[str]:
         while len(self.waiting) < _SAMPLE_LINES and (block := next(self.blocks, None)):
             self.split(block)
-        return list(self.waiting)[:_SAMPLE_LINES]
+            if sum(map(len, self.waiting)) > _SAMPLE_CHARACTERS:
+                break
+        return list(islice(self.waiting, _SAMPLE_LINES))
 
     def skip(self, count: int) -> None:
         for _ in zip(range(count), self, strict=False):
@@ -78,7 +88,7 @@ def read_text(
     """`kind` is what the name or the options call the file: `csv`, `tsv`, `list` or nothing."""
     csv.field_size_limit(max(csv.field_size_limit(), LONGEST_ROW))
     notes: list[str] = []
-    lines = _Lines(text_blocks(stream, options.encoding, notes))
+    lines = _Lines(whole_lines(decoded(stream, options.encoding, notes)))
     lines.skip(options.skip_lines or 0)
     blank_lines = lines.skip_blank()
     delimiter, sample = options.delimiter, lines.sample()
@@ -117,17 +127,6 @@ def read_text(
     return Source(name, found, table.schema, table.batches(notes), notes)
 
 
-def text_batch(rows: Iterable[Sequence[str]], schema: pa.Schema) -> pa.RecordBatch:
-    columns = [
-        pack(list(map(str.encode, cells)), pa.large_string()) for cells in zip(*rows, strict=True)
-    ]
-    return pa.RecordBatch.from_arrays(columns, schema=schema)
-
-
-def text_schema(names: Iterable[str]) -> pa.Schema:
-    return pa.schema([(name, pa.large_string()) for name in names])
-
-
 def _unquoted(line: str) -> str:
     return quoted[1].replace('""', '"') if (quoted := _QUOTED_LINE.fullmatch(line)) else line
 
@@ -163,13 +162,14 @@ class _Table:
                 continue
             self.lines.split(block)
             while self.lines.waiting:
-                if rows := list(self._read_carefully(len(self.lines.waiting))):
-                    yield text_batch(rows, self.schema)
+                yield from text_batches(self._read_carefully(len(self.lines.waiting)), self.schema)
 
     def rows(self) -> Iterator[list[str]]:
         self.row_line = self.lines.number + 1
         try:
             for row in self._split(self.lines):
+                if len(row) > MOST_CELLS:
+                    raise self._broken(f"{len(row):,} cells, where the limit is {MOST_CELLS:,}")
                 yield row
                 self.row_line = self.lines.number + 1
         except csv.Error as error:

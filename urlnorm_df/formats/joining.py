@@ -53,6 +53,8 @@ def open_source(
             notes,
             share_read=lambda: done / len(places),
             parquet_options=first.parquet_options,
+            parquet_types=first.parquet_types,
+            parquet_order=first.parquet_order,
         )
 
 

@@ -1,4 +1,4 @@
-"""Read JSON Lines in two passes, so that a field or a type which comes late is not lost."""
+"""Read JSON objects in two passes, so that a field or a type which comes late is not lost."""
 
 import json
 import re
@@ -8,11 +8,14 @@ from typing import Any, BinaryIO
 
 import pyarrow as pa
 
-from urlnorm_df.formats.decoding import text_blocks
+from urlnorm_df.formats.batching import BATCH_CELLS
+from urlnorm_df.formats.json_records import read_records
 from urlnorm_df.formats.model import VERBATIM, FormatError, ReadOptions, Source
 
 _DEEPEST = 32
 _MOST_FIELDS = 10_000
+# An object that would make more columns than this, nearly all null, is being used as a map.
+_MOST_SPARSE_COLUMNS = 1000
 _SURROGATE = re.compile("[\\ud800-\\udfff]")
 _SCALARS = {str: pa.large_string(), bool: pa.bool_(), int: pa.int64(), float: pa.float64()}
 
@@ -25,8 +28,10 @@ class _Shape:
     fields: dict[str, "_Shape"] = field(default_factory=dict)
     items: "_Shape | None" = None
     largest: int = 0
+    count: int = 0
 
     def add(self, value: Any, depth: int = 0) -> None:
+        self.count += 1
         if value is None:
             return
         kind = type(value)
@@ -44,6 +49,25 @@ class _Shape:
             self.items = self.items or _Shape()
             for inner in value:
                 self.items.add(inner, depth + 1)
+
+    def cells(self, slots: int) -> int:
+        """How many values and nulls its columns take, for so many of itself."""
+        if self.kinds == {list} and self.items:
+            return slots + self.items.cells(self.items.count)
+        inner = self.fields.values() if self.kinds == {dict} else []
+        return sum(shape.cells(slots) for shape in inner) or slots
+
+    def find_maps(self, path: str, wanted: Sequence[str], notes: list[str]) -> int:
+        """Have the maps in it read as text, unless a field is wanted. Returns its columns."""
+        inner = {f"{path}.{name}": shape for name, shape in self.fields.items()}
+        inner |= {path: self.items} if self.items else {}
+        columns = sum(shape.find_maps(name, wanted, notes) for name, shape in inner.items())
+        filled = sum(shape.count for shape in self.fields.values())
+        is_map = columns > _MOST_SPARSE_COLUMNS and 10 * filled < self.count * len(self.fields)
+        if is_map and not any(name.startswith(f"{path}.") for name in wanted):
+            self.kinds.add(object)
+            notes.append(f"{path!r} has too many different keys for columns, and is JSON text")
+        return max(columns, 1) if self.kinds in ({dict}, {list}) else 1
 
     def arrow_type(self) -> pa.DataType:
         """Text, where no other type can hold every value, and bytes where even text cannot."""
@@ -65,52 +89,31 @@ def read_jsonl(
 ) -> Source:
     notes: list[str] = []
     shape = _Shape()
-    for _, records in _blocks(file, options, notes):
+    for _, records in read_records(file, options, notes):
         for record in records:
             shape.add(record)
     if len(shape.fields) > _MOST_FIELDS:
         raise FormatError(f"the records have more than {_MOST_FIELDS:,} different fields")
+    for key, inner in shape.fields.items():
+        inner.find_maps(key, wanted, notes)
     fields = [(name, inner.arrow_type()) for name, inner in shape.fields.items()]
     if not fields:
         fields = [(name, pa.large_string()) for name in wanted or ["url"]]
         notes.append("it is empty")
     schema = pa.schema(fields + [(VERBATIM, pa.large_string())] * verbatim)
+    step = max(BATCH_CELLS * shape.count // max(shape.cells(shape.count), 1), 1)
 
     def batches() -> Iterator[pa.RecordBatch]:
         file.seek(0)
-        for lines, records in _blocks(file, options, []):
-            columns = [
-                _column([record.get(key) for record in records], kind) for key, kind in fields
-            ]
-            columns += [_column(lines, pa.large_string())] if verbatim else []
-            yield pa.RecordBatch.from_arrays(columns, schema=schema)
+        for lines, records in read_records(file, options, []):
+            for start in range(0, len(records), step):
+                some = records[start : start + step]
+                columns = [_column([row.get(key) for row in some], kind) for key, kind in fields]
+                if verbatim:
+                    columns.append(_column(lines[start : start + step], pa.large_string()))
+                yield pa.RecordBatch.from_arrays(columns, schema=schema)
 
     return Source(name, "jsonl", schema, batches(), notes)
-
-
-def _blocks(
-    file: BinaryIO, options: ReadOptions, notes: list[str]
-) -> Iterator[tuple[list[str], list[dict[str, Any]]]]:
-    number = 0
-    for block in text_blocks(file, options.encoding, notes):
-        lines, records = [], []
-        for line in block.replace("\r\n", "\n").replace("\r", "\n").removesuffix("\n").split("\n"):
-            number += 1
-            if number > (options.skip_lines or 0) and (line := line.strip()):
-                lines.append(line)
-                records.append(_parse(line, number))
-        yield lines, records
-
-
-def _parse(line: str, number: int) -> dict[str, Any]:
-    try:
-        record = json.loads(line)
-    except (ValueError, RecursionError) as error:
-        cause = error.msg if isinstance(error, json.JSONDecodeError) else "it is too deep or large"
-        raise FormatError(f"line {number:,}: not one JSON object a line ({cause})") from None
-    if not isinstance(record, dict):
-        raise FormatError(f"line {number:,}: not one JSON object a line")
-    return record
 
 
 def _column(values: list[Any], kind: pa.DataType) -> pa.Array:
@@ -126,7 +129,7 @@ def _conform(value: Any, kind: pa.DataType) -> Any:
     if value is None:
         return None
     if pa.types.is_struct(kind):
-        return {inner.name: _conform(value.get(inner.name), inner.type) for inner in kind}
+        return {name: _conform(inner, kind.field(name).type) for name, inner in value.items()}
     if pa.types.is_large_list(kind):
         return [_conform(item, kind.value_type) for item in value]
     return text_of(value) if kind in (pa.large_string(), pa.large_binary()) else value

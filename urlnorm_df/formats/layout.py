@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
-from itertools import takewhile
+from itertools import dropwhile, takewhile
 from typing import NamedTuple
 
 from urlnorm_df.formats.columns import looks_like_url, loosely
@@ -13,6 +13,7 @@ from urlnorm_df.formats.model import FormatError, counted
 
 DELIMITERS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars"}
 SAMPLE_ROWS = 200
+MOST_CELLS = 100_000
 _MOST_TITLE_ROWS = 30
 _DATUM = re.compile(r"[-+\d\s.,:/%]+|(?i:null|none|n/a|nan|about:blank|\(not set\))")
 _LONE_HEADER = re.compile(
@@ -44,12 +45,12 @@ def split_rows(lines: Sequence[str], delimiter: str, quotes: bool) -> list[tuple
         lines, delimiter=delimiter, quoting=csv.QUOTE_MINIMAL if quotes else csv.QUOTE_NONE
     )
     rows: list[tuple[int, Row]] = []
-    line = 0
+    line = cells = 0
     with suppress(csv.Error):
         for row in reader:
-            rows.append((line, row))
-            line = reader.line_num
-            if len(rows) == SAMPLE_ROWS:
+            rows.append((line, row[: MOST_CELLS + 1]))
+            line, cells = reader.line_num, cells + len(row)
+            if len(rows) == SAMPLE_ROWS or cells > 3 * MOST_CELLS:
                 break
     return rows
 
@@ -145,6 +146,8 @@ def _find_start(
     """The table's first row, and whether it is a header."""
     if (named := _named_row(rows, wanted)) is not None:
         return named, True
+    if _is_numbered(rows[filled[0]]):
+        return filled[0], True
     if (header := _header_under_url(rows, filled)) is not None:
         return header, True
     data = next((i for i in filled if _has_url(rows[i]) and len(rows[i]) * 2 > width), None)
@@ -165,6 +168,12 @@ def _find_start(
         return headers[0], True
     start = likely if _can_be_header(rows[likely], with_urls) else [*earlier, likely][0]
     return start, _can_be_header(rows[start], with_urls)
+
+
+def _is_numbered(row: Row) -> bool:
+    """Whether it is such as `,0,1`: the header that pandas gives to columns without names."""
+    names = list(dropwhile(lambda cell: not cell, row))
+    return len(names) < len(row) and names == list(map(str, range(len(names))))
 
 
 def _header_under_url(rows: Sequence[Row], filled: Sequence[int]) -> int | None:
@@ -198,8 +207,13 @@ def _likely_header(rows: Sequence[Row], above: Sequence[int], with_urls: Row, wi
         gaps = [i for i in range(wordy[-1]) if not _filled(rows[i])]
         above = [i for i in above if i > max(gaps, default=-1)]
     fullest = min(max(_filled(rows[i]) for i in above), width)
-    # A header may leave one cell empty, as that of an index is.
-    return next(i for i in above if _filled(rows[i]) + (not rows[i][0].strip()) >= fullest)
+    return next(i for i in above if _filled(rows[i]) + _index_cells(rows[i], with_urls) >= fullest)
+
+
+def _index_cells(row: Row, with_urls: Row) -> int:
+    """A header may open with an empty cell for each level of an index. A title may too."""
+    empty = len(list(takewhile(lambda cell: not cell.strip(), row)))
+    return empty if row[-1].strip() and any(_over_urls(row, with_urls)) else min(empty, 1)
 
 
 def _can_be_header(row: Row, with_urls: Row) -> bool:
@@ -228,7 +242,8 @@ def _named_row(rows: Sequence[Row], wanted: Sequence[str]) -> int | None:
     found, fullest = None, 0
     for index, row in enumerate(rows[:_MOST_TITLE_ROWS]):
         filled = _filled(row)
-        if any(loosely(cell) in names for cell in row) and not _has_url(row):
+        named = [place for place, cell in enumerate(row) if loosely(cell) in names]
+        if named and not _has_url(row) and not _is_under_header(rows, index, named):
             titles_only = fullest <= 1 and all(_is_title(r) for r in rows[:index] if _filled(r))
             if filled > max(fullest, 1) or (found is None and titles_only):
                 found = index
@@ -237,6 +252,21 @@ def _named_row(rows: Sequence[Row], wanted: Sequence[str]) -> int | None:
         if filled and (_has_url(row) or not _is_caption(rows, index)):
             fullest = max(fullest, filled)
     return found
+
+
+def _is_under_header(rows: Sequence[Row], index: int, named: Sequence[int]) -> bool:
+    """Whether `url` in this row is a value, below a header with empty cells, as over an index."""
+    below = [row for row in rows[index + 1 :] if _has_url(row)]
+    heads_urls = any(looks_like_url(row[i]) for row in below for i in named if i < len(row))
+    for above, row in enumerate(rows[:index]):
+        if len(row) != len(rows[index]) or _is_caption(rows, above) or _has_url(row):
+            continue
+        is_indexed = not row[0].strip() and row[-1].strip()
+        if is_indexed and (not heads_urls or all(row[place].strip() for place in named)):
+            return True
+        if below and not heads_urls and _filled(row) > 1 and _names_urls(row, below[0]):
+            return True
+    return False
 
 
 def _is_caption(rows: Sequence[Row], index: int) -> bool:

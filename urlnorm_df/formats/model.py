@@ -26,7 +26,11 @@ _FORMAT_SUFFIXES = {
     ".tab": "tsv",
     ".txt": "list",
 }
-_CODEC_SUFFIXES = {".gz": "gzip", ".gzip": "gzip", ".zst": "zstd", ".zstd": "zstd"}
+_CODEC_SUFFIXES = {
+    **{f".{name}": name for name in ("gzip", "zstd", "bz2", "xz", "zip")},
+    ".gz": "gzip",
+    ".zst": "zstd",
+}
 
 
 class FormatError(ValueError):
@@ -84,9 +88,10 @@ class Source:
     notes: list[str]
     # How much of the input has been read, from 0 to 1.
     share_read: Callable[[], float] = lambda: 0.0
-    # For a Parquet copy: ParquetWriter's options, logical types, and the footer's own keys.
+    # For a Parquet copy: ParquetWriter's options, what each column is said to be, and the footer.
     parquet_options: dict[str, Any] = field(default_factory=dict)
     parquet_types: dict[str, str] = field(default_factory=dict)
+    parquet_order: list[str] = field(default_factory=list)
     footer: dict[bytes, bytes] = field(default_factory=dict)
 
     def peek(self) -> pa.RecordBatch:

@@ -1,11 +1,10 @@
 """Read and write Parquet, keeping what a plain read and rewrite loses: codec, footer and INT96."""
 
-import json
+import inspect
+import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import suppress
 from functools import cache
-from itertools import islice
 from math import ceil
 from typing import Any, BinaryIO
 
@@ -13,19 +12,30 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
+from urlnorm_df.formats import batching
+from urlnorm_df.formats.batching import BATCH_BYTES
 from urlnorm_df.formats.model import BATCH_ROWS, FormatError, Source
 
 # What `--resume` knows a file by. It vouches for that file alone, so no copy may inherit it.
 RECEIPT_KEY = "urlnorm.receipt"
-_BATCH_BYTES = 32 << 20
-_PROBE_ROWS = 1024
-_SPARK_SCHEMA = b"org.apache.spark.sql.parquet.row.metadata"
+# The rows to read at a time where nothing tells how long their values are.
+_CAUTIOUS_ROWS = 256
+_SIGNATURE_BYTES = 28
+# pyarrow shows a group's annotation only in the text of the schema.
+_VARIANT = re.compile(r"group field_id=-?\d+ (.*) \(Variant\b")
+_OPAQUE_TYPES = ("INTERVAL", "TIMETZ", "VARIANT")
 _WRITER_CODECS = {"UNCOMPRESSED": "NONE", "LZ4_RAW": "LZ4", "UNKNOWN": "LZ4"}
 _NANOSECOND_RANGE_IN_MICROSECONDS = (1 << 63) // 1000
 
 
 def read_parquet(name: str, file: pa.NativeFile) -> Source:
-    reader = _open(file, "ns")
+    file.seek(-min(8, file.seek(0, 2)), 2)
+    tail = file.read(8)
+    reader = None if tail.endswith(b"PARE") else _open(file, "ns")
+    # A plain footer over encrypted columns is signed. pyarrow aborts if asked about those.
+    footer_bytes = int.from_bytes(tail[:4], "little")
+    if reader is None or footer_bytes == reader.metadata.serialized_size + _SIGNATURE_BYTES:
+        raise FormatError("it is encrypted; decrypt it first, with the tool that holds its keys")
     leaves = [reader.schema.column(index) for index in range(len(reader.schema))]
     if int96 := [leaf.path for leaf in leaves if leaf.physical_type == "INT96"]:
         reader = _open(file, _int96_unit(file, int96))
@@ -33,16 +43,19 @@ def read_parquet(name: str, file: pa.NativeFile) -> Source:
 
     def batches() -> Iterator[pa.RecordBatch]:
         nonlocal rows_read
-        row_bytes = _row_bytes(reader)
         # Group by group: memory stays flat, and pyarrow cannot nest a dictionary across groups.
         for index in range(metadata.num_row_groups):
-            size = _batch_rows(metadata.row_group(index), row_bytes)
-            for batch in reader.iter_batches(size, [index], use_threads=False):
+            # Of one size, so that a group does not end in a sliver.
+            rows = _evenly(metadata.row_group(index).num_rows, BATCH_ROWS)
+            step = _evenly(rows, _safe_rows(file, metadata, index))
+            pieces = reader.iter_batches(step, [index], use_threads=False)
+            for batch in batching.joined(pieces, rows):
                 rows_read += len(batch)
                 yield batch
         if rows_read != metadata.num_rows:
             raise FormatError(f"{rows_read:,} rows, where its footer has {metadata.num_rows:,}")
 
+    order = metadata.row_group(0).sorting_columns if metadata.num_row_groups else ()
     footer = dict(metadata.metadata or {})
     footer.pop(b"ARROW:schema", None)
     return Source(
@@ -53,7 +66,8 @@ def read_parquet(name: str, file: pa.NativeFile) -> Source:
         [],
         share_read=lambda: rows_read / max(metadata.num_rows, 1),
         parquet_options=_writer_options(metadata, leaves),
-        parquet_types={leaf.path: _logical_type(leaf) for leaf in leaves},
+        parquet_types=_logical_types(reader.schema),
+        parquet_order=[leaves[column.column_index].path for column in order],
         footer=footer,
     )
 
@@ -68,25 +82,37 @@ def _open(file: pa.NativeFile, int96_unit: str) -> pq.ParquetFile:
     )
 
 
-def _row_bytes(reader: pq.ParquetFile) -> float:
-    """The footer has only encoded sizes, which a dictionary can make a hundred times too small."""
-    if reader.metadata.num_rows <= 4 * _PROBE_ROWS:
-        return 0
-    probe = next(reader.iter_batches(_PROBE_ROWS, _first_filled_group(reader), use_threads=False))
-    arrays = [array for array in probe.columns if not pa.types.is_dictionary(array.type)]
-    return float(sum(array.nbytes for array in arrays) / len(probe))
+def _evenly(rows: int, most: int) -> int:
+    return ceil(rows / ceil(rows / most)) if rows else 1
 
 
-def _first_filled_group(reader: pq.ParquetFile) -> list[int]:
-    groups = range(reader.num_row_groups)
-    return list(islice((index for index in groups if reader.metadata.row_group(index).num_rows), 1))
+def _safe_rows(file: pa.NativeFile, metadata: pq.FileMetaData, index: int) -> int:
+    """How many rows of a group fit in a batch, even if each has its dictionaries' longest value."""
+    group, most = metadata.row_group(index), BATCH_ROWS
+    size = 0
+    for place in range(group.num_columns):
+        chunk = group.column(place)
+        longest, stored = metadata.schema.column(place).length or 8, chunk.total_uncompressed_size
+        if chunk.physical_type == "BYTE_ARRAY" and chunk.num_values * stored > BATCH_BYTES / 32:
+            if "DELTA_BYTE_ARRAY" in chunk.encodings or stored > 8 * BATCH_BYTES:
+                most = _CAUTIOUS_ROWS
+            if any("DICTIONARY" in encoding for encoding in chunk.encodings):
+                longest += _longest_in_dictionary(file, metadata, index, place)
+        size += stored + chunk.num_values * longest
+    return max(min(most, BATCH_BYTES * group.num_rows // max(size, 1)), 1)
 
 
-def _batch_rows(group: pq.RowGroupMetaData, row_bytes: float) -> int:
-    """Batches of one size, so that a group does not end in a sliver."""
-    size = max(group.total_byte_size, group.num_rows * row_bytes)
-    count = max(ceil(group.num_rows / BATCH_ROWS), ceil(size / _BATCH_BYTES), 1)
-    return max(ceil(float(group.num_rows / count)), 1)
+def _longest_in_dictionary(
+    file: pa.NativeFile, metadata: pq.FileMetaData, index: int, place: int
+) -> int:
+    """One row that is read as a dictionary brings all of its values."""
+    probe = pq.ParquetReader()
+    probe.open(file, metadata=metadata, read_dictionary=[place], buffer_size=1 << 16)
+    row = next(probe.iter_batches(1, [index], [place], use_threads=False))
+    found = (leaf for leaf in batching.leaves(row.columns) if pa.types.is_dictionary(leaf.type))
+    return max(
+        (pc.max(batching.lengths(leaf.dictionary)).as_py() or 0 for leaf in found), default=0
+    )
 
 
 def _int96_unit(file: pa.NativeFile, paths: list[str]) -> str:
@@ -94,7 +120,7 @@ def _int96_unit(file: pa.NativeFile, paths: list[str]) -> str:
     is_far = is_fine = False
     readers = (_open(file, unit).iter_batches(BATCH_ROWS, columns=paths) for unit in ("us", "ns"))
     for coarse, fine in zip(*readers, strict=True):
-        for micro, nano in zip(_leaves(coarse.columns), _leaves(fine.columns), strict=True):
+        for micro, nano in zip(*map(batching.leaves, (coarse.columns, fine.columns)), strict=True):
             if pa.types.is_timestamp(micro.type) and micro.null_count < len(micro):
                 micro, nano = micro.view(pa.int64()), nano.view(pa.int64())
                 is_far |= pc.max(pc.abs(micro)).as_py() >= _NANOSECOND_RANGE_IN_MICROSECONDS
@@ -102,16 +128,6 @@ def _int96_unit(file: pa.NativeFile, paths: list[str]) -> str:
     if is_far and is_fine:
         raise FormatError("no Arrow type holds both the far dates and the nanoseconds of its INT96")
     return "us" if is_far else "ns"
-
-
-def _leaves(arrays: Iterable[pa.Array]) -> Iterator[pa.Array]:
-    for array in arrays:
-        if pa.types.is_struct(array.type):
-            yield from _leaves(array.flatten())
-        elif pa.types.is_nested(array.type):
-            yield from _leaves([array.values])
-        else:
-            yield array
 
 
 @cache
@@ -131,6 +147,9 @@ def _writer_options(metadata: pq.FileMetaData, leaves: list[Any]) -> dict[str, A
         "store_decimal_as_integer": bool(stored & {("INT32", "DECIMAL"), ("INT64", "DECIMAL")}),
         "use_compliant_nested_type": not any(".list.item" in leaf.path for leaf in leaves),
     }
+    times = {_logical_type(leaf) for leaf in leaves} & {"TIME", "TIMETZ"}
+    if "write_time_adjusted_to_utc" in inspect.signature(pq.ParquetWriter).parameters:
+        options["write_time_adjusted_to_utc"] = times == {"TIMETZ"}
     if metadata.num_row_groups:
         chunks = map(metadata.row_group(0).column, range(len(leaves)))
         options["compression"] = {
@@ -148,15 +167,13 @@ def write_parquet(
     last_words: Callable[[], Mapping[str, str]],
 ) -> None:
     options = dict(like.parquet_options) if like else {}
-    leaves = _stored_leaves(schema, options)
+    stored = _stored_schema(schema, options)
     if codecs := options.get("compression"):
-        options["compression"] = _codecs(codecs, leaves)
+        options["compression"] = _codecs(codecs, stored)
     if like:
-        like.notes.extend(_lost_annotations(like.parquet_types, leaves))
-    footer = {**(like.footer if like else {}), **(schema.metadata or {})}
+        like.notes.extend(_losses(like, _logical_types(stored)))
+    footer = dict(schema.metadata or {})
     footer.pop(RECEIPT_KEY.encode(), None)
-    if _SPARK_SCHEMA in footer:
-        footer[_SPARK_SCHEMA] = _spark_schema(footer[_SPARK_SCHEMA], schema)
     with pq.ParquetWriter(file, schema.with_metadata(footer), **options) as writer:
         for batch in batches:
             if len(batch):
@@ -170,34 +187,34 @@ def _codecs(known: dict[str, str], leaves: Iterable[Any]) -> object:
     return {leaf.path: known.get(leaf.path, usual) for leaf in leaves}
 
 
-def _stored_leaves(schema: pa.Schema, options: dict[str, Any]) -> list[Any]:
+def _stored_schema(schema: pa.Schema, options: dict[str, Any]) -> pq.ParquetSchema:
     """The columns as Parquet will name and annotate them."""
     trial = pa.BufferOutputStream()
     pq.ParquetWriter(trial, schema, **{**options, "compression": None}).close()
-    return list(pq.read_metadata(pa.BufferReader(trial.getvalue())).schema)
+    return pq.read_metadata(pa.BufferReader(trial.getvalue())).schema
 
 
 def _logical_type(leaf: Any) -> str:
-    return str(leaf.logical_type).partition("(")[0].upper()
+    text = str(leaf.logical_type)
+    is_zoned = text.startswith("Time(isAdjustedToUTC=true")
+    return "TIMETZ" if is_zoned else text.partition("(")[0].upper()
 
 
-def _lost_annotations(before: Mapping[str, str], leaves: Iterable[Any]) -> Iterator[str]:
-    for leaf in leaves:
-        was = before.get(leaf.path, "NONE")
-        if was not in ("NONE", "INT", _logical_type(leaf)):
-            yield f"{leaf.path!r} keeps its bytes, but pyarrow cannot write its type {was}"
+def _logical_types(schema: pq.ParquetSchema) -> dict[str, str]:
+    variants = dict.fromkeys(_VARIANT.findall(str(schema)), "VARIANT")
+    return {leaf.path: _logical_type(leaf) for leaf in schema} | variants
 
 
-def _spark_schema(stored: bytes, schema: pa.Schema) -> bytes:
-    """Spark trusts its own copy of the schema, and would not see columns that it lacks."""
-    with suppress(ValueError, LookupError, TypeError):
-        struct = json.loads(stored)
-        known = {field["name"]: field for field in struct["fields"]}
-        struct["fields"] = [
-            known.get(field.name)
-            or {"name": field.name, "type": "string", "nullable": True, "metadata": {}}
-            for field in schema
-            if field.name in known or field.type in (pa.string(), pa.large_string())
-        ]
-        return json.dumps(struct, separators=(",", ":")).encode()
-    return stored
+def _losses(source: Source, written: Mapping[str, str]) -> Iterator[str]:
+    for path, was in source.parquet_types.items():
+        if was not in ("NONE", "INT", written.get(path, None if was == "VARIANT" else was)):
+            yield f"{path!r} keeps its bytes, but pyarrow cannot write its type {was}"
+    if order := ", ".join(map(repr, source.parquet_order)):
+        yield f"the rows keep their order, but the footer's sorting_columns ({order}) are dropped"
+
+
+def opaque_columns(source: Source, kind: str) -> Iterator[str]:
+    """Notes on the Parquet types that Arrow lacks, for an output in another format."""
+    for path, was in source.parquet_types.items():
+        if was in _OPAQUE_TYPES:
+            yield f"{path!r} is written as it was stored, since {kind} has no type {was}"

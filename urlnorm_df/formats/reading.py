@@ -1,27 +1,45 @@
 """Open one file: undo its compression, tell its format, and hand it to that format's reader."""
 
+import bz2
 import io
+import lzma
+import re
 import shutil
 import sys
 import tempfile
-from collections.abc import Iterator, Sequence
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any, BinaryIO, cast
 
 import pyarrow as pa
 
+from urlnorm_df.formats.batching import split
 from urlnorm_df.formats.delimited import read_text
 from urlnorm_df.formats.jsonl import read_jsonl
-from urlnorm_df.formats.model import BATCH_ROWS, FormatError, ReadOptions, Source, parse_name
+from urlnorm_df.formats.model import FormatError, ReadOptions, Source, parse_name
 from urlnorm_df.formats.parquet import read_parquet
 from urlnorm_df.formats.places import Place
 from urlnorm_df.formats.xlsx import read_xlsx
 
-_HEAD_BYTES = 64
-_CODEC_MAGIC = {b"\x1f\x8b": "gzip", b"\x28\xb5\x2f\xfd": "zstd"}
+_HEAD_BYTES = 256
+_DECOMPRESSORS: dict[bytes, Callable[[Any], Any]] = {
+    rb"\x1f\x8b": lambda stream: pa.CompressedInputStream(pa.PythonFile(stream, "r"), "gzip"),
+    rb"\x28\xb5\x2f\xfd": lambda stream: pa.CompressedInputStream(
+        pa.PythonFile(stream, "r"), "zstd"
+    ),
+    rb"BZh[1-9](?:1AY&SY|\x17rE8P)": bz2.open,
+    rb"\xfd7zXZ\x00": lzma.open,
+}
+_ZIP_MAGIC = (b"PK\x03\x04", b"PK\x05\x06")
+_WORKBOOK_PARTS = {"[Content_Types].xml", "xl/workbook.xml", "META-INF/manifest.xml"}
+_ZIP_LITTER = re.compile(r"/$|^__MACOSX/|(?:^|/)(?:\._|\.DS_Store$)")
+_BROKEN = EOFError, UnicodeError, lzma.LZMAError, zipfile.BadZipFile, zlib.error
 _FORMAT_MAGIC = {
     b"PAR1\x15": "parquet",
+    b"PARE\x15": "parquet",
     b"ARROW1\0": "arrow",
     b"\xff\xff\xff\xff": "arrows",
     b"PK\x03\x04": "xlsx",
@@ -62,15 +80,12 @@ def _read(
     verbatim: bool,
     stack: ExitStack,
 ) -> Source:
-    stream = outer = _Peeked(raw)
-    codec = next((c for magic, c in _CODEC_MAGIC.items() if stream.head.startswith(magic)), None)
-    if codec:
-        stream = _Peeked(pa.CompressedInputStream(pa.PythonFile(stream, "r"), codec))
-    kind = options.format or _tell_format(stream.head, place.path)
+    outer, path = _Peeked(raw), place.path
     size = raw.size() if isinstance(raw, pa.NativeFile) else None
+    stream = _decompressed(outer)
 
     def seekable() -> Any:
-        if size is not None and not codec:
+        if size is not None and stream is outer:
             raw.seek(0)
             return raw
         spool = stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
@@ -78,6 +93,11 @@ def _read(
         spool.seek(0)
         return spool
 
+    named = parse_name(path)
+    if stream.head.startswith(_ZIP_MAGIC) and (named.format != "xlsx" or named.codec == "zip"):
+        member, inner_path = _unzipped(seekable())
+        stream, path = _decompressed(_Peeked(stack.enter_context(member))), inner_path or path
+    kind = options.format or _tell_format(stream.head, path)
     if kind == "parquet":
         return read_parquet(name, seekable())
     if kind == "xlsx":
@@ -94,6 +114,30 @@ def _read(
     return source
 
 
+def _decompressed(stream: "_Peeked") -> "_Peeked":
+    for magic, decompress in _DECOMPRESSORS.items():
+        if re.match(magic, stream.head):
+            return _Peeked(decompress(stream))
+    return stream
+
+
+def _unzipped(file: Any) -> tuple[Any, str | None]:
+    """The one file in an archive, and its name. A workbook is an archive too, and stays whole."""
+    archive = zipfile.ZipFile(file)
+    if _WORKBOOK_PARTS.intersection(archive.namelist()):
+        file.seek(0)
+        return file, None
+    names = [name for name in archive.namelist() if not _ZIP_LITTER.search(name)]
+    if len(names) != 1:
+        listed = ", ".join(map(repr, names[:20])) + ", …" * (len(names) > 20)
+        found = f"{len(names):,} files ({listed}); unpack it first" if names else "no file"
+        raise FormatError(f"the zip archive holds {found}")
+    try:
+        return archive.open(names[0]), names[0]
+    except RuntimeError as error:  # It has a password, or a method that Python lacks.
+        raise FormatError(f"{error}; unpack it first") from None
+
+
 def _tell_format(head: bytes, path: str) -> str | None:
     """Magic numbers outrank the name. None is text of some kind."""
     for magic, kind in _FORMAT_MAGIC.items():
@@ -102,7 +146,7 @@ def _tell_format(head: bytes, path: str) -> str | None:
     # Many a site's "Excel" export is delimited text named .xls.
     named = None if path.lower().endswith(".xls") else parse_name(path).format
     text = head.translate(None, b"\0\xef\xbb\xbf\xfe\xff \t\r\n")
-    return "jsonl" if named in (None, "list") and text.startswith(b'{"') else named
+    return "jsonl" if named in (None, "list") and text.startswith((b'{"', b'[{"')) else named
 
 
 def _read_ipc(name: str, file: Any, is_file: bool) -> Source:
@@ -120,10 +164,7 @@ def _read_ipc(name: str, file: Any, is_file: bool) -> Source:
                 as_bytes = pa.large_binary() if column.type == pa.large_string() else pa.binary()
                 column.validate()
                 (column.view(as_bytes) if is_text else column).validate(full=True)
-            if len(batch) <= BATCH_ROWS:
-                yield batch
-            else:
-                yield from (batch.slice(i, BATCH_ROWS) for i in range(0, len(batch), BATCH_ROWS))
+            yield from split(batch)
         if not is_file and file.read(1):
             raise FormatError("more data follows the end of its Arrow stream")
 
@@ -158,7 +199,7 @@ def _blaming(name: str) -> Iterator[None]:
     except FormatError as error:
         joint = ", " if str(error).startswith("line ") else ": "
         raise FormatError(f"{name}{joint}{error}") from None
-    except (pa.ArrowException, OSError, UnicodeError) as error:
+    except (pa.ArrowException, OSError, *_BROKEN) as error:
         # pyarrow reports corrupt data as an OSError too, but one without a number.
         if getattr(error, "errno", None) or "AWS Error" in str(error):
             raise OSError(f"cannot read {name}: {error}") from error

@@ -6,6 +6,7 @@ from functools import reduce
 import pyarrow as pa
 
 from urlnorm_df.formats.model import Source
+from urlnorm_df.formats.schema_copies import refreshed
 
 TEXT_TYPES = (pa.string(), pa.large_string(), pa.string_view())
 
@@ -15,6 +16,9 @@ def storable(
 ) -> tuple[pa.Schema, Iterable[pa.RecordBatch]]:
     """Without twin names, views, or dictionaries that change, if the format has none."""
     source_format = like.format if like else None
+    if like:
+        metadata = {**(like.footer if kind == "parquet" else {}), **(schema.metadata or {})}
+        schema = schema.with_metadata(refreshed(metadata, like.schema, schema))
     if kind == source_format != "parquet":
         return schema, batches
     names = schema.names if kind == source_format else _distinct(schema.names)

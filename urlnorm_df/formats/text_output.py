@@ -62,11 +62,21 @@ def as_text(column: pa.Array) -> pa.Array:
                 value and value.decode(errors="backslashreplace") for value in data.to_pylist()
             ]
             return pa.array(values, pa.large_string())
+    if pa.types.is_timestamp(column.type) or pa.types.is_date32(column.type):
+        return _dates_as_text(column)
     is_simple = pa.types.is_primitive(column.type) or pa.types.is_decimal(column.type)
     if pa.types.is_null(column.type) or (is_simple and not pa.types.is_interval(column.type)):
         return pc.cast(column, pa.large_string())
     texts = [v if v is None or isinstance(v, str) else encode(v) for v in _plain_values(column)]
     return pa.array(texts, pa.large_string())
+
+
+def _dates_as_text(column: pa.Array) -> pa.Array:
+    """DuckDB and PostgreSQL store an infinite date as the largest count of its unit."""
+    counts = column.view(pa.int32() if column.type.bit_width == 32 else pa.int64())
+    largest, texts = (1 << column.type.bit_width - 1) - 1, column.cast(pa.large_string())
+    texts = pc.if_else(pc.equal(counts, largest), "infinity", texts)
+    return pc.if_else(pc.less_equal(counts, -largest), "-infinity", texts)
 
 
 def jsonl_chunks(schema: pa.Schema, batches: Iterable[pa.RecordBatch]) -> Iterator[bytes]:
@@ -109,9 +119,21 @@ def _json_values(column: pa.Array) -> list[object]:
 
 
 def _plain_values(column: pa.Array) -> list[object]:
-    # Python's own times hold neither nanoseconds nor years past 9999.
+    return list(map(_plain, _with_times_as_text(column).to_pylist()))
+
+
+def _with_times_as_text(column: pa.Array) -> pa.Array:
+    """Python's own times hold neither nanoseconds nor years past 9999."""
     kind = retyped(pa.field("", column.type), _times_as_text).type
-    return list(map(_plain, (column if kind == column.type else column.cast(kind)).to_pylist()))
+    if kind == column.type:
+        return column
+    if not kind.num_fields:
+        return as_text(column)
+    if pa.types.is_struct(kind):
+        fields = [_with_times_as_text(column.field(place)) for place in range(kind.num_fields)]
+        return pa.StructArray.from_arrays(fields, fields=list(kind), mask=column.is_null())
+    buffers, items = column.buffers()[: kind.num_buffers], _with_times_as_text(column.values)
+    return pa.Array.from_buffers(kind, len(column), buffers, -1, column.offset, [items])
 
 
 def _times_as_text(kind: pa.DataType) -> pa.DataType:

@@ -1,8 +1,11 @@
 """Write a stream of batches to any destination, in any format, whole or not at all."""
 
 import io
+import lzma
 import os
+import posixpath
 import sys
+import zipfile
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any, BinaryIO
@@ -17,7 +20,7 @@ from urlnorm_df.formats.model import (
     WriteOptions,
     parse_name,
 )
-from urlnorm_df.formats.parquet import write_parquet
+from urlnorm_df.formats.parquet import opaque_columns, write_parquet
 from urlnorm_df.formats.places import Place, PlaceLike, locate
 from urlnorm_df.formats.publishing import publish
 from urlnorm_df.formats.retyping import storable
@@ -46,6 +49,8 @@ def write_batches(
     place, options = locate(destination), options or WriteOptions()
     source_format = like.format if like else None
     kind = output_format(place, options, source_format)
+    if like and kind != "parquet":
+        like.notes.extend(opaque_columns(like, kind))
     if kind not in ("csv", "tsv"):
         schema, batches = storable(schema, batches, kind, like)
     with (
@@ -53,7 +58,7 @@ def write_batches(
         publish(
             place, overwrite=options.overwrite, hold_stdout=hold_stdout, before=before_publishing
         ) as file,
-        _compressed(file, parse_name(place.path).codec) as sink,
+        _compressed(file, place.path, kind) as sink,
     ):
         on_terminal = sys.stdout.isatty() if place.is_stream else place.is_device and file.isatty()
         if kind in TEXT_FORMATS:
@@ -105,7 +110,8 @@ class _KeptOpen(io.RawIOBase):
 
 
 @contextmanager
-def _compressed(file: BinaryIO, codec: str | None) -> Iterator[BinaryIO]:
+def _compressed(file: BinaryIO, path: str, kind: str) -> Iterator[BinaryIO]:
+    stem, _, codec, _ = parse_name(posixpath.basename(path))
     if codec is None:
         yield file
     elif codec == "gzip":
@@ -113,6 +119,15 @@ def _compressed(file: BinaryIO, codec: str | None) -> Iterator[BinaryIO]:
 
         with gzip.GzipFile("", "wb", 4, file, mtime=0) as zipped:
             yield zipped  # type: ignore[misc]
+    elif codec == "xz":
+        with lzma.open(file, "wb", preset=1) as packed:
+            yield packed  # type: ignore[misc]
+    elif codec == "zip":
+        with (
+            zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive,
+            archive.open(f"{stem}.{kind}", "w", force_zip64=True) as member,
+        ):
+            yield member  # type: ignore[misc]
     else:
         with pa.CompressedOutputStream(pa.PythonFile(_KeptOpen(file), "w"), codec) as stream:
             yield stream

@@ -1,0 +1,70 @@
+import pytest
+from click.testing import CliRunner
+
+from tests.formats.support import read
+from urlnorm_df.cli import main
+from urlnorm_df.formats import FormatError, decoding
+
+JAPANESE = "記事/東京の天気 お知らせ ニュース/大阪"
+PATHS = {
+    "cp932": (f"{JAPANESE} ソ表①髙", "Shift_JIS (cp932)"),
+    "euc_jp": (JAPANESE, "EUC-JP"),
+    "iso2022_jp": (JAPANESE, "ISO-2022-JP"),
+    "cp1250": ("łódź wiadomości/kraków książka", "Windows-1250"),
+    "cp1251": ("новости/погода москва каталог", "Windows-1251"),
+    "cp1252": ("café/crème français élève/été it’s", "Windows-1252"),
+    "cp949": ("뉴스/날씨 서울 공지사항", "CP949"),
+    "big5": ("新聞/天氣 台北 關於我們", "Big5"),
+    "gb18030": ("新闻/天气 北京 关于我们", "GB18030"),
+}
+PLAIN = "https://example.org/plain"
+
+
+def urls_in(encoding):
+    return [f"https://example.com/{path}" for path in PATHS[encoding][0].split()]
+
+
+@pytest.mark.parametrize("plain_rows", [0, 1000])
+@pytest.mark.parametrize("encoding", PATHS)
+def test_an_encoding_is_guessed_however_late_it_shows(tmp_path, monkeypatch, encoding, plain_rows):
+    monkeypatch.setattr(decoding, "BLOCK_BYTES", 20_000)
+    lines = ["url", *[PLAIN] * plain_rows, *urls_in(encoding)]
+    for saved_as in encoding, "utf-8":
+        rows, notes = read(tmp_path / "a.txt", "\r\n".join(lines).encode(saved_as))
+        assert rows == [(line,) for line in lines]
+        assert (f"read as {PATHS[encoding][1]}, which is a guess" in notes) == (saved_as != "utf-8")
+
+
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be", "utf-32-le", "utf-32"])
+def test_wide_text(tmp_path, encoding):
+    lines = ["url", *urls_in("cp932") * 50, f"{PLAIN}/上海"]
+    rows, notes = read(tmp_path / "a.txt", "\r\n".join(lines).encode(encoding))
+    assert rows == [(line,) for line in lines]
+    assert encoding.upper() in notes
+
+
+@pytest.mark.parametrize("block", [7, 1 << 22])
+@pytest.mark.parametrize(("encoding", "given"), [("utf-8", None), ("cp932", "cp932")])
+def test_bytes_that_do_not_decode_stop_the_run(tmp_path, monkeypatch, encoding, given, block):
+    monkeypatch.setattr(decoding, "BLOCK_BYTES", block)
+    data = f"{PLAIN}/東京の天気\r\n".encode(encoding) * 200 + b"\x81 \r\n"
+    with pytest.raises(FormatError, match=r"line 201: the text is not valid .*--encoding"):
+        read(tmp_path / "a.txt", data, encoding=given)
+
+
+def test_a_line_past_the_limit_is_refused(tmp_path, monkeypatch):
+    monkeypatch.setattr(decoding, "LONGEST_ROW", 99)
+    with pytest.raises(FormatError, match="line 2: a line is longer than 64 MiB"):
+        read(tmp_path / "a.txt", "url\n" + PLAIN * 9)
+
+
+@pytest.mark.parametrize(
+    ("saved_as", "options", "is_said"),
+    [("euc_jp", [], True), ("euc_jp", ["--encoding", "euc-jp"], False), ("utf-16", [], False)],
+)
+def test_a_quiet_run_still_states_a_guess(tmp_path, saved_as, options, is_said):
+    (path := tmp_path / "a.txt").write_text("\n".join(urls_in("euc_jp")), saved_as)
+    result = CliRunner().invoke(main, ["keys", str(path), "-q", *options])
+    guess = f"{path}: read as EUC-JP, which is a guess: if it is wrong, give --encoding\n"
+    assert (result.exit_code, result.stderr) == (0, guess * is_said)
+    assert "/記事/東京の天気" in result.stdout
