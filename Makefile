@@ -11,7 +11,7 @@ demo: .venv/.package
 	$(BIN)/urlnorm keys testdata/made_up_ad_log.csv -o build/demo/keys.csv
 	@head -n 6 build/demo/keys.csv
 
-test: .venv/.package .venv/.group-$(if $(filter --thorough,$(ARGS)),slow-test,test)
+test: .venv/.package .venv/.group-$(if $(filter --thorough,$(ARGS)),slow-test .venv/.azurite,test)
 	$(BIN)/pytest $(ARGS)
 
 lint: .venv/.package .venv/.group-lint
@@ -39,6 +39,11 @@ $(BIN)/uv:
 
 .venv/.package: pyproject.toml setup.py $(KERNEL) | $(BIN)/uv
 	URLNORM_REQUIRE_KERNEL=1 $(BIN)/uv pip install --quiet --python $(BIN)/python --editable .
+	@touch $@
+
+# Azure's emulator, which the slow tests start.
+.venv/.azurite: | $(BIN)/uv
+	npm install --prefix .venv/azurite --loglevel error --no-audit --no-fund azurite@3.35.0
 	@touch $@
 
 .venv/.group-%: pyproject.toml | $(BIN)/uv

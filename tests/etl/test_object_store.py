@@ -3,19 +3,21 @@
 import io
 import os
 
+import deltalake
 import pyarrow.parquet as pq
 import pytest
 
-from tests.etl.support import N1URL, save, statuses
+from tests.etl.support import N1URL, URL, files_in, save, statuses
+from tests.etl.test_tables import delete_by_vector, numbers_in, rows
 from urlnorm_df.etl import FormatError, OptionError, add_keys
-from urlnorm_df.formats import publishing
+from urlnorm_df.formats import open_source, publishing
 
 pytestmark = pytest.mark.slow
 NAMES = ["m=01/at=10%3A00/a b.parquet", "m=02/b.csv"]
 
 
 @pytest.fixture(scope="module")
-def endpoint():
+def endpoints():
     with pytest.MonkeyPatch.context() as patch:
         for name in list(os.environ):
             if name.startswith("AWS_") or name.lower().endswith("_proxy"):
@@ -25,10 +27,12 @@ def endpoint():
         patch.setenv("AWS_SHARED_CREDENTIALS_FILE", os.devnull)
         from moto.server import ThreadedMotoServer
 
-        server = ThreadedMotoServer("127.0.0.1", 0, verbose=False)
-        server.start()
-        yield f"127.0.0.1:{server.get_host_and_port()[1]}"
-        server.stop()
+        servers = [ThreadedMotoServer("127.0.0.1", 0, verbose=False) for _ in range(2)]
+        for server in servers:
+            server.start()
+        yield [f"127.0.0.1:{server.get_host_and_port()[1]}" for server in servers]
+        for server in servers:
+            server.stop()
 
 
 class Bucket:
@@ -61,8 +65,8 @@ class Bucket:
 
 
 @pytest.fixture
-def bucket(endpoint, tmp_path):
-    bucket = Bucket(endpoint, f"lake-{os.urandom(4).hex()}")
+def bucket(endpoints, tmp_path):
+    bucket = Bucket(endpoints[0], f"lake-{os.urandom(4).hex()}")
     for name in NAMES:
         bucket.put(f"in/{name}", save(tmp_path / name).read_bytes())
     bucket.put("in/_SUCCESS", b"junk")
@@ -101,3 +105,54 @@ def test_an_object_too_large_to_rename_is_copied(bucket, monkeypatch):
     add_keys(bucket.uri(f"in/{NAMES[0]}"), bucket.uri("out/a.parquet"))
     assert bucket.keys("out/") == ["a.parquet"]
     assert pq.read_metadata(io.BytesIO(bucket.get("out/a.parquet"))).num_rows == 2
+
+
+@pytest.mark.parametrize("source", ["in", "in/", "in/*"])
+def test_an_empty_object_may_mark_a_folder(bucket, source):
+    for marker in "in", "in/m=01", "in/m=02", "in/m=02/", "in/m=03", "out":
+        bucket.put(marker, b"")
+    run = add_keys(bucket.uri(source), bucket.uri("out"))
+    assert (run.rows, len(run.files)) == (4, 2)
+    assert bucket.keys("out/") == [NAMES[0], "m=02/.b.csv.urlnorm", NAMES[1]]
+
+
+def test_a_bucket_of_the_same_name_on_another_server_is_another_place(bucket, endpoints):
+    # Both servers keep their objects in this process, so the output has a name of its own.
+    here = bucket.uri("in/m=02")
+    inside = bucket.uri("in/m=02/keyed")
+    for spelling in endpoints[0], endpoints[0].replace("127.0.0.1", "localhost"):
+        with pytest.raises(OptionError, match="inside"):
+            add_keys(here, inside.replace(endpoints[0], spelling))
+    assert add_keys(here, inside.replace(*endpoints)).rows == 2
+
+    one = bucket.uri(f"in/{NAMES[0]}")
+    add_keys(one, bucket.uri("out.parquet"))
+    with pytest.raises(FileExistsError, match="was made from") as refusal:
+        add_keys(one.replace(*endpoints), bucket.uri("out.parquet"), resume=True)
+    assert "hush" not in str(refusal.value)
+
+
+def test_an_object_that_is_replaced_while_it_is_read(bucket):
+    key = f"in/{NAMES[1]}"
+
+    def read():
+        with open_source(bucket.uri(key)) as source:
+            bucket.put(key, bucket.get(key).replace(URL.encode(), URL.upper().encode()))
+            return list(source.batches)
+
+    with pytest.raises(FormatError, match="replaced"):
+        read()
+
+
+def test_a_delta_table(bucket, tmp_path):
+    table, settings = tmp_path / "table", {"delta.enableDeletionVectors": "true"}
+    deltalake.write_deltalake(table, rows(1, 3, 5), partition_by="day", configuration=settings)
+    delete_by_vector(table, 1)
+    deltalake.write_deltalake(table, rows(2), mode="append")
+    deltalake.write_deltalake(table, rows(4), mode="overwrite", predicate="day = 'a b:0'")
+    for name in files_in(table):
+        bucket.put(f"table/{name}", (table / name).read_bytes())
+    add_keys(bucket.uri("table"), tmp_path / "out")
+    assert numbers_in(tmp_path / "out") == [1, 4, 5]
+    add_keys(bucket.uri("table/day=a%20b%3A0"), tmp_path / "part")
+    assert numbers_in(tmp_path / "part") == [4]

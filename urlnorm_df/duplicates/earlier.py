@@ -11,6 +11,7 @@ import pyarrow.parquet as pq
 from urlnorm_df.arrow import as_chunks
 from urlnorm_df.duplicates.choice import Choice
 from urlnorm_df.formats import OptionError, Place, column_of, find_files, open_file
+from urlnorm_df.formats.changes import refuse_changed
 from urlnorm_df.formats.columns import choose_column
 from urlnorm_df.formats.model import BATCH_ROWS, parse_name
 from urlnorm_df.formats.provenance import Entries, Origin, origins_in
@@ -56,7 +57,8 @@ def read_keys(place: Place, column: str, choice: Choice) -> Iterator[pl.Series]:
         footer = {**(source.schema.metadata or {}), **source.footer}
         check_origin(source.name, footer, source.schema.names, column, choice)
         batches = source.batches
-        if source.format == "parquet" and parse_name(place.path)[1:3] == ("parquet", None):
+        is_plain = parse_name(place.path)[1:3] == ("parquet", None) and not place.as_in_table
+        if source.format == "parquet" and is_plain:
             batches = _one_column(place, column)
         for batch in batches:
             try:
@@ -85,6 +87,7 @@ def _one_column(place: Place, column: str) -> Iterator[pa.RecordBatch]:
     with place.filesystem.open_input_file(place.path) as file:
         reader = pq.ParquetFile(file, pre_buffer=False, page_checksum_verification=True)
         yield from reader.iter_batches(BATCH_ROWS, columns=[column])
+    refuse_changed(place)
 
 
 def _as_keys(values: object) -> pl.Series:

@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from urlnorm_df.etl import receipts
 from urlnorm_df.etl.added import AddedColumns
-from urlnorm_df.etl.plan import Task, plan, warnings
+from urlnorm_df.etl.plan import Task, leftovers, plan, warnings
 from urlnorm_df.etl.summary import FileSummary, Summary
 from urlnorm_df.formats import (
     WRITE_FORMATS,
@@ -24,7 +24,8 @@ from urlnorm_df.formats import (
     refuse_overwriting,
     write_batches,
 )
-from urlnorm_df.formats.model import parse_name
+from urlnorm_df.formats.changes import refuse_changed
+from urlnorm_df.formats.model import counted, parse_name
 from urlnorm_df.formats.parquet import RECEIPT_KEY
 from urlnorm_df.formats.places import Listing
 from urlnorm_df.formats.publishing import clear_partials, refuse_existing
@@ -66,12 +67,17 @@ class Job:
             raise OptionError("--resume needs files, not a pipe, as both input and output")
         # Every refusal comes before the first write.
         found = [self._existing_receipt(task) for task in tasks]
+        kept, superseded = leftovers(listing, destination, tasks)
+        if superseded and not (self.resume or self.write.overwrite):
+            raise FileExistsError(
+                f"{superseded[0].name} is from an earlier version of the table; --resume removes it"
+            )
         outputs = [task.output for task in tasks if is_file(task.output)]
         with suppress(OSError):  # One may be allowed to write where one cannot list.
             clear_partials(outputs + list(map(receipts.sidecar, outputs)))
 
         summary = self._start(tasks)
-        summary.notes, files = warnings(listing, destination, tasks), summary.files
+        summary.notes, files = warnings(listing, tasks, kept), summary.files
 
         def report(share_of_file: float) -> None:
             self._report(summary, (done + min(share_of_file, 1)) / len(tasks))
@@ -87,6 +93,11 @@ class Job:
                 self._make(task, stamp, files[done], report, replaces=receipt is not None)
                 files[done].status = "written"
             report(1)
+        for output in superseded:
+            receipts.remove(output)
+        if superseded:
+            removed = counted(len(superseded), "output")
+            summary.notes.append(f"removed {removed} of files that the table has dropped")
         return summary
 
     def _start(self, tasks: list[Task]) -> Summary:
@@ -108,16 +119,21 @@ class Job:
         if not (self.resume and output.exists()):
             return None
         receipt = receipts.find(output)
-        if receipt is None and not self.write.overwrite:
+        other = receipt and receipts.other_input(receipt, task.inputs)
+        if receipt is not None and not other:
+            return receipt
+        if not self.write.overwrite:
+            whose = f"was made from {other}" if other else "is not known to be from this job"
             raise FileExistsError(
-                f"{output.name} already exists, and is not known to be from this job; "
-                "--overwrite replaces it"
+                f"{output.name} already exists, and {whose}; --overwrite replaces it"
             )
-        return receipt
+        return None
 
     def _stamp(self, task: Task) -> str:
         if not _can_resume(task):
             return ""
+        for place in task.inputs.files.values():
+            refuse_changed(place)
         written_as = self.write.format or parse_name(task.output.path).format
         settings = [self.added.settings(), asdict(self.read), written_as, self.write.excel]
         return receipts.stamp(task.inputs.files.values(), settings)
@@ -159,10 +175,14 @@ class Job:
                     return batches
                 return _ahead(batches, stack.enter_context(ThreadPoolExecutor(1, "urlnorm-stage")))
 
-            def keep_receipt(partial: Place) -> None:
+            def receipt() -> receipts.Receipt:
+                return receipts.make(stamp, task.inputs, figures)
+
+            def finish(partial: Place) -> None:
+                for place in task.inputs.files.values():
+                    refuse_changed(place)
                 if stamp and (kind != "parquet" or parse_name(task.output.path).codec):
-                    receipt = receipts.make(stamp, figures)
-                    receipts.keep_beside(task.output, partial, receipt, lone=not task.mirrored)
+                    receipts.keep_beside(task.output, partial, receipt(), lone=not task.mirrored)
 
             keyed = staged(rewrite(staged(source.batches)))
             write_batches(
@@ -172,8 +192,8 @@ class Job:
                 replace(self.write, format=kind, overwrite=self.write.overwrite or replaces),
                 like=source,
                 hold_stdout=self.max_invalid is not None,
-                footer=lambda: {RECEIPT_KEY: json.dumps(receipts.make(stamp, figures))},
-                before_publishing=keep_receipt,
+                footer=lambda: {RECEIPT_KEY: json.dumps(receipt())},
+                before_publishing=finish,
             )
 
     def _inputs(self, task: Task) -> Listing:

@@ -3,6 +3,7 @@
 from contextlib import suppress
 from typing import NamedTuple
 
+from urlnorm_df.etl import receipts
 from urlnorm_df.formats import (
     WRITE_FORMATS,
     OptionError,
@@ -44,16 +45,35 @@ def plan(listing: Listing, destination: Place, write: WriteOptions) -> list[Task
     return list(tasks.values())
 
 
-def warnings(listing: Listing, destination: Place, tasks: list[Task]) -> list[str]:
+def leftovers(
+    listing: Listing, destination: Place, tasks: list[Task]
+) -> tuple[list[Place], list[Place]]:
+    """The files in a mirror that this run does not make: those to keep, and those superseded.
+
+    The second are the outputs of files that a table has dropped, which would bring rows back.
+    """
+    kept: list[Place] = []
+    superseded: list[Place] = []
+    if tasks[0].mirrored and listing.root:
+        planned = {task.output.path for task in tasks}
+        with suppress(FileNotFoundError):
+            for name, output in find_files(destination, read_tables=False).files.items():
+                if output.path in planned:
+                    continue
+                was = name.startswith(listing.tables) and receipts.input_in(listing.root, output)
+                is_mirrored = was and parse_name(was).stem == parse_name(name).stem
+                (superseded if is_mirrored and was not in listing.files else kept).append(output)
+    return kept, superseded
+
+
+def warnings(listing: Listing, tasks: list[Task], kept: list[Place]) -> list[str]:
     """What would surprise someone who reads the output as one table."""
     if not tasks[0].mirrored:
         return listing.joining_notes()
-    with suppress(FileNotFoundError):
-        planned = {task.output.path for task in tasks}
-        found = find_files(destination).files.values() if listing.root else []
-        if others := [place.name for place in found if place.path not in planned]:
-            return [f"kept {counted(len(others), 'file')} with no input, such as {others[0]}"]
-    return []
+    notes = list(listing.notes)
+    if kept:
+        notes.append(f"kept {counted(len(kept), 'file')} with no input, such as {kept[0].name}")
+    return notes
 
 
 def _is_mirror(listing: Listing, destination: Place) -> bool:

@@ -10,7 +10,7 @@ import json
 import os
 import posixpath
 import zlib
-from collections.abc import Iterable
+from collections.abc import Collection
 from contextlib import suppress
 from functools import cache
 from importlib.metadata import version
@@ -22,6 +22,7 @@ import pyarrow.parquet as pq
 from urlnorm_df.etl.summary import FileSummary
 from urlnorm_df.formats import Place
 from urlnorm_df.formats.parquet import RECEIPT_KEY
+from urlnorm_df.formats.places import Listing, identity
 from urlnorm_df.formats.publishing import publish
 
 _ATTRIBUTE = "user.urlnorm.receipt"
@@ -30,16 +31,42 @@ _TAIL_BYTES = 1 << 16
 Receipt = dict[str, Any]
 
 
-def stamp(inputs: Iterable[Place], settings: object) -> str:
+def stamp(inputs: Collection[Place], settings: object) -> str:
     """A hash that changes when an input or a setting does."""
     # Files on a store are timed to the second, and copies may keep a time: the tail tells more.
-    states = [(place.info().mtime_ns, _size_and_tail(place)) for place in inputs]
+    states: list[object] = [(place.info().mtime_ns, _size_and_tail(place)) for place in inputs]
+    states += [repr(place.as_in_table) for place in inputs if place.as_in_table]
     return hashlib.sha256(json.dumps([states, settings]).encode()).hexdigest()[:32]
 
 
-def make(stamped: str, figures: FileSummary) -> Receipt:
+def input_paths(inputs: Listing) -> list[str]:
+    """The path of a file or a glob, as given and with its links followed. Either names the job."""
+    if inputs.root is None:
+        return _paths(*inputs.files.values())
+    return [posixpath.join(path, inputs.pattern) for path in _paths(inputs.root)]
+
+
+def input_in(folder: Place, output: Place) -> str | None:
+    """The path from this folder to the file that an output was made from, if that lay in it."""
+    paths: list[str] = (find(output) or {}).get("input", [])
+    starts = [f"{start}/" for start in _paths(folder)]
+    return next((p.removeprefix(s) for p in paths for s in starts if p.startswith(s)), None)
+
+
+def other_input(receipt: Receipt, inputs: Listing) -> str | None:
+    """The input of the job that left this receipt, if that is another. 0.1.0 named none."""
+    theirs = receipt.get("input")
+    return str(theirs[0]) if theirs and set(theirs).isdisjoint(input_paths(inputs)) else None
+
+
+def make(stamped: str, inputs: Listing, figures: FileSummary) -> Receipt:
     counts = {"rows": figures.rows, "invalid": figures.invalid, "nulls": figures.nulls}
-    return {"stamp": stamped, "figures": counts, "ada_url_version": _ada_url_version()}
+    return {
+        "input": input_paths(inputs),
+        "stamp": stamped,
+        "figures": counts,
+        "ada_url_version": _ada_url_version(),
+    }
 
 
 def holds(receipt: Receipt, stamped: str) -> bool:
@@ -63,7 +90,7 @@ def keep_beside(output: Place, partial: Place, receipt: Receipt, *, lone: bool) 
 
 
 def find(output: Place) -> Receipt | None:
-    """None if the job did not make this file, and an empty receipt if it is damaged."""
+    """None if the job did not make this file, and a receipt with no stamp if it is damaged."""
     with output.filesystem.open_input_file(output.path) as file:
         if file.read(4) in (b"PAR1", b""):
             try:
@@ -72,11 +99,27 @@ def find(output: Place) -> Receipt | None:
                 return {}
             return _parse(footer.get(RECEIPT_KEY.encode(), b""))
     receipt = _parse(_read_beside(output))
-    return receipt and (receipt if receipt.get("output") == _size_and_tail(output) else {})
+    if receipt and receipt.get("output") != _size_and_tail(output):
+        receipt.pop("stamp", None)
+    return receipt
+
+
+def remove(output: Place) -> None:
+    """Delete an output, and its receipt."""
+    for place in filter(Place.exists, [output, sidecar(output)]):
+        place.filesystem.delete_file(place.path)
 
 
 def sidecar(output: Place) -> Place:
     return output.parent().child(f".{posixpath.basename(output.path)}.urlnorm")
+
+
+def _paths(place: Place) -> list[str]:
+    if place.is_stream:
+        return ["-"]
+    store, *parts = identity(place)
+    real = posixpath.join(*parts) if store == "local" else "/".join([store, *parts])
+    return sorted({real, os.path.normpath(place.path)}) if place.is_local else [real]
 
 
 @cache
@@ -88,11 +131,8 @@ def _read_beside(output: Place) -> bytes:
     if output.is_local and hasattr(os, "getxattr"):
         with suppress(OSError):
             return os.getxattr(output.path, _ATTRIBUTE)
-    with (
-        suppress(FileNotFoundError),
-        output.filesystem.open_input_file(sidecar(output).path) as file,
-    ):
-        return bytes(file.read())
+    with suppress(FileNotFoundError):
+        return sidecar(output).read()
     return b""
 
 

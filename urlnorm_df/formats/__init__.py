@@ -17,6 +17,7 @@ A command that writes first gives its outputs, and all that it reads, to `refuse
 from urlnorm_df.formats.columns import choose_url_column, column_of
 from urlnorm_df.formats.guarding import refuse_overlap, refuse_overwriting
 from urlnorm_df.formats.joining import open_source
+from urlnorm_df.formats.listing import find_files
 from urlnorm_df.formats.model import (
     READ_FORMATS,
     WRITE_FORMATS,
@@ -26,7 +27,7 @@ from urlnorm_df.formats.model import (
     Source,
     WriteOptions,
 )
-from urlnorm_df.formats.places import Place, PlaceLike, find_files, locate
+from urlnorm_df.formats.places import Place, PlaceLike, locate
 from urlnorm_df.formats.provenance import fingerprint_of
 from urlnorm_df.formats.reading import open_file
 from urlnorm_df.formats.writing import write_batches

@@ -5,8 +5,9 @@ import sys
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
+from urlnorm_df.formats.listing import find_files
 from urlnorm_df.formats.model import OptionError
-from urlnorm_df.formats.places import Listing, Place, PlaceLike, find_files, identity, locate
+from urlnorm_df.formats.places import Listing, Place, PlaceLike, identity, locate
 from urlnorm_df.rules import Profile, ProfileLike
 from urlnorm_df.rules.files import chain_paths
 
@@ -59,7 +60,7 @@ def _listings(sources: Iterable[Readable | None]) -> Iterator[Listing]:
             yield source
         elif source is not None:
             try:
-                yield find_files(source)
+                yield find_files(source, read_tables=False)
             except FileNotFoundError:  # The run says so, or makes it, as it does a link table.
                 yield Listing(None, {"": locate(source)})
 

@@ -5,8 +5,9 @@ from contextlib import contextmanager, suppress
 
 import pyarrow as pa
 
+from urlnorm_df.formats.listing import find_files
 from urlnorm_df.formats.model import FormatError, ReadOptions, Source
-from urlnorm_df.formats.places import Listing, Place, PlaceLike, find_files
+from urlnorm_df.formats.places import Listing, Place, PlaceLike
 from urlnorm_df.formats.provenance import as_entries, fingerprint_of, origins
 from urlnorm_df.formats.reading import open_file
 from urlnorm_df.formats.retyping import TEXT_TYPES

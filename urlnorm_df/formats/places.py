@@ -1,22 +1,33 @@
-"""Where files are: a path, a glob or a tree, on any of pyarrow's file systems, or `-`."""
+"""Where a file is: a path on any of pyarrow's file systems, a URI, or `-`."""
 
 import glob
 import os
 import posixpath
 import re
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import NamedTuple, TypeAlias
+from urllib.parse import unquote
 
 import pyarrow as pa
 from pyarrow.fs import FileInfo, FileSelector, FileSystem, FileType, LocalFileSystem
 
-from urlnorm_df.formats.model import OptionError
+from urlnorm_df.formats.model import OptionError, Source, parse_name
 
 _URI = re.compile(r"([A-Za-z][A-Za-z0-9+.-]+://)(?:[^/?]*@)?([^?]*)(\?.*)?", re.DOTALL)
-_WILDCARD = re.compile(r"[*?\[]")
+_AMAZON = re.compile(r"s3[\w.-]*\.amazonaws\.com")
+
+
+@dataclass(frozen=True)
+class Stat:
+    """What shows that a file has changed. An object on a store has no inode."""
+
+    size: int
+    mtime_ns: int
+    inode: int | None = None
 
 
 @dataclass(frozen=True)
@@ -26,6 +37,9 @@ class Place:
     filesystem: FileSystem
     path: str
     name: str
+    # For an input: how it was when it was listed, and what its table makes of its rows.
+    listed: Stat | None = field(default=None, compare=False)
+    as_in_table: Callable[[Source], Source] | None = field(default=None, compare=False)
 
     @property
     def is_stream(self) -> bool:
@@ -47,18 +61,43 @@ class Place:
     def info(self) -> FileInfo:
         return self.filesystem.get_file_info(self.path)
 
+    def stat(self) -> Stat | None:
+        """None unless it is a plain file."""
+        if self.is_stream or self.is_device or not (info := self.info()).is_file:
+            return None
+        inode = Path(self.path).stat().st_ino if self.is_local else None
+        return Stat(info.size, info.mtime_ns or 0, inode)
+
     def exists(self) -> bool:
         return not self.is_stream and self.info().type != FileType.NotFound
 
     def is_folder(self) -> bool:
-        return not self.is_stream and self.info().type == FileType.Directory
+        if self.is_stream:
+            return False
+        info = self.info()
+        if info.size == 0 and self.filesystem.type_name in ("s3", "gcs", "abfs"):
+            # Some tools mark a folder with an empty object of its own name.
+            with suppress(OSError):
+                return not parse_name(self.path).format or bool(self.contents())
+        return bool(info.type == FileType.Directory)
+
+    def contents(self, *, recursive: bool = False) -> dict[str, FileInfo]:
+        """What lies in a folder, hidden or not, by its path from there."""
+        selector = FileSelector(self.path, allow_not_found=True, recursive=recursive)
+        found = self.filesystem.get_file_info(selector)
+        return {name: info for info in found if (name := info.path[len(self.path) :].lstrip("/"))}
+
+    def read(self) -> bytes:
+        with self.filesystem.open_input_file(self.path) as file:
+            return bytes(file.read())
 
     def child(self, relative: str) -> "Place":
         join = posixpath.join
         return Place(self.filesystem, join(self.path, relative), join(self.name, relative))
 
     def parent(self) -> "Place":
-        return Place(self.filesystem, posixpath.dirname(self.path), posixpath.dirname(self.name))
+        name = posixpath.dirname(self.name.rstrip("/"))
+        return Place(self.filesystem, posixpath.dirname(self.path), name)
 
 
 PlaceLike: TypeAlias = str | os.PathLike[str] | Place
@@ -70,11 +109,15 @@ class Listing(NamedTuple):
     root: Place | None
     files: dict[str, Place]
     pattern: str = "**"
+    # How the paths of files that belong to a Delta, Iceberg or Hudi table start.
+    tables: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
 
     def joining_notes(self) -> list[str]:
         """What is lost when the files become one table."""
         partitioned = any("=" in posixpath.dirname(name) for name in self.files)
-        return ["one output does not keep the values in partition folders' names"] * partitioned
+        lost = ["one output does not keep the values in partition folders' names"] * partitioned
+        return [*self.notes, *lost]
 
     def would_hold(self, place: Place) -> bool:
         """Whether reading the source again would come upon this place."""
@@ -83,8 +126,17 @@ class Listing(NamedTuple):
         above, parts = identity(self.root), identity(place)
         inside = parts[len(above) :]
         return parts[: len(above)] == above and (
-            not inside or _matches(inside, self.pattern.split("/"))
+            not inside or matches(inside, self.pattern.split("/"))
         )
+
+
+def matches(parts: Sequence[str], pattern: Sequence[str]) -> bool:
+    """Whether the pattern matches the path, or a folder that holds it."""
+    if not pattern or not parts:
+        return not pattern
+    if pattern[0] == "**":
+        return matches(parts, pattern[1:]) or matches(parts[1:], pattern)
+    return fnmatchcase(parts[0], pattern[0]) and matches(parts[1:], pattern[1:])
 
 
 def locate(where: PlaceLike, filesystem: FileSystem = None) -> Place:
@@ -108,6 +160,8 @@ def _locate_uri(text: str, uri: re.Match[str]) -> Place:
     bucket, _, key = path.partition("/")
     if scheme in ("http://", "https://"):
         raise OptionError(f"{scheme}{bucket} is a web address: download the file first")
+    if (scheme.lower(), bucket) in (("file://", ""), ("file://", "localhost")):
+        return Place(LocalFileSystem(), _file_path(Path("/", key)).as_posix(), scheme + path)
     try:
         filesystem, root = FileSystem.from_uri(f"{text[: uri.start(2)]}{bucket}/{query}")
     except (pa.ArrowInvalid, ImportError):
@@ -119,66 +173,41 @@ def _locate_uri(text: str, uri: re.Match[str]) -> Place:
     return Place(filesystem, posixpath.join(root, key).rstrip("/"), scheme + path)
 
 
-def find_files(source: PlaceLike) -> Listing:
-    """The data files of a source in order, without those in or under a `.` or `_` name."""
-    place = locate(source)
-    if place.is_stream or (place.exists() and not place.is_folder()):
-        return Listing(None, {posixpath.basename(place.path): place})
-    root, parts = place, list[str]()
-    while _WILDCARD.search(root.name) and not root.is_folder():
-        parts.insert(0, posixpath.basename(root.path))
-        root = root.parent()
-    if not root.is_folder():
-        raise FileNotFoundError(f"{place.name} does not exist")
-    pattern = "/".join(parts) or "**"
-    names = sorted(name for name in _walk(root, pattern) if _is_data(name))
-    if not names:
-        raise FileNotFoundError(f"{place.name} {'matches' if parts else 'holds'} no data files")
-    return Listing(root, {name: root.child(name) for name in names}, pattern)
+def _file_path(written: Path) -> Path:
+    """The path of a `file://` URI, percent-decoded but for the part that exists as written."""
 
+    def decoded(path: Path) -> Path:
+        return Path(unquote(str(path), errors="surrogateescape"))
 
-def _walk(root: Place, pattern: str) -> Iterator[str]:
-    if root.is_local:
-        # Folders are walked below. Path.glob differs by version on links and on `**`.
-        above = pattern.removesuffix("**") or "*"
-        for name in glob.iglob(above, root_dir=root.path, recursive=True):  # noqa: PTH207
-            yield from _walk_local(Path(root.path), Path(name), set())
-        return
-    for info in root.filesystem.get_file_info(FileSelector(root.path, recursive=True)):
-        name = info.path[len(root.path) :].lstrip("/")
-        if info.is_file and _matches(name.split("/"), pattern.split("/")):
-            yield name
+    def exists(path: Path) -> bool:
+        return os.path.lexists(path) or any(glob.iglob(str(path)))  # noqa: PTH207
 
-
-def _walk_local(root: Path, relative: Path, above: set[Path]) -> Iterator[str]:
-    """Unlike a glob, this fails on a folder that it may not read, and lists a dangling link."""
-    path = root / relative
-    if not path.is_dir():
-        yield relative.as_posix()
-    elif _is_data(relative.as_posix()) and path.resolve() not in above:
-        for entry in path.iterdir():
-            yield from _walk_local(root, relative / entry.name, above | {path.resolve()})
-
-
-def _matches(parts: Sequence[str], pattern: Sequence[str]) -> bool:
-    """Whether the pattern matches the path, or a folder that holds it."""
-    if not pattern or not parts:
-        return not pattern
-    if pattern[0] == "**":
-        return _matches(parts, pattern[1:]) or _matches(parts[1:], pattern)
-    return fnmatchcase(parts[0], pattern[0]) and _matches(parts[1:], pattern[1:])
-
-
-def _is_data(name: str) -> bool:
-    # As in Spark, `_day=1` is a partition. `~$` starts the lock file of an open workbook.
-    return not name.endswith((".crc", "_$folder$")) and not any(
-        part.startswith((".", "~$")) or (part.startswith("_") and "=" not in part)
-        for part in name.split("/")
-    )
+    if decoded(written) == written or exists(written):
+        return written
+    if exists(decoded(written)):
+        return decoded(written)
+    kept = next(filter(exists, written.parents))
+    return kept / decoded(written.relative_to(kept))
 
 
 def identity(place: Place) -> tuple[str, ...]:
-    """The parts of a path, the same by whichever link or spelling it was reached."""
+    """The store and the parts of a path, the same by whichever link or spelling it was reached."""
+    store = place.filesystem
     if place.is_local:
         return ("local", *Path(os.path.realpath(place.path)).parts)
-    return (place.filesystem.type_name, *posixpath.normpath(place.path).split("/"))
+    if store.type_name == "subtree":
+        return identity(Place(store.base_fs, f"{store.base_path}/{place.path}", place.name))
+    return (store.type_name + _server(store), *posixpath.normpath(place.path).split("/"))
+
+
+def _server(store: FileSystem) -> str:
+    """What tells apart two buckets of one name. It holds no credentials."""
+    if store.type_name not in ("s3", "gcs", "abfs"):
+        return ""
+    (options,) = store.__reduce__()[1]  # pyarrow shows a file system's options nowhere else.
+    address = options.get("endpoint_override") or options.get("blob_storage_authority") or ""
+    if store.type_name == "s3" and not address:
+        address = os.environ.get("AWS_ENDPOINT_URL_S3") or os.environ.get("AWS_ENDPOINT_URL", "")
+    host = re.sub(r"^\w+://|[^/]*@|(:80|:443)?/*$", "", address.lower())
+    host = "" if _AMAZON.fullmatch(host) else host.replace("localhost", "127.0.0.1")
+    return f":{options.get('account_name', '')}@{host}"

@@ -13,8 +13,6 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
-from pyarrow.fs import FileSelector
-
 from urlnorm_df.formats.model import OptionError
 from urlnorm_df.formats.places import Place
 
@@ -79,8 +77,7 @@ def clear_partials(outputs: Iterable[Place]) -> None:
         folder = output.parent()
         folders.setdefault(folder.path, (folder, set()))[1].add(_partial_prefix(output))
     for folder, prefixes in folders.values():
-        selector = FileSelector(folder.path, allow_not_found=True)
-        for info in folder.filesystem.get_file_info(selector):
+        for info in folder.contents().values():
             found = _PARTIAL.fullmatch(info.base_name)
             if found and found[1] in prefixes:
                 folder.filesystem.delete_file(info.path)
@@ -127,7 +124,11 @@ def _move(partial: Place, place: Place) -> None:
             shutil.copymode(place.path, partial.path)
         Path(partial.path).replace(place.path)
     elif store.type_name != "s3" or partial.info().size < _LARGEST_MOVE:
-        store.move(partial.path, place.path)
+        try:
+            store.move(partial.path, place.path)
+        except NotImplementedError:  # As on Azure, without a hierarchical namespace.
+            store.copy_file(partial.path, place.path)
+            store.delete_file(partial.path)
     else:
         try:
             with store.open_input_file(partial.path) as whole, _create(place) as copy:

@@ -17,6 +17,7 @@ from typing import Any, BinaryIO, cast
 import pyarrow as pa
 
 from urlnorm_df.formats.batching import split
+from urlnorm_df.formats.changes import watching
 from urlnorm_df.formats.delimited import read_text
 from urlnorm_df.formats.jsonl import read_jsonl
 from urlnorm_df.formats.model import FormatError, ReadOptions, Source, parse_name
@@ -58,11 +59,12 @@ def open_file(
     """One file. With `verbatim`, JSON Lines also yields each line, to be written back as it was."""
     name = "stdin" if place.is_stream else place.name
     with ExitStack() as stack:
+        watch = stack.enter_context(watching(place))
         raw = sys.stdin.buffer if place.is_stream else stack.enter_context(_open(place))
         with _blaming(name):
             source = _read(name, place, raw, options or ReadOptions(), wanted, verbatim, stack)
         source.batches = _blamed(name, source.batches)
-        yield source
+        yield watch(place.as_in_table(source) if place.as_in_table else source)
 
 
 def _open(place: Place) -> Any:

@@ -1,11 +1,14 @@
-"""Write batches as CSV, TSV or JSON Lines, in UTF-8."""
+"""Write batches as CSV, TSV or JSON Lines, in UTF-8.
+
+Polars has writers for them, but hangs in a forked child. pyarrow's quotes every cell of text.
+"""
 
 import base64
 import math
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 
-import polars as pl
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -14,8 +17,10 @@ from urlnorm_df.formats.model import VERBATIM
 from urlnorm_df.formats.retyping import TEXT_TYPES, retyped
 from urlnorm_df.kernel.layouts import pack
 
-_FORMULA = r"^(?:\s*[=+\-@＝＋－＠]|[\t\r])"
-_HARMLESS = r"^(?:-|[+-]?\d+(?:[.,]\d+)*(?:[eE][+-]?\d+)?%?)$"
+_FORMULA = r"^(?:[\s\v\x85\pZ]*[=+\-@＝＋－＠]|[\t\r])"
+_HARMLESS = r"^(?:-|[+-]?\p{Nd}+(?:[.,]\p{Nd}+)*(?:[eE][+-]?\p{Nd}+)?%?)$"
+# In JSON. The backslash is first, since the other escapes hold one.
+_ESCAPED = ["\\", '"', *map(chr, range(32))]
 _BYTES = (pa.binary(), pa.large_binary(), pa.binary_view())
 
 
@@ -31,22 +36,53 @@ def delimited_chunks(
 
 
 def _delimited(columns: Sequence[pa.Array], delimiter: str, excel: bool) -> bytes:
-    frame = pl.DataFrame({str(i): pl.Series(as_text(column)) for i, column in enumerate(columns)})
-    cell = pl.all()
-    if excel:
-        frame = frame.select(map(_without_formulas, frame.columns))
-    # Polars quotes an empty cell but not a null. Only a row of one cell needs those quotes.
-    frame = frame.select(cell.fill_null("") if frame.width == 1 else cell.replace("", None))
-    ending = "\r\n" if excel else "\n"
-    return frame.write_csv(
-        include_header=False, separator=delimiter, line_terminator=ending
-    ).encode()
+    texts = map(as_text, columns)
+    # Only a row of one cell needs quotes around an empty one.
+    cells = [
+        _quoted(_without_formulas(text) if excel else text, delimiter, len(columns) == 1)
+        for text in texts
+    ]
+    parts = [part for cell in cells for part in (cell, delimiter)][:-1]
+    return _bytes_of(_joined(*parts, "\r\n" if excel else "\n")) if cells else b""
 
 
-def _without_formulas(name: str) -> pl.Expr:
-    cell = pl.col(name)
-    is_formula = cell.str.contains(_FORMULA) & ~cell.str.contains(_HARMLESS)
-    return pl.when(is_formula).then(pl.lit("'") + cell).otherwise(cell).alias(name)
+def _quoted(cells: pa.Array, delimiter: str, if_empty: bool) -> pa.Array:
+    data = _bytes_of(cells)
+    signs = [re.escape(char) for char in f'"\r\n{delimiter}' if char.encode() in data]
+    if if_empty:
+        cells, signs = cells.fill_null(_scalar("")), [*signs, "^$"]
+    if not signs:
+        return cells
+    needs_quotes = pc.match_substring_regex(cells, "|".join(signs))
+    doubled = pc.replace_substring(cells.filter(needs_quotes), '"', '""')
+    return pc.replace_with_mask(cells, needs_quotes, _joined('"', doubled, '"'))
+
+
+def _without_formulas(cells: pa.Array) -> pa.Array:
+    is_formula = pc.match_substring_regex(cells, _FORMULA)
+    if not is_formula.true_count:
+        return cells
+    is_harmless = pc.match_substring_regex(cells, _HARMLESS)
+    return pc.if_else(pc.and_not(is_formula, is_harmless), _joined("'", cells), cells)
+
+
+def _joined(*parts: pa.Array | str) -> pa.Array:
+    """Row by row, with nothing for a null."""
+    texts = [_scalar(part) if isinstance(part, str) else part for part in (*parts, "")]
+    return pc.binary_join_element_wise(*texts, null_handling="replace")
+
+
+def _scalar(text: str) -> pa.Scalar:
+    return pack([text.encode()], pa.large_string())[0]  # pa.scalar would import pandas.
+
+
+def _bytes_of(texts: pa.Array) -> bytes:
+    """All the values of large strings, end to end."""
+    _, offsets, data = texts.buffers()
+    if not (len(texts) and data):
+        return b""
+    ends = memoryview(offsets)[8 * texts.offset :][: 8 * (len(texts) + 1)].cast("q")
+    return bytes(data[ends[0] : ends[-1]].to_pybytes())
 
 
 def as_text(column: pa.Array) -> pa.Array:
@@ -100,11 +136,24 @@ def jsonl_chunks(schema: pa.Schema, batches: Iterable[pa.RecordBatch]) -> Iterat
 def _json_lines(batch: pa.RecordBatch) -> list[str]:
     names, columns = batch.schema.names, batch.columns
     if all(column.type in TEXT_TYPES or pa.types.is_integer(column.type) for column in columns):
-        valid = [as_text(column) if column.type in TEXT_TYPES else column for column in columns]
-        frame = pl.DataFrame(dict(zip(names, map(pl.Series, valid), strict=True)))
-        return frame.write_ndjson().split("\n")[:-1]
+        parts: list[pa.Array | str] = []
+        for name, column in zip(names, columns, strict=True):
+            parts += [f"{',' if parts else '{'}{encode(name)}:", _json_texts(column)]
+        return list(_joined(*parts, "}").to_pylist()) if parts else []
     rows = zip(*map(_json_values, columns), strict=True)
     return [encode(dict(zip(names, row, strict=True))) for row in rows]
+
+
+def _json_texts(column: pa.Array) -> pa.Array:
+    """Text or integers, each as JSON."""
+    texts = as_text(column)
+    if column.type in TEXT_TYPES:
+        data = _bytes_of(texts)
+        for char in _ESCAPED:
+            if char.encode() in data:
+                texts = pc.replace_substring(texts, char, encode(char)[1:-1])
+        texts = _joined('"', texts, '"')
+    return pc.if_else(column.is_valid(), texts, _scalar("null")) if column.null_count else texts
 
 
 def _json_values(column: pa.Array) -> list[object]:

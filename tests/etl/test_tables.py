@@ -1,0 +1,199 @@
+"""Delta and Iceberg tables are written by their own libraries. Hudi's layout is made up here."""
+
+import json
+import shutil
+import struct
+import sys
+import zlib
+
+import deltalake
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+from tests.etl.support import files_in, save, statuses
+from urlnorm_df import report
+from urlnorm_df.etl import FormatError, add_keys
+
+
+def rows(*numbers):
+    urls = [f"https://example.com/{n}" for n in numbers]
+    return pa.table({"n": numbers, "url": urls, "day": [f"a b:{n % 2}" for n in numbers]})
+
+
+def numbers_in(folder):
+    found = [row for f in folder.rglob("*.parquet") for row in pq.ParquetFile(f).read().to_pylist()]
+    assert all(row["n1url"] == f"http://example.com/{row['n']}/" for row in found)
+    return sorted(row["n"] for row in found)
+
+
+@pytest.fixture
+def keyed(tmp_path):
+    def numbers(source):
+        shutil.rmtree(tmp_path / "out", ignore_errors=True)
+        add_keys(source, f"{tmp_path}/out/")
+        return numbers_in(tmp_path / "out")
+
+    return numbers
+
+
+@pytest.fixture
+def delta(tmp_path):
+    table = tmp_path / "lake/my table"
+    for numbers in (1, 2), (3, 4):
+        deltalake.write_deltalake(table, rows(*numbers), mode="append", partition_by=["day"])
+    return table
+
+
+def remove_the_extra(monkeypatch):
+    monkeypatch.setitem(sys.modules, "deltalake", None)
+    monkeypatch.delitem(sys.modules, "urlnorm_df.formats.tables.delta_snapshot", raising=False)
+
+
+def test_deleted_rows_stay_deleted_however_the_table_is_reached(delta, keyed):
+    deltalake.DeltaTable(delta).delete("n = 3")
+    assert keyed(delta) == keyed(delta.parent) == keyed(delta.parent / "my*") == [1, 2, 4]
+    assert keyed(delta / "day=a%20b%3A1") == [1]
+    assert keyed(delta / "**/*.parquet") == [1, 2, 3, 4]
+    assert report(delta).summary["rows"].item() == 3
+
+
+@pytest.mark.parametrize("is_cleaned", [False, True])
+def test_appends_need_no_extra(delta, keyed, monkeypatch, is_cleaned):
+    pq.write_table(rows(9), delta / "never-committed.parquet")
+    deltalake.DeltaTable(delta).create_checkpoint()
+    deltalake.write_deltalake(delta, rows(5), mode="append")
+    if is_cleaned:
+        (delta / f"_delta_log/{0:020}.json").unlink()
+    remove_the_extra(monkeypatch)
+    assert keyed(delta) == [1, 2, 3, 4, 5]
+
+
+def test_a_removal_without_the_extra_gives_the_way_on(delta, keyed, monkeypatch):
+    deltalake.write_deltalake(delta, rows(5), mode="overwrite")
+    remove_the_extra(monkeypatch)
+    with pytest.raises(FormatError, match=r"is a Delta table.*\[delta\].*table/\*\*/\*\.parquet'"):
+        keyed(delta)
+
+
+def test_a_missing_file_stops_the_run(delta, keyed):
+    next(delta.rglob("part-*")).unlink()
+    with pytest.raises(FormatError, match="in the table's log, but does not exist"):
+        keyed(delta)
+
+
+def test_a_mirror_follows_its_table(delta, tmp_path):
+    out = tmp_path / "out"
+    add_keys(delta, out)
+    (out / "theirs.csv").write_text("url\n")
+    deltalake.write_deltalake(delta, rows(5), mode="overwrite")
+    with pytest.raises(FileExistsError, match="earlier version of the table"):
+        add_keys(delta, out)
+    assert "removed 4 outputs" in add_keys(delta, out, resume=True).notes[-1]
+    assert (numbers_in(out), "theirs.csv" in files_in(out)) == ([5], True)
+
+
+def test_the_partitions_of_a_table_may_share_a_mirror(delta, tmp_path):
+    for partition in delta.glob("day=*"):
+        add_keys(partition, tmp_path / "out", resume=True)
+    add_keys(partition, tmp_path / "out", resume=True, to="csv")
+    assert numbers_in(tmp_path / "out") == [1, 2, 3, 4]
+
+
+def joined(table):
+    add_keys(table.with_name("tab?e"), table.with_name("all.jsonl"), keys="n2url")
+    found = [json.loads(line) for line in table.with_name("all.jsonl").read_text().splitlines()]
+    assert {row.pop("n2url") for row in found} == {"http://example.com"}
+    return sorted(found, key=lambda row: row["n"])
+
+
+def test_mapped_columns_have_the_tables_names(tmp_path):
+    nested = rows(1, 2).append_column("ads", pa.array([[{"id": 7}], None]))
+    mapped = {"delta.columnMapping.mode": "name"}
+    deltalake.write_deltalake(tmp_path / "table", nested, partition_by="day", configuration=mapped)
+    assert joined(tmp_path / "table") == nested.to_pylist()
+
+
+def test_a_column_that_was_added_is_null_in_older_files(tmp_path):
+    table, wider = tmp_path / "table", rows(2).append_column("note", [["new"]])
+    for _ in range(2):
+        deltalake.write_deltalake(table, rows(1), mode="overwrite")
+    deltalake.write_deltalake(table, wider, mode="append", schema_mode="merge")
+    assert [row["note"] for row in joined(table)] == [None, "new"]
+
+
+def delete_by_vector(table, *positions):
+    """As the Delta protocol has it: a Roaring bitmap in a file that is named by a zero UUID."""
+    bitmap = struct.pack("<IQI", 1681511377, 1, 0)
+    bitmap += struct.pack("<IIHHI", 12346, 1, 0, len(positions) - 1, 16)
+    bitmap += struct.pack(f"<{len(positions)}H", *positions)
+    stored = b"\1" + struct.pack(">I", len(bitmap)) + bitmap + struct.pack(">I", zlib.crc32(bitmap))
+    (table / "deletion_vector_00000000-0000-0000-0000-000000000000.bin").write_bytes(stored)
+    actions = map(json.loads, (table / f"_delta_log/{0:020}.json").read_text().splitlines())
+    (add,) = (action["add"] for action in actions if "add" in action)
+    vector = {"storageType": "u", "pathOrInlineDv": "0" * 20, "offset": 1}
+    vector |= {"sizeInBytes": len(bitmap), "cardinality": len(positions)}
+    commit = [
+        {"remove": {"path": add["path"], "dataChange": True}},
+        {"add": add | {"deletionVector": vector}},
+    ]
+    (table / f"_delta_log/{1:020}.json").write_text("\n".join(map(json.dumps, commit)))
+
+
+def test_deletion_vectors(tmp_path):
+    lake = tmp_path / "my table", tmp_path / "out"
+    settings = {"delta.enableDeletionVectors": "true"}
+    deltalake.write_deltalake(lake[0], rows(1, 3, 5, 7), partition_by="day", configuration=settings)
+    add_keys(*lake)
+    delete_by_vector(lake[0], 0, 2)
+    assert statuses(add_keys(*lake, resume=True)) == ["written"]
+    assert numbers_in(lake[1]) == [3, 7]
+    assert statuses(add_keys(*lake, resume=True)) == ["skipped"]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("change", ["delete", "roll back", "orphan"])
+def test_iceberg(tmp_path, keyed, change):
+    from pyiceberg.catalog.sql import SqlCatalog
+
+    catalog = SqlCatalog("made_up", uri="sqlite:///:memory:", warehouse=tmp_path.as_uri())
+    catalog.create_namespace("lake")
+    table, folder = catalog.create_table("lake.log", rows(1).schema), tmp_path / "lake/log"
+    table.append(rows(1, 2))
+    table.append(rows(3))
+    assert keyed(folder) == keyed(folder / "data") == keyed(folder.parent) == [1, 2, 3]
+    if change == "delete":
+        table.delete("n = 2")
+    elif change == "roll back":
+        table.manage_snapshots().rollback_to_snapshot(table.history()[0].snapshot_id).commit()
+    else:
+        pq.write_table(rows(9), folder / "data/never-committed.parquet")
+    for source in folder, folder / "data":
+        with pytest.raises(FormatError, match=r"is an Iceberg table.*log/data/\*\*/\*\.parquet'"):
+            keyed(source)
+    assert set(keyed(folder / "data/**/*.parquet")) >= {1, 2, 3}
+    catalog.close()
+
+
+@pytest.mark.parametrize(
+    "more",
+    [
+        ["2024/01/a-0_1-2-3_300.parquet", ".hoodie/300.commit"],
+        ["2024/01/c-0_1-2-3_300.parquet", ".hoodie/300.inflight"],
+        ["2024/01/.a-0_100.log.1_1-2-3", ".hoodie/300.deltacommit"],
+        [".hoodie/timeline/300_301.replacecommit"],
+    ],
+)
+def test_hudi(tmp_path, keyed, more):
+    table = tmp_path / "table"
+    for n, name in enumerate(["a-0_0-1-2_100.parquet", "b-0_0-1-2_200.parquet"]):
+        pq.write_table(rows(n), save(table / "2024/01" / name))
+    for name in ".hoodie/100.commit", ".hoodie/timeline/200_201.commit":
+        save(table / name)
+    save(table / "2024/01/.hoodie_partition_metadata")
+    assert keyed(table) == keyed(table / "2024") == [0, 1]
+    for name in more:
+        save(table / name)
+    for source in table, table / "2024/01":
+        with pytest.raises(FormatError, match=r"is a Hudi table.*\*\*/\*\.parquet'"):
+            keyed(source)

@@ -1,0 +1,86 @@
+"""Folders that are Delta, Iceberg or Hudi tables, where the files of deleted rows still lie.
+
+Each kind's `latest_files` gives the files that hold the table's rows now, by their paths from its
+root, or raises FormatError. A table that was only appended to needs no library.
+"""
+
+import posixpath
+import re
+from collections.abc import Collection
+from contextlib import suppress
+from dataclasses import replace
+from importlib import import_module
+from typing import NamedTuple
+
+from urlnorm_df.formats.model import FormatError
+from urlnorm_df.formats.places import Place
+
+# What lies at the root of each kind of table.
+_SIGNS = {
+    "delta": r"_delta_log(?:/.*)?",
+    "hudi": r"\.hoodie(?:/.*)?",
+    "iceberg": r"metadata/v?\d[^/]*\.metadata\.json(?:\.gz)?",
+}
+_SIGN = re.compile(
+    "(?P<under>(?:.*?/)??)(?:{})".format("|".join(f"(?P<{k}>{s})" for k, s in _SIGNS.items()))
+)
+
+
+class Table(NamedTuple):
+    """`under` leads from the source down to `root`, or else `part` from `root` to the source."""
+
+    kind: str
+    root: Place
+    under: str = ""
+    part: str = ""
+
+    def latest_among(self, files: dict[str, Place]) -> dict[str, Place]:
+        """A source's files, with those of this table cut down to its latest version."""
+        try:
+            latest = import_module(f"{__name__}.{self.kind}").latest_files(self.root)
+        except FormatError as error:
+            parts = self.part or "data/" * (self.kind == "iceberg")
+            glob = posixpath.join(self.root.name, parts, "**/*.parquet")
+            raise FormatError(
+                f"{self.root.name or self.root.path} is {error}. To read its files as they lie, "
+                f"with any deleted rows, give the glob '{glob}'"
+            ) from None
+        kept = {name: file for name, file in files.items() if not name.startswith(self.under)}
+        for path, file in latest.items():
+            if path.startswith(self.part):
+                name = self.under + path.removeprefix(self.part)
+                if name not in files and not file.exists():
+                    raise FormatError(f"{file.name} is in the table's log, but does not exist")
+                kept[name] = replace(files.get(name, file), as_in_table=file.as_in_table)
+        return kept
+
+
+def find_tables(folder: Place, names: Collection[str]) -> list[Table]:
+    """The tables in a folder that holds these names, or else the one that it is a part of."""
+    signs = filter(None, map(_SIGN.fullmatch, names))
+    found = sorted({(sign["under"], str(sign.lastgroup)) for sign in signs})
+    tables: list[Table] = []
+    for under, kind in found:
+        # A Delta table may also describe itself as Iceberg's, and it sorts first.
+        if not (tables and under.startswith(tables[-1].under)):
+            tables.append(Table(kind, folder.child(under[:-1]) if under else folder, under))
+    with suppress(OSError):  # One may be allowed to read a folder, and not those above it.
+        return tables or _table_above(folder, names)
+    return []
+
+
+def _table_above(folder: Place, names: Collection[str]) -> list[Table]:
+    """Go up through partitions, and through the `data` folder of Iceberg."""
+    is_hudi = any(".hoodie_partition_metadata" in name for name in names)
+    part = ""
+    while (name := posixpath.basename(folder.path)) and ("=" in name or name == "data" or is_hudi):
+        folder, part = folder.parent(), f"{name}/{part}"
+        if not folder.path:
+            break
+        if name == "data" and not is_hudi:
+            inside = (f"metadata/{file}" for file in folder.child("metadata").contents())
+            return [Table("iceberg", folder, part=part)] * any(map(_SIGN.fullmatch, inside))
+        kind, log = ("hudi", ".hoodie") if is_hudi else ("delta", "_delta_log")
+        if folder.child(log).is_folder():
+            return [Table(kind, folder, part=part)]
+    return []
