@@ -15,6 +15,7 @@ from urlnorm_df.analysis.ranking import HashedLeaders, Leaders, compact
 from urlnorm_df.analysis.source import Source, UrlColumn, check_top
 from urlnorm_df.analysis.tally import Spool, Tally, among, count, grouped
 from urlnorm_df.formats import PlaceLike, ReadOptions, WriteOptions, write_batches
+from urlnorm_df.formats.bases import Base
 from urlnorm_df.frames import with_keys
 from urlnorm_df.rules import Profile, ProfileLike
 
@@ -124,12 +125,15 @@ def diff(
     against: ProfileLike,
     top: int = 10,
     read: ReadOptions | None = None,
+    base: str | None = None,
+    base_column: str | None = None,
 ) -> Diff:
     """What changes when the keys of `profile` (old) give way to those of `against` (new).
 
     `source` is a Polars DataFrame or LazyFrame, a pyarrow Table, or a file, glob or folder.
     It is read once. `column` is by default `url`, or a file's only column of URLs. Each ranking
     holds `top` pages and `top` sites at most; the summary and the key table count everything.
+    Paths and links are resolved against the URL `base`, or against `base_column`.
 
     >>> log = pl.DataFrame({"url": ["http://example.com/a#one", "http://example.com/a#two"]})
     >>> moved = diff(log, profile="momentum", against="standard")
@@ -139,7 +143,7 @@ def diff(
     check_top(top)
     old, new = Profile.load(profile), Profile.load(against)
     pages, sites = (Tally("old", then=["new"], least=["url"]) for _ in _LEVELS)
-    urls, kept = UrlColumn(source, column, read), Spool()
+    urls, kept = UrlColumn(source, column, read, Base(base, base_column)), Spool()
     for batch in urls:
         kept.add(batch.select("url"))
         for prefix, rules in ("old_", old), ("new_", new):

@@ -12,6 +12,7 @@ from urlnorm_df.analysis.tally import Spool, Tally, count, grouped
 from urlnorm_df.analysis.trackers import TrackerSearch
 from urlnorm_df.errors import printable, redact
 from urlnorm_df.formats import ReadOptions
+from urlnorm_df.formats.bases import Base
 from urlnorm_df.frames import with_keys
 from urlnorm_df.rules import Profile, ProfileLike, rules_of
 
@@ -72,12 +73,15 @@ def report(
     profile: ProfileLike = "standard",
     top: int = 10,
     read: ReadOptions | None = None,
+    base: str | None = None,
+    base_column: str | None = None,
 ) -> Report:
     """Count the URLs, pages and sites of a column, and look for trackers that no rule drops.
 
     `source` is a Polars DataFrame or LazyFrame, a pyarrow Table, or a file, glob or folder.
     It is read once. `column` is by default `url`, or a file's only column of URLs.
     Each ranking holds `top` rows at most; the summary counts everything.
+    Paths and links are resolved against the URL `base`, or against `base_column`.
 
     >>> urls = ["https://example.com/a?utm_source=x", "example.com/a", "example.com/b", "-"]
     >>> found = report(pl.DataFrame({"url": urls}))
@@ -86,7 +90,7 @@ def report(
     """
     check_top(top)
     survey = _Survey(Profile.load(profile), top)
-    urls = UrlColumn(source, column, read)
+    urls = UrlColumn(source, column, read, Base(base, base_column))
     for batch in urls:
         survey.add(batch)
     return survey.finish(urls.notes)

@@ -4,9 +4,10 @@ import re
 
 import pyarrow as pa
 
-from urlnorm_df.arrow.columns import run_task
+from urlnorm_df.arrow.columns import in_one_piece, run_task
 from urlnorm_df.arrow.inputs import as_bytes, as_chunks
 from urlnorm_df.arrow.options import checked_threads
+from urlnorm_df.arrow.url_parts import parts
 from urlnorm_df.definition.resolving import read_base
 from urlnorm_df.definition.resolving import resolve as resolve_one
 from urlnorm_df.errors import redact
@@ -28,6 +29,22 @@ def resolve(values: object, *, base: object, threads: int | None = None) -> pa.C
     if base is None:
         raise TypeError("base must be a URL or a column of them, not None")
     return run_task(paired(chunks, as_chunks(base)), resolve_task(None), threads)[0]
+
+
+def resolve_or_keep(values: pa.Array, base: object, threads: int | None = None) -> pa.Array:
+    """For keys. A value that does not resolve stays, so that its row gets a reason, not a null."""
+    resolved = in_one_piece(resolve(values, base=base, threads=threads))
+    if resolved.null_count == values.null_count:
+        return resolved
+    import pyarrow.compute as pc  # It is slow to import.
+
+    failed = resolved.is_null()
+    kept = _flat(values).cast(pa.large_binary()).filter(failed)
+    # Keys would take the link `notes.md` for a host, but not the same link as `./notes.md`.
+    is_like_host = in_one_piece(parts(kept, threads=threads)["scheme"]).is_valid()
+    dot, nothing = (pa.scalar(text, kept.type) for text in (b"./", b""))
+    kept = pc.if_else(is_like_host, pc.binary_join_element_wise(dot, kept, nothing), kept)
+    return pc.replace_with_mask(resolved.cast(kept.type), failed, kept)
 
 
 def checked_base(base: str) -> bytes:

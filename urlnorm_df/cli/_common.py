@@ -67,6 +67,13 @@ profile_option = click.option(
 )
 
 
+def base_options(command: Command) -> Command:
+    """Passes `base` and `base_column`."""
+    by_row = click.option("--base-column", metavar="NAME", help="The same, from this column.")
+    fixed = click.option("--base", metavar="URL", help="The host or page that paths are on.")
+    return fixed(by_row(command))
+
+
 def read_options(command: Command) -> Command:
     @click.option(
         "--format", "format_", type=click.Choice(READ_FORMATS), help="The input's format."

@@ -5,7 +5,13 @@ from dataclasses import asdict
 import click
 
 from urlnorm_df.analysis.diff import diff as make_diff
-from urlnorm_df.cli._common import OneLineCommand, friendly_errors, read_options, write_options
+from urlnorm_df.cli._common import (
+    OneLineCommand,
+    base_options,
+    friendly_errors,
+    read_options,
+    write_options,
+)
 from urlnorm_df.cli._results import result_options, show
 from urlnorm_df.formats import (
     OptionError,
@@ -25,6 +31,7 @@ from urlnorm_df.formats.writing import output_format
 @click.option("--against", required=True, help="The profile of the new keys.")
 @click.option("-o", "--output", metavar="FILE", help="Write the old-to-new key table; - is stdout.")
 @result_options
+@base_options
 @write_options
 @read_options
 @friendly_errors
@@ -38,6 +45,7 @@ def diff(
     output: str | None,
     read: ReadOptions,
     write: WriteOptions,
+    **base: str | None,
 ) -> None:
     """Show what a change of profile does to the keys.
 
@@ -45,7 +53,7 @@ def diff(
     """
     refuse_overwriting([output], inputs=[source], profiles=[profile, against])
     _check_output(output, write)
-    result = make_diff(source, column, profile=profile, against=against, top=top, read=read)
+    result = make_diff(source, column, profile=profile, against=against, top=top, read=read, **base)
     if output is not None:
         result.write_key_table(output, **asdict(write))
     show(result, source, as_json=as_json, err=output == "-")

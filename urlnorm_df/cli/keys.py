@@ -9,6 +9,7 @@ import click
 
 from urlnorm_df.cli._common import (
     OneLineCommand,
+    base_options,
     friendly_errors,
     profile_option,
     read_options,
@@ -38,6 +39,7 @@ from urlnorm_df.sites import SiteList
     metavar="NAME[=PREFIX]",
     help="A column of URLs, or a struct's field. Repeat it with a prefix for each one's keys.",
 )
+@base_options
 @click.option(
     "--keys",
     "names",

@@ -20,6 +20,7 @@ from urlnorm_df.formats import (
     find_files,
     locate,
 )
+from urlnorm_df.formats.bases import Base
 from urlnorm_df.rules import Profile, ProfileLike
 from urlnorm_df.sites import SiteList
 
@@ -40,6 +41,8 @@ def add_keys(
     destination: str | os.PathLike[str] = "-",
     *,
     column: str | Mapping[str, str] | None = None,
+    base: str | None = None,
+    base_column: str | None = None,
     keys: str | Iterable[str] = DEFAULT_KEYS,
     profile: ProfileLike = "standard",
     strict: bool = False,
@@ -66,6 +69,7 @@ def add_keys(
 
     The options are those of `urlnorm keys`. `column` is a name, or maps several names to the
     prefixes of their keys. `match` is a SiteList or its file. `max_invalid` is a share from 0 to 1.
+    `base` or `base_column` gives what a column of paths or links is resolved against.
     Paths that are not URIs are on `filesystem`.
     `progress` is given the figures so far, after each batch and each file.
 
@@ -81,7 +85,7 @@ def add_keys(
     if match is not None and not isinstance(match, SiteList):
         match = SiteList(match, profile=profile, strict=strict)
     job = Job(
-        added=AddedColumns.check(column, options, replace_keys, match),
+        added=AddedColumns.check(column, options, replace_keys, match, Base(base, base_column)),
         read=ReadOptions(
             format=format,
             encoding=encoding,

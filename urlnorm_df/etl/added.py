@@ -13,7 +13,8 @@ from urlnorm_df.definition import domains
 from urlnorm_df.definition.columns import TEXT
 from urlnorm_df.errors import InvalidURLError, in_table
 from urlnorm_df.etl.summary import FileSummary
-from urlnorm_df.formats import OptionError, Source, choose_url_column, column_of
+from urlnorm_df.formats import OptionError, Source, choose_url_column
+from urlnorm_df.formats.bases import Base
 from urlnorm_df.formats.columns import has_column, loosely, with_columns, with_fields
 from urlnorm_df.formats.provenance import Origin, as_entries, origins
 from urlnorm_df.rules import Profile
@@ -29,6 +30,8 @@ class AddedColumns:
     options: Options
     replaces: bool
     sites: SiteList | None
+    # None in a job that does not take one.
+    base: Base | None = None
 
     @classmethod
     def check(
@@ -37,11 +40,12 @@ class AddedColumns:
         options: Options,
         replaces: bool,
         sites: SiteList | None,
+        base: Base | None = None,
     ) -> "AddedColumns":
         if not isinstance(column, str | Mapping | None):
             raise TypeError("column must be a name, or a mapping of names to prefixes")
         prefixes = {column: ""} if isinstance(column, str) else dict(column or {})
-        added = cls(prefixes, options, replaces, sites)
+        added = cls(prefixes, options, replaces, sites, base)
         for name, count in Counter(added.names).items():
             if count > 1:
                 hint = "give each its own prefix, as in --column referrer=ref_"
@@ -57,6 +61,11 @@ class AddedColumns:
     @property
     def names(self) -> list[str]:
         return [field.name for field in self.fields]
+
+    @property
+    def wanted(self) -> list[str]:
+        """The columns that the user named."""
+        return [*self.prefixes, *(self.base.columns if self.base else [])]
 
     def _make(self, urls: pa.Array) -> tuple[list[pa.ChunkedArray], pa.ChunkedArray]:
         """What one column of URLs adds, in the order of `names`, and its `url_error`."""
@@ -79,6 +88,8 @@ class AddedColumns:
                 if "url_domain" in self.options.keys
                 else None
             ),
+            # Absent without one, as in the receipts of 0.1.0.
+            **({"base": [self.base.url, self.base.column]} if self.base else {}),
         }
 
     def provenance(self) -> dict[str, str]:
@@ -91,12 +102,16 @@ class AddedColumns:
 
     def bind(self, source: Source, earlier: str | None) -> "AddedColumns":
         """With the exact names that `source` has. `earlier` is the column of the file before it."""
-        asked = self.prefixes.items() or [(_find_urls(source, earlier), "")]
+        asked = self.prefixes.items() or [(_find_urls(source, earlier, self.base), "")]
         bound = replace(self, prefixes={choose_url_column(source, n): p for n, p in asked})
         if len(bound.prefixes) < len(self.prefixes):
             raise OptionError(f"{source.name}: one column is named twice")
+        if self.base is not None:
+            base = self.base.bind(source)
+            base.check(source, list(bound.prefixes))
+            bound = replace(bound, base=base)
         for name in bound.names:
-            if name in bound.prefixes:
+            if name in bound.wanted:
                 raise OptionError(
                     f"the keys would replace their own URLs in {name!r}; give a prefix"
                 )
@@ -124,7 +139,7 @@ class AddedColumns:
         for batch in batches:
             made: list[pa.ChunkedArray] = []
             for name in self.prefixes:
-                urls = column_of(batch, name)
+                urls = (self.base or Base()).read(batch, name, self.options.threads)
                 try:
                     columns, errors = self._make(urls)
                 except InvalidURLError as error:
@@ -144,10 +159,10 @@ def _count(figures: FileSummary, column: str, urls: pa.Array, errors: pa.Chunked
     figures.nulls[column] = figures.nulls.get(column, 0) + urls.null_count
 
 
-def _find_urls(source: Source, earlier: str | None) -> str:
+def _find_urls(source: Source, earlier: str | None, base: Base | None) -> str:
     """The files of a tree are one table, so their keys must all come from one column."""
     try:
-        found = choose_url_column(source)
+        found = choose_url_column(source) if base is None else base.choose_column(source)
     except OptionError:
         # An empty file cannot show where its URLs are.
         if earlier is None or not has_column(source, earlier):

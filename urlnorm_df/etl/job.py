@@ -161,7 +161,7 @@ class Job:
                 open_source(
                     self._inputs(task),
                     self.read,
-                    wanted=list(self.added.prefixes),
+                    wanted=self.added.wanted,
                     verbatim=self._format(task, "jsonl") == "jsonl",
                 )
             )

@@ -103,9 +103,16 @@ def _fields(fields: Iterable[pa.Field], prefix: str = "") -> Iterator[tuple[str,
             yield from _fields(field.type, f"{prefix}{field.name}.")
 
 
-def _choose_by_content(source: Source, texts: list[str]) -> str:
+def samples(source: Source, names: Iterable[str] | None = None) -> dict[str, list[str]]:
+    """The filled cells in the first rows of these columns, or of every column of text."""
+    if names is None:
+        names = [path for path, kind in _named_fields(source) if holds_text(kind)]
     sample = source.peek().slice(0, _SAMPLE_ROWS)
-    cells = {name: _filled_cells(column_of(sample, name)) for name in texts}
+    return {name: _filled_cells(column_of(sample, name)) for name in names}
+
+
+def _choose_by_content(source: Source, texts: list[str]) -> str:
+    cells = samples(source, texts)
     # A column of bare hosts is a candidate only where none has whole URLs.
     for is_url in (_WITH_SCHEME.match, looks_like_url):
         candidates = [

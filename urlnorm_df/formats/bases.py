@@ -1,0 +1,96 @@
+"""`--base` and `--base-column`: a table whose URLs are paths or links, and what they lack."""
+
+from dataclasses import dataclass, replace
+
+import pyarrow as pa
+
+from urlnorm_df.arrow.resolving import checked_base, resolve_or_keep
+from urlnorm_df.formats.columns import (
+    choose_url_column,
+    column_of,
+    loosely,
+    samples,
+)
+from urlnorm_df.formats.model import OptionError, Source
+
+
+@dataclass(frozen=True)
+class Base:
+    """One URL for every row, or a column of them. With neither, it is false and changes nothing."""
+
+    url: str | None = None
+    column: str | None = None
+
+    def __post_init__(self) -> None:
+        for name, value in ("base", self.url), ("base_column", self.column):
+            if not isinstance(value, str | None):
+                raise TypeError(f"{name} must be a str, not {type(value).__name__}")
+        if self.url is not None and self.column is not None:
+            raise OptionError("give --base or --base-column, not both")
+        if self.url is not None:
+            try:
+                checked_base(self.url)
+            except ValueError as error:
+                raise OptionError(str(error)) from None
+
+    def __bool__(self) -> bool:
+        return self.url is not None or self.column is not None
+
+    @property
+    def columns(self) -> list[str]:
+        return [] if self.column is None else [self.column]
+
+    def bind(self, source: Source) -> "Base":
+        """With the exact name that `source` has for the column."""
+        if self.column is None:
+            return self
+        return replace(self, column=choose_url_column(source, self.column))
+
+    def choose_column(self, source: Source) -> str:
+        """The column to key when none is named. Whole URLs are no sign: they may be referrers."""
+        if not self:
+            try:
+                return choose_url_column(source)
+            except OptionError as error:
+                hints = "".join(f"; {_hint(name)}" for name in _columns_of_paths(source)[:1])
+                raise OptionError(f"{error}{hints}") from None
+        others = [name for name in samples(source) if name != self.bind(source).column]
+        named = [name for name in others if loosely(name) == "url"]
+        paths = [name for name in _columns_of_paths(source) if name in others]
+        candidates = named or paths or others
+        if len(candidates) != 1:
+            listed = ", ".join(map(repr, (candidates or source.schema.names)[:20]))
+            raise OptionError(f"{source.name}: choose the paths with --column from {listed}")
+        if not named:
+            source.notes.append(f"URLs in the column {candidates[0]!r}")
+        return candidates[0]
+
+    def check(self, source: Source, keyed: list[str]) -> None:
+        """Refuse a column that is its own base, and point out one of paths that has none."""
+        if keyed == self.columns:
+            raise OptionError(f"{source.name}: {self.column!r} cannot be its own base")
+        if not self:
+            source.notes += [_hint(name) for name in _columns_of_paths(source, keyed)]
+
+    def read(self, batch: pa.RecordBatch, name: str, threads: int | None = None) -> pa.Array:
+        """A column's values, ready to be keyed."""
+        values = column_of(batch, name)
+        if not self or name == self.column:
+            return values
+        base = self.url if self.column is None else column_of(batch, self.column)
+        return resolve_or_keep(values, base, threads)
+
+
+def _columns_of_paths(source: Source, among: list[str] | None = None) -> list[str]:
+    cells = samples(source, among).items()
+    return [name for name, values in cells if _are_mostly_paths(values)]
+
+
+def _are_mostly_paths(values: list[str]) -> bool:
+    # `//a.b` may be a path or a URL, so it counts for neither.
+    telling = [text.lstrip() for text in values if not text.lstrip().startswith("//")]
+    return 2 * sum(text.startswith(("/", "?", "./", "../")) for text in telling) > len(telling)
+
+
+def _hint(name: str) -> str:
+    return f"most of {name!r} is paths: give their host with --base URL or --base-column NAME"
