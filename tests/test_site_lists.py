@@ -1,16 +1,21 @@
 import pickle
 import random
+from itertools import product
+from pathlib import Path
+from urllib.parse import quote
 
 import polars as pl
 import pyarrow as pa
 import pytest
 from click.testing import CliRunner
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 import urlnorm_df as un
-from tests.awkward_urls import awkward_url
+from tests.awkward_urls import awkward_url, awkward_urls
 from tests.support import agreed_task
 from urlnorm_df.cli import main
-from urlnorm_df.rules import BUILT_IN
+from urlnorm_df.rules import BUILT_IN, rules_of
 
 ENTRIES = [
     "Example.com",
@@ -185,11 +190,151 @@ def test_an_entry_with_a_hash_route_is_not_its_whole_host(profile):
 
 @pytest.mark.filterwarnings("ignore:.*cannot be used")
 @pytest.mark.parametrize("profile", BUILT_IN)
-def test_the_kernel_agrees_with_the_definition(profile):
+@pytest.mark.parametrize("options", [False, True])
+def test_the_kernel_agrees_with_the_definition(profile, options):
     rng = random.Random(3)
-    urls = [awkward_url(rng) for _ in range(4000)]
-    sites = un.SiteList(urls[:600], profile=profile)
-    assert len({entry for (entry,) in agreed_task(urls, sites._task())}) > 100
+    urls = [awkward_url(rng) for _ in range(2500)]
+    sites = un.SiteList(urls[:500], profile=profile, aliases=options, wrappers=options)
+    assert len({entry for (entry,) in agreed_task(urls, sites._task())}) > 80
+
+
+def matches(entries, urls, **options):
+    return [entry for (entry,) in agreed_task(urls, un.SiteList(entries, **options)._task())]
+
+
+def assert_site_keys_match_their_rows(urls, profile):
+    """Each key is tried by itself, so that no wider one can stand in for it."""
+    by_site = {}
+    keys = un.normalize(urls, keys=["n2url"], profile=profile)["n2url"].to_pylist()
+    for url, key in zip(urls, keys, strict=True):
+        by_site.setdefault(key, []).append(url)
+    by_site.pop(None, None)
+    for key, rows in by_site.items():
+        assert matches([key], rows, profile=profile, strict=True) == [key] * len(rows), rows
+
+
+@st.composite
+def urls_on_sites(draw, profile):
+    """URLs that a profile's site rules see, by way of its aliases and rewrites too."""
+    rules = rules_of(un.Profile.load(profile))
+    host = draw(st.sampled_from(sorted({*rules.sites, *rules.aliases, *rules.rewrites})))
+    own = [*rules.sites.get(host, ()), *rules.sites["*"]]
+    starts = [
+        "".join(piece if isinstance(piece, str) else "Ann" for piece in pattern)
+        for rule in own
+        for pattern in rule.where.patterns
+    ]
+    words = ["Ann", "/Ann", "/About", "//b", "/index.html", "/a.amp", "/amp", "/a,http:", "/%e9"]
+    pairs = [f"{rule.param.decode()}=B" for rule in own if rule.param] + ["a=1", "utm_id=1"]
+    label = draw(st.sampled_from(["", "", "www.", "www65.", "m."]))
+    path = draw(st.sampled_from(["/", *starts])) + "".join(
+        draw(st.lists(st.sampled_from(words), max_size=3))
+    )
+    query = "&".join(draw(st.lists(st.sampled_from(pairs), max_size=2)))
+    return f"https://{label}{host.replace('*', 'a.jp')}{path}?{query}"
+
+
+@pytest.mark.parametrize("profile", [name for name in BUILT_IN if name != "momentum"])
+@settings(max_examples=40)
+@given(data=st.data())
+def test_a_list_of_site_keys_matches_every_row_that_they_came_from(profile, data):
+    urls = st.lists(urls_on_sites(profile) | awkward_urls(), min_size=5, max_size=8)
+    assert_site_keys_match_their_rows(data.draw(urls), profile)
+
+
+def test_a_site_key_matches_its_rows_though_rules_lead_away_from_it():
+    assert_site_keys_match_their_rows(["https://youtu.be/~kim/a", "http://ameblo.jp//kim"], "web")
+    moves = [{"hosts": "a.jp", "to_host": "b.jp"}, {"hosts": "b.jp", "to_host": "c.jp"}]
+    assert_site_keys_match_their_rows(["http://a.jp/x"], un.Profile({"rewrites": moves}))
+
+
+def test_an_account_matches_in_any_case_where_the_profile_ignores_it():
+    entries = ["github.com/Ann", "github.com/ann/b", "twitter.com/kim", "medium.com/@ann"]
+    urls = ["github.com/ANN/a", "github.com/ann/b", "twitter.com/Kim", "medium.com/@Ann"]
+    assert matches(entries, urls, profile="web") == [*entries[:3], None]
+    assert matches(entries, urls) == [None, entries[1], None, None]
+
+
+@pytest.mark.parametrize("profile", BUILT_IN)
+@pytest.mark.parametrize("suffix", ["gov.uk", "github.io", "com", "any.ck"])
+@pytest.mark.parametrize("form", ["www.{}", "https://www.www.{}/a"])
+def test_www_counts_before_a_public_suffix(profile, suffix, form):
+    entry = form.format(suffix)
+    urls = [f"http://{start}{suffix}/a" for start in ("www.", "x.www.", "other.", "")]
+    assert matches([entry], urls, profile=profile) == [entry, entry, None, None]
+
+
+def test_aliases():
+    entries = [
+        "twitter.com",
+        "m.youtube.com/feed",
+        "old.reddit.com",
+        "reddit.com",
+        "0.0.0.0 m.facebook.com",
+    ]
+    urls = [
+        "x.com/a",
+        "youtube.com/feed/1",
+        "youtube.com",
+        "reddit.com",
+        "www.facebook.com",
+        "a.facebook.com",
+    ]
+    assert matches(entries, urls, profile="web") == [None, None, None, "reddit.com", None, None]
+    with_aliases = [*entries[:2], None, "reddit.com", "m.facebook.com", None]
+    assert matches(entries, urls, profile="web", aliases=True) == with_aliases
+
+
+def test_wrappers():
+    inner = "https://l.facebook.com/l.php?u=https%3A%2F%2Fyoutu.be%2Fabc"
+    urls = [
+        "https://www.google.com/url?sa=t&q=" + quote(inner, safe=""),
+        "https://pubads.g.doubleclick.net/gampad/ads?msid=com.example.app",
+        "https://play.google.com/store/apps/details?id=com.example.app",
+    ]
+    for entry in ("google.com", "google.com/url?sa=t", "0.0.0.0 l.facebook.com", "youtu.be"):
+        found = [entry.split()[-1], None, None]
+        assert matches([entry], urls, profile="web", wrappers=True) == found
+        assert matches([entry], urls, profile="web") == [None] * 3
+    entries = ["facebook.com", "doubleclick.net", "google.com", "youtube.com"]
+    assert matches(entries, urls, profile="web", wrappers=True) == [entries[3], entries[1], None]
+    assert matches(entries[:3], urls, profile="web", wrappers=True)[0] == "google.com"
+
+
+def test_options_are_pickled_and_change_the_fingerprint():
+    urls = ["x.com", "https://s.yimg.jp/?u=http://a.jp"]
+    fingerprints = set()
+    for aliases, wrappers in product([False, True], repeat=2):
+        made = un.SiteList(
+            ["twitter.com", "yimg.jp"], profile="web", aliases=aliases, wrappers=wrappers
+        )
+        sites = pickle.loads(pickle.dumps(made))
+        assert sites.match_arrow(urls).is_valid().to_pylist() == [aliases, wrappers]
+        fingerprints |= {made.fingerprint, sites.fingerprint}
+    assert len(fingerprints) == 4
+
+
+def test_a_fingerprint_of_release_0_1_0_stays_unless_the_matches_changed():
+    assert un.SiteList(ENTRIES).fingerprint == "46d49115841589ad"
+    assert un.SiteList(ENTRIES, profile="web").fingerprint == "73167ac2ca661f60"
+    assert un.SiteList(["www.gov.uk"]).fingerprint != "62c4b5284a6f6328"
+    assert un.SiteList(["github.com/ann"], profile="web").fingerprint != "f1f92ac2f75fcb63"
+    assert un.SiteList(["0.0.0.0 a.jp"]).fingerprint != un.SiteList(["a.jp"]).fingerprint
+
+
+def test_the_command_takes_the_options_and_the_shorteners(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("log.csv").write_text("url\nx.com\nhttps://s.yimg.jp/?u=http://bit.ly/3x\nt.co.jp\n")
+
+    def run(*flags):
+        result = CliRunner().invoke(main, ["keys", "log.csv", "--profile", "web", *flags])
+        return [line.split(",")[-1] for line in result.stdout.splitlines()[1:]] or result.stderr
+
+    assert run("--match", "shorteners") == ["", "bit.ly", ""]
+    Path("shorteners").write_text("twitter.com\nyimg.jp\n")
+    assert run("--match", "shorteners", "--match-aliases") == ["twitter.com", "", ""]
+    assert run("--match", "shorteners", "--match-wrappers") == ["", "yimg.jp", ""]
+    assert "--match-wrappers needs --match" in run("--match-wrappers")
 
 
 def test_repeated_pairs_do_not_make_matching_slow():

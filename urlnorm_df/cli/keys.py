@@ -1,6 +1,5 @@
 """`urlnorm keys`."""
 
-import warnings
 from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
@@ -13,20 +12,17 @@ from urlnorm_df.cli._common import (
     friendly_errors,
     profile_option,
     read_options,
-    say,
     write_options,
 )
 from urlnorm_df.cli._jobs import EXIT_CODES, parse_share, watched
+from urlnorm_df.cli._matching import match_options, site_list
 from urlnorm_df.definition import COLUMNS
-from urlnorm_df.errors import redact
 from urlnorm_df.etl import add_keys
 from urlnorm_df.formats import (
     OptionError,
     ReadOptions,
     WriteOptions,
 )
-from urlnorm_df.rules import ProfileLike
-from urlnorm_df.sites import SiteList
 
 
 @click.command(cls=OneLineCommand, epilog=EXIT_CODES)
@@ -49,8 +45,7 @@ from urlnorm_df.sites import SiteList
 )
 @profile_option
 @click.option("--private-domains", is_flag=True, help="Let url_domain follow private suffixes too.")
-@click.option("--match", metavar="LIST", help="Add site_match: each row's entry in this site list.")
-@click.option("--match-column", metavar="NAME", help="The column of entries, if LIST is a table.")
+@match_options
 @click.option("--strict", is_flag=True, help="Stop at the first bad row.")
 @click.option("--max-invalid", metavar="SHARE", help="Fail if more rows than this, as 1%, are bad.")
 @click.option("--replace-keys", is_flag=True, help="Replace key columns that the input has.")
@@ -68,6 +63,8 @@ def keys(
     names: str,
     match: str | None,
     match_column: str | None,
+    match_aliases: bool,
+    match_wrappers: bool,
     max_invalid: str | None,
     read: ReadOptions,
     write: WriteOptions,
@@ -87,7 +84,14 @@ def keys(
             output,
             column=_prefixes(columns),
             keys=[name.strip() for name in names.split(",")],
-            match=_site_list(match, match_column, options["profile"], options["strict"]),
+            match=site_list(
+                match,
+                column=match_column,
+                aliases=match_aliases,
+                wrappers=match_wrappers,
+                profile=options["profile"],
+                strict=options["strict"],
+            ),
             max_invalid=parse_share(max_invalid),
             to=write.format,
             excel=write.excel,
@@ -106,18 +110,3 @@ def _prefixes(columns: Sequence[str]) -> dict[str, str]:
             raise OptionError(f"--column {name} is given twice")
         prefixes[name] = prefix
     return prefixes
-
-
-def _site_list(
-    path: str | None, column: str | None, profile: ProfileLike, strict: bool
-) -> SiteList | None:
-    if path is None:
-        if column is not None:
-            raise OptionError("--match-column needs --match")
-        return None
-    with warnings.catch_warnings(action="ignore"):
-        sites = SiteList(path, profile=profile, column=column, strict=strict)
-    # Even under --quiet: an entry that is not used lets its site past the list.
-    for position, entry, reason in sites.rejected.iter_rows():
-        say(f"{path}: entry {position}, '{redact(entry or '')}', is not used: {reason}")
-    return sites

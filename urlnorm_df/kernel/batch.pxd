@@ -89,6 +89,7 @@ cdef inline Pause write_rows(Batch* batch, Workspace* work) noexcept nogil:
             if following < PADDING:
                 url.start = <const uint8_t*>memcpy(work.input, url.start, url.size)
             if batch.reading == KEYS:
+                row.text = url
                 status = make_row(&row, url)
             elif batch.reading == REFERENCE:
                 if not find_base(batch, batch.done, &base_text):

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from enum import IntEnum
+from functools import partial
 from typing import NamedTuple
 
 import pyarrow as pa
@@ -52,6 +53,13 @@ class Task(NamedTuple):
         return [column.value(keys) for column in self.columns], keys.url_error
 
 
+class _TaskOnText(Task):
+    """Its columns need the way that a row went, and so make its keys themselves."""
+
+    def define(self, url: bytes, base: bytes = b"") -> tuple[list[Value], str | None]:
+        return [column.value(url) for column in self.columns], None
+
+
 class Refusal(NamedTuple):
     array: pa.Array
     row: int
@@ -75,8 +83,11 @@ def keys_task(keys: Sequence[str], rules: RuleSet, private_domains: bool = False
     return Task(rules, columns.choose(keys, private_domains=private_domains))
 
 
-def match_task(index: Index, rules: RuleSet) -> Task:
-    return Task(rules, (Column("site_match", TEXT, matching.best_entry, index),))
+def match_task(index: Index, rules: RuleSet, wrappers: bool = False) -> Task:
+    if not wrappers:
+        return Task(rules, (Column("site_match", TEXT, matching.best_entry, index),))
+    define = partial(matching.best_entry_with_wrappers, rules=rules)
+    return _TaskOnText(rules, (Column("site_or_wrapper_match", TEXT, define, index),))
 
 
 def parts_task(rules: RuleSet) -> Task:

@@ -1,9 +1,9 @@
-"""Site lists: match a column of URLs against block or allow lists as people type them."""
+"""Site lists: match a column of URLs against block or allow lists as typed or published."""
 
 import os
 import pickle
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator
 from functools import cached_property, lru_cache, partial
 from typing import Any
 
@@ -13,14 +13,15 @@ import pyarrow as pa
 from urlnorm_df.arrow import as_chunks
 from urlnorm_df.arrow.columns import run_task
 from urlnorm_df.arrow.options import checked_threads
-from urlnorm_df.definition.matching import build_index
+from urlnorm_df.definition.matching import ENTRY_SHIFT, HAS_SEGMENTS, HOST_ALONE
 from urlnorm_df.errors import redact
 from urlnorm_df.kernel.tasks import Task, match_task
 from urlnorm_df.polars import task_column
-from urlnorm_df.rules import Profile, ProfileLike, rules_of
+from urlnorm_df.rules import Profile, ProfileLike, RuleSet, rules_of
 from urlnorm_df.sites.entries import matching_rules, read_entries
-from urlnorm_df.sites.files import read_list
+from urlnorm_df.sites.files import as_lines, read_list
 from urlnorm_df.sites.shorteners import SHORTENERS
+from urlnorm_df.syntax import hosts
 
 MATCH_COLUMN = "site_match"
 _SHOWN_REJECTIONS = 3
@@ -31,6 +32,10 @@ class SiteList:
 
     Entries that cannot be used are listed in `rejected`, with one warning; with `strict` they
     raise ValueError instead. `column` picks the entries out of a file that is a table.
+    Lines of Adblock lists and hosts files are entries too.
+
+    With `aliases`, an entry also stands for the host that the profile gives it. With `wrappers`,
+    a URL whose page has no entry is matched by the wrappers that it came in.
 
     >>> blocked = SiteList(["youtube.com", "medium.com/@someone"])
     >>> urls = ["https://m.youtube.com/watch?v=1", "medium.com/@someone/1", "medium.com/@other"]
@@ -50,36 +55,39 @@ class SiteList:
         profile: ProfileLike = "standard",
         column: str | None = None,
         strict: bool = False,
+        aliases: bool = False,
+        wrappers: bool = False,
     ) -> None:
-        typed: Sequence[str | bytes | None]
         if isinstance(entries, str | os.PathLike):
             self._file = entries
-            typed = read_list(entries, column)
+            lines = read_list(entries, column)
         elif column is not None:
             raise ValueError("column picks from a file; with a column of entries, leave it out")
         else:
             values = sorted(entries, key=str) if isinstance(entries, set | frozenset) else entries
-            typed = _as_list(values)
-        self._load(typed, Profile.load(profile))
+            lines = as_lines(values)
+        self._load(lines, Profile.load(profile), aliases, wrappers)
         if len(self.rejected):
             if strict:
                 raise ValueError(self._rejections())
             warnings.warn(f"{self._rejections()}; see .rejected", stacklevel=2)
 
     @classmethod
-    def shorteners(cls, *, profile: ProfileLike = "standard") -> "SiteList":
+    def shorteners(cls, *, profile: ProfileLike = "standard", wrappers: bool = False) -> "SiteList":
         """The built-in list of link shorteners.
 
         >>> SiteList.shorteners().match_arrow(["https://bit.ly/3x", "example.com"]).to_pylist()
         ['bit.ly', None]
         """
-        return cls(SHORTENERS, profile=profile)
+        return cls(SHORTENERS, profile=profile, wrappers=wrappers)
 
-    def _load(self, typed: Sequence[str | bytes | None], profile: Profile) -> None:
-        self.profile = profile
+    def _load(
+        self, lines: pa.Array, profile: Profile, aliases: bool = False, wrappers: bool = False
+    ) -> None:
+        self.profile, self._aliases, self._wrappers = profile, bool(aliases), bool(wrappers)
         self._rules = matching_rules(rules_of(profile))
-        usable, self.rejected = read_entries(typed, self._rules)
-        self._index = build_index(usable)
+        self._lines = lines
+        self._index, self.rejected = read_entries(self._lines, self._rules, self._aliases)
 
     def match(self, column: str | pl.Expr, *, threads: int | None = None) -> pl.Expr:
         """The most specific entry as it was typed, or null: a String column named `site_match`."""
@@ -91,14 +99,31 @@ class SiteList:
 
     @cached_property
     def fingerprint(self) -> str:
-        """16 hex digits that change when the entries in use, or the profile, do."""
+        """16 hex digits that change when the entries in use, the options or the profile do."""
         import hashlib
 
-        text = repr((self.profile.fingerprint, self._index.texts))
+        # Stored receipts hold fingerprints, so a list with none of these keeps its own.
+        extras = (self._aliases, self._wrappers, sorted(self._nodes_that_texts_do_not_tell()))
+        text = repr((self.profile.fingerprint, self._in_use, *extras * any(extras)))
         return hashlib.sha256(text.encode()).hexdigest()[:16]
 
+    @cached_property
+    def _in_use(self) -> list[str]:
+        numbers = sorted(value >> ENTRY_SHIFT for value in self._index.nodes.values())
+        return [self._index.texts[number - 1] for number in numbers if number]
+
+    def _nodes_that_texts_do_not_tell(self) -> Iterator[tuple[str, int]]:
+        """Hosts that stand alone, keep their `www.`, or have accounts that match in any case."""
+        for node, value in self._index.nodes.items():
+            if "/" not in node and (
+                value & HOST_ALONE
+                or (node[:4] == "www." and hosts.without_www(node) != node)
+                or (value & HAS_SEGMENTS and _ignores_case(node, self._rules))
+            ):
+                yield node, value & HOST_ALONE
+
     def _task(self) -> Task:
-        return match_task(self._index, self._rules)
+        return match_task(self._index, self._rules, self._wrappers)
 
     def _rejections(self) -> str:
         shown = self.rejected.head(_SHOWN_REJECTIONS).iter_rows()
@@ -109,13 +134,14 @@ class SiteList:
 
     def __len__(self) -> int:
         """How many entries are in use. Those that mean the same count once."""
-        return len(self._index.texts)
+        return len(set(self._in_use))
 
     def __repr__(self) -> str:
         return f"<SiteList of {len(self):,} entries, {len(self.rejected):,} rejected>"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _unpickle, (pickle.dumps((self._index.texts, self.profile, self.rejected)),)
+        state = (self._lines, self.profile, self.rejected, self._aliases, self._wrappers)
+        return _unpickle, (pickle.dumps(state),)
 
 
 def file_of(sites: SiteList) -> str | os.PathLike[str] | None:
@@ -123,17 +149,16 @@ def file_of(sites: SiteList) -> str | os.PathLike[str] | None:
     return sites._file
 
 
-def _as_list(values: object) -> Sequence[str | bytes | None]:
-    if isinstance(values, list | tuple) and set(map(type, values)) == {str}:
-        return values
-    return [text for chunk in as_chunks(values) for text in chunk.to_pylist()]
+def _ignores_case(host: str, rules: RuleSet) -> bool:
+    *_, desktop = host, *(renamed for _, renamed in rules.alias_steps(host))
+    return any(found.rule.lowercase for found in rules.find_sites(desktop))
 
 
 @lru_cache(2)
 def _unpickle(packed: bytes) -> SiteList:
     """Cached, so that a worker that is sent a list with every task builds it once."""
-    texts, profile, rejected = pickle.loads(packed)
+    lines, profile, rejected, *options = pickle.loads(packed)
     sites = object.__new__(SiteList)
-    sites._load(texts, profile)
+    sites._load(as_lines(lines), profile, *options)
     sites.rejected = rejected
     return sites

@@ -1,20 +1,34 @@
-"""Entries as people type them, turned into the keys that rows are matched against."""
+"""A list's lines, turned into the entries that rows are matched against."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import lru_cache
+from typing import NamedTuple
 
 import polars as pl
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from urlnorm_df.arrow import as_chunks
 from urlnorm_df.arrow.columns import run_task
-from urlnorm_df.definition import browser
-from urlnorm_df.definition.matching import MAX_PAIRS, split_key
+from urlnorm_df.definition import browser, domains, make_keys
+from urlnorm_df.definition.index import Index
+from urlnorm_df.definition.matching import (
+    MAX_PAIRS,
+    Entries,
+    Split,
+    build_index,
+    node_of,
+    split_key,
+)
 from urlnorm_df.errors import REASONS
+from urlnorm_df.kernel.layouts import pack
 from urlnorm_df.kernel.tasks import keys_task
 from urlnorm_df.rules import Profile, RuleSet, rules_of
-from urlnorm_df.syntax import chars, hosts
+from urlnorm_df.sites.ordinary import ordinary_nodes
+from urlnorm_df.sites.published import Form, Item, read_line
+from urlnorm_df.syntax import chars, escapes, hosts
 
 # Names that are set aside for examples and private networks, and so are in no list of TLDs.
 _RESERVED_TLDS = frozenset(
@@ -23,6 +37,19 @@ _RESERVED_TLDS = frozenset(
 _WILDCARD_HOST = re.compile(r"((?i:https?)://)?\*?\.(?=[^.])")
 _STAR_IN_PATH = re.compile(r"[^?#]*\*")
 _SEVERAL = re.compile(r"(?>[^?#\s,;|]++|[,;|](?!https?:))*+[\s,;|]")
+_AFTER_WWW = re.compile(r"www\.([^:/?]+)")
+_LIKE_A_SITE_KEY = re.compile(r"http://[a-z0-9._-]+(?::\d+)?(?:/[^/?#\s]+)*(?:\?[^#\s]+)?")
+
+
+class _Keyed(NamedTuple):
+    """An item as a URL, and the columns that it gets."""
+
+    url: str
+    r1url: str
+    n1url: str
+    n2url: str
+    curl: str
+    url_error: str | None
 
 
 @lru_cache(16)
@@ -31,7 +58,7 @@ def matching_rules(rules: RuleSet) -> RuleSet:
 
     Go's faults would let pages past a list, and without its route `a.jp/#!/kim` is all of a.jp.
     """
-    if (rules.parser, rules.fragments) == ("browser", "routes"):
+    if rules.parser == "browser" and rules.fragments not in ("drop", "keep"):
         return rules
     return replace(rules, parser="browser", fragments="routes")
 
@@ -42,30 +69,104 @@ def _entry_rules(rules: RuleSet) -> RuleSet:
     return replace(rules, guess_scheme=True, tlds=tlds)
 
 
-def read_entries(
-    typed: Sequence[str | bytes | None], rules: RuleSet
-) -> tuple[list[tuple[str, str]], pl.DataFrame]:
-    """Each usable entry with its `r1url`, and a frame of the others."""
+def read_entries(lines: pa.Array, rules: RuleSet, aliases: bool) -> tuple[Index, pl.DataFrame]:
+    """The index of the usable entries in a column of bytes, and a frame of the others."""
     rules = _entry_rules(rules)
-    texts = [e.decode(errors="surrogateescape") if isinstance(e, bytes) else e for e in typed]
-    urls = [_as_url(text or "", rules) for text in texts]
-    columns = run_task(as_chunks(urls), keys_task(["r1url", "url_error"], rules), None)
-    keys, errors = (column.to_pylist() for column in columns)
+    entries, alone, other_rows = _ordinary_entries(lines, rules, aliases)
+    other_lines = zip(other_rows.to_pylist(), lines.take(other_rows).to_pylist(), strict=True)
+    items = [
+        (row, line is None, item)
+        for row, line in other_lines
+        for item in read_line((line or b"").decode(errors="surrogateescape"))
+    ]
+    rejected: list[tuple[int, str | None, str]] = []
+    keys = _keyed([item for *_, item in items], rules)
+    for (row, is_null, item), keyed in zip(items, keys, strict=True):
+        if reason := item.reason or _reason(item, keyed):
+            text = None if is_null else item.text.encode(errors="backslashreplace").decode()
+            rejected.append((row + 1, text, reason))
+            continue
+        nodes = _nodes(item, keyed, rules, aliases)
+        kind = alone if item.form is Form.HOST_ALONE else entries
+        if kind is entries:
+            entries.texts[row], entries.nodes[row] = item.text, next(nodes)
+        for node in nodes:  # At the end, so that they yield to what another entry states.
+            kind.texts.append(item.text)
+            kind.nodes.append(node)
 
-    usable: list[tuple[str, str]] = []
-    rejected: list[tuple[int, str | None, str | None]] = []
-    for row, (text, url, key, error) in enumerate(zip(texts, urls, keys, errors, strict=True), 1):
-        reason = _reason(url, key, error)
-        if text is not None and reason is None:
-            usable.append((text, key))
-        else:
-            rejected.append((row, text and text.encode(errors="backslashreplace").decode(), reason))
     schema = {"position": pl.Int64, "entry": pl.String, "reason": pl.String}
-    return usable, pl.DataFrame(rejected, schema, orient="row")
+    return build_index(entries, alone), pl.DataFrame(rejected, schema, orient="row")
 
 
-def _as_url(entry: str, rules: RuleSet) -> str:
-    text = entry.strip(chars.TRIMMED)
+def _ordinary_entries(
+    lines: pa.Array, rules: RuleSet, aliases: bool
+) -> tuple[Entries, Entries, pa.Array]:
+    """Entries with a gap for every other line, the hosts that stand alone, and the rows left."""
+    nodes, names = ordinary_nodes(lines, rules, aliases)
+    texts = pc.if_else(nodes.is_valid(), lines, pack([b""], lines.type)[0])
+    entries = Entries(texts.view(pa.large_string()).to_pylist(), nodes.to_pylist())
+    may_lose_www = pc.and_not(pc.starts_with(nodes, "www."), pc.starts_with(lines, "|"))
+    for row in pc.indices_nonzero(may_lose_www).to_pylist():
+        entries.nodes[row] = _without_www(entries.nodes[row] or "")
+    alone = names.drop_null().to_pylist()
+    other_rows = pc.indices_nonzero(pc.and_(nodes.is_null(), names.is_null()))
+    return entries, Entries(alone, [*alone]), other_rows
+
+
+def _keyed(items: Sequence[Item], rules: RuleSet) -> Iterator[_Keyed]:
+    urls = [
+        _as_url(item.target, rules) if item.form is Form.TYPED else "http://" + item.target
+        for item in items
+    ]
+    columns = run_task(as_chunks(urls), keys_task(_Keyed._fields[1:], rules), None)
+    return map(_Keyed, urls, *(column.to_pylist() for column in columns))
+
+
+def _nodes(item: Item, keyed: _Keyed, rules: RuleSet, aliases: bool) -> Iterator[str]:
+    """The node that the item states, and then those that it also stands for under the profile."""
+    key = split_key(keyed.r1url)
+    host = key.host
+    if keyed.curl.startswith(("http://www.", "https://www.")) and "://" in keyed.r1url:
+        host = split_key(keyed.curl).host  # The profile may have taken off a `www.` that counts.
+    names = [_without_www(host) if item.form is Form.TYPED else host]
+    if aliases and keyed.n1url != keyed.r1url:
+        desktop = make_keys(keyed.url, rules).whole_host or host
+        names += [_without_www(desktop), desktop][: 1 + (item.form is Form.HOST_ALONE)]
+
+    places = [key]
+    if not keyed.r1url.islower():
+        site = split_key(keyed.n2url).segments
+        if site != key.segments and "".join(site).lower() == "".join(key.segments).lower():
+            places.append(key._replace(segments=site))  # An account whose case does not count.
+    yield from (node_of(Split(name, *place[1:])) for name in names for place in places)
+
+    # Rules may lead away from a site key when it is read again, yet its own rows must match it.
+    if not keyed.r1url.startswith(keyed.url + "/") and _LIKE_A_SITE_KEY.fullmatch(item.target):
+        written = split_key(item.target)
+        is_covered = (
+            _without_www(written.host) == names[0]
+            and written.segments[: len(key.segments)] == key.segments
+            and len(key.pairs) <= len(written.pairs)
+        )
+        if not is_covered and len(written.pairs) <= MAX_PAIRS:
+            yield _without_www(node_of(written))
+
+
+def _without_www(node: str) -> str:
+    """A leading `www.` counts only before a public suffix, ICANN's or private."""
+    while (found := _AFTER_WWW.match(node)) and not _is_public_suffix(found[1]):
+        node = node.removeprefix("www.")
+    return node
+
+
+def _is_public_suffix(name: str) -> bool:
+    suffixes = domains.suffix_index(True)
+    parent = name.partition(".")[2]
+    may_be = not parent or name in suffixes.nodes or parent in suffixes.nodes
+    return may_be and domains.registrable_domain(name, suffixes) is None
+
+
+def _as_url(text: str, rules: RuleSet) -> str:
     if text.endswith("/*"):
         text = text[:-1]
     if wildcard := _WILDCARD_HOST.match(text):
@@ -78,17 +179,30 @@ def _as_url(entry: str, rules: RuleSet) -> str:
     return text
 
 
-def _reason(url: str, key: str | None, error: str | None) -> str | None:
+def _reason(item: Item, keyed: _Keyed) -> str | None:
+    url, key, error = keyed.url, keyed.r1url, keyed.url_error
     if "*" in url and _STAR_IN_PATH.match(url):
         return "a * can only stand for a host's start (*.example.com) or a path's end (/a/*)"
-    if key is not None:
-        if "&" in key and len(split_key(key)[3]) > MAX_PAIRS:
+    if error is None:
+        if item.form is not Form.TYPED:
+            return None if _stays(item.target, keyed) else "its key would match other pages than it"
+        if "&" in key and len(split_key(key).pairs) > MAX_PAIRS:
             return f"it has more than {MAX_PAIRS} query parameters"
-        return "it holds a second entry, or a space (write %20)" if _SEVERAL.match(url) else None
+        is_several = _SEVERAL.match(url) and url != keyed.n2url
+        return "it holds a second entry, or a space (write %20)" if is_several else None
     if error != "not_a_url":
-        return REASONS[error or "empty"]
+        return REASONS[error]
     if "." in url and chars.holds_only(url, chars.APP_ID):
         if url.partition(".")[0] in browser.ANDROID_FIRST_LABELS:
             return f"it may be an Android app or a host: write mobileapp::2-{url} or http://{url}"
         return "its top-level domain is unknown: write it with http:// if it is a host"
     return "it does not look like one host, URL or app key"
+
+
+def _stays(target: str, keyed: _Keyed) -> bool:
+    """Whether a published host and path are their own key. `/index.php` may be the whole host's."""
+    written, key = split_key("http://" + target), split_key(keyed.r1url)
+    path = escapes.canonical_path("".join(written.segments))
+    host = written.host.lower() if written.host.isascii() else hosts.parse(written.host)
+    said = (host, written.port, path.lower())
+    return said == (split_key(keyed.curl).host, key.port, "".join(key.segments).lower())

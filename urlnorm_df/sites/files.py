@@ -3,6 +3,10 @@
 import os
 import re
 
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from urlnorm_df.arrow import as_chunks
 from urlnorm_df.formats import (
     OptionError,
     ReadOptions,
@@ -13,27 +17,40 @@ from urlnorm_df.formats import (
 )
 from urlnorm_df.formats.columns import loosely
 from urlnorm_df.formats.model import parse_name
+from urlnorm_df.sites.published import COMMENT_LINE
 
 _USUAL_HEADERS = ("entry", "site", "domain", "host", "url")
 # In these formats, whether the first row is a header is a guess.
 _TYPED_BY_HAND = ("csv", "tsv", "xlsx")
-_COMMENT = re.compile(r"(?:^|\s)#.*")
+_BYTES = pa.large_binary()
+# Bytes are searched as Latin-1, so a no-break and an ideographic space are spelled in UTF-8.
+_NO_ENTRY = rf"^(\s|\xC2\xA0|\xE3\x80\x80)*($|{COMMENT_LINE})"
 # No header reads like this.
 _ENTRY = re.compile(r"\s*\S*?(?:\w\.\w\w|\*\.|::)\S*\s*")
 
 
-def read_list(path: str | os.PathLike[str], column: str | None) -> list[str | bytes]:
-    """Blank cells and `#` comments are not entries."""
+def read_list(path: str | os.PathLike[str], column: str | None) -> pa.Array:
+    """Blank cells and comments are not entries."""
     name = os.fspath(path)
     if column is None and parse_name(name).format in (None, "list"):
         cells = _read_every_row(name, "list", 0)
     else:
         cells = _read_table(name, column)
-    texts = (_COMMENT.sub("", c).rstrip() if isinstance(c, str) and "#" in c else c for c in cells)
-    return [text for text in texts if text and text.strip()]
+    return cells.filter(pc.invert(pc.match_substring_regex(cells, _NO_ENTRY)))
 
 
-def _read_table(name: str, column: str | None) -> list[str | bytes | None]:
+def as_lines(values: object) -> pa.Array:
+    """Any column of text as one array of bytes."""
+    chunks = [
+        chunk.dictionary.cast(_BYTES).take(chunk.indices)
+        if pa.types.is_dictionary(chunk.type)
+        else chunk.cast(_BYTES)
+        for chunk in as_chunks(values)
+    ]
+    return pa.chunked_array(chunks, _BYTES).combine_chunks()
+
+
+def _read_table(name: str, column: str | None) -> pa.Array:
     with open_source(name, wanted=[column] if column else _USUAL_HEADERS) as source:
         chosen = choose_url_column(source, column or _likely_column(source))
         if column or source.format not in _TYPED_BY_HAND or not _ENTRY.fullmatch(chosen):
@@ -42,13 +59,14 @@ def _read_table(name: str, column: str | None) -> list[str | bytes | None]:
     return _read_every_row(name, source.format, source.schema.names.index(chosen))
 
 
-def _read_every_row(name: str, kind: str, position: int) -> list[str | bytes | None]:
+def _read_every_row(name: str, kind: str, position: int) -> pa.Array:
     with open_source(name, ReadOptions(format=kind, header=False)) as source:
         return _cells(source, source.schema.names[position])
 
 
-def _cells(source: Source, column: str) -> list[str | bytes | None]:
-    return [cell for batch in source.batches for cell in column_of(batch, column).to_pylist()]
+def _cells(source: Source, column: str) -> pa.Array:
+    chunks = [as_lines(column_of(batch, column)) for batch in source.batches]
+    return pa.chunked_array(chunks, _BYTES).combine_chunks()
 
 
 def _likely_column(source: Source) -> str | None:

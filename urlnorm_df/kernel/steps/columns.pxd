@@ -14,7 +14,9 @@ from urlnorm_df.kernel.base.text cimport Span, between, is_utf8, put, put_short,
 from urlnorm_df.kernel.base.xxh64 cimport xxh64
 from urlnorm_df.kernel.steps.browser cimport port_number
 from urlnorm_df.kernel.steps.domains cimport registrable_domain
-from urlnorm_df.kernel.steps.matching cimport MAX_PAIR_LOOK_UPS, Search, best_entry
+from urlnorm_df.kernel.steps.matching cimport (
+    MAX_PAIR_LOOK_UPS, Search, best_entry, best_entry_of_wrappers,
+)
 from urlnorm_df.kernel.steps.model cimport Index
 from urlnorm_df.kernel.steps.page cimport whole_host
 from urlnorm_df.kernel.steps.parts cimport first_value_in_any_case, password_of, username_of
@@ -55,6 +57,7 @@ cdef inline Writer writer_for(str column) except NULL:
         "n1hash": <size_t>write_n1hash,
         "n2hash": <size_t>write_n2hash,
         "site_match": <size_t>write_site_match,
+        "site_or_wrapper_match": <size_t>write_site_or_wrapper_match,
         "scheme": <size_t>write_scheme,
         "username": <size_t>write_username,
         "password": <size_t>write_password,
@@ -158,12 +161,25 @@ cdef inline Value write_n2hash(Row* row, const Given* given, uint8_t* out) noexc
     return number(xxh64(span(key.start, key.size)))
 
 
-cdef inline Value write_site_match(Row* row, const Given* given, uint8_t* out) noexcept nogil:
-    cdef Search search = Search(given.index, row, row.work.value, MAX_PAIR_LOOK_UPS)
+cdef inline Value match(Row* row, const Given* given, uint8_t* out, bint wrappers) noexcept nogil:
+    cdef Search search = Search(given.index, row, row.work.node_name, MAX_PAIR_LOOK_UPS)
     cdef size_t entry = best_entry(&search)
+    if wrappers and not entry:
+        entry = best_entry_of_wrappers(&search)
     if search.look_ups_left < 0:
         return defer(row, given, out)
     return text(out, put(out, given.index.texts[entry - 1])) if entry else null()
+
+
+cdef inline Value write_site_match(Row* row, const Given* given, uint8_t* out) noexcept nogil:
+    return match(row, given, out, False)
+
+
+cdef inline Value write_site_or_wrapper_match(
+    Row* row, const Given* given, uint8_t* out
+) noexcept nogil:
+    """It must be a task's only column, since it leaves the row at a wrapper."""
+    return match(row, given, out, True)
 
 
 cdef inline Value write_scheme(Row* row, const Given* given, uint8_t* out) noexcept nogil:

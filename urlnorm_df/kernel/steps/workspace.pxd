@@ -101,6 +101,9 @@ cdef struct Workspace:
     ParsedHosts parsed_hosts
     uint8_t* input  # A copy of a row that lacks padding.
     uint8_t* via
+    uint8_t* node_name  # This and the next two last through the search of a site list.
+    uint8_t* site_key
+    uint8_t* desktop_host
     uint8_t* word  # A name or a label, for the length of one look-up.
     uint8_t* lowered
     uint8_t* value
@@ -117,6 +120,7 @@ cdef struct Workspace:
 # What the steps make of a row, and all that the writers of columns see.
 cdef struct Row:
     Workspace* work
+    Span text  # As it came.
     Page* page
     Span app_key  # Empty unless the page is an app, or an app's page in a store.
     Span via  # Empty unless it came in a wrapper.
@@ -137,6 +141,9 @@ cdef inline int open_workspace(Arena* arena, Workspace* work, const Rules* rules
         )
     work.input = take_block(arena, MAX_URL_BYTES)
     work.via = take_block(arena, MAX_NAME_BYTES)
+    work.node_name = take_block(arena, DRAFT_BYTES)
+    work.site_key = take_block(arena, DRAFT_BYTES)
+    work.desktop_host = take_block(arena, MAX_WRITTEN_BYTES)
     work.word = take_block(arena, ESCAPED_BYTES)
     work.lowered = take_block(arena, ESCAPED_BYTES)
     work.value = take_block(arena, DRAFT_BYTES)

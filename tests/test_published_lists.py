@@ -1,0 +1,227 @@
+"""Site lists in the forms that they are published in. The lists here are made up."""
+
+import gzip
+import pickle
+import random
+
+import pytest
+from click.testing import CliRunner
+
+import urlnorm_df as un
+from tests.awkward_urls import HOSTS, PATHS
+from tests.support import SHARED, agreed_task, needs_reference_data
+from urlnorm_df.cli import main
+from urlnorm_df.rules import BUILT_IN
+from urlnorm_df.sites import ordinary
+
+pytestmark = pytest.mark.filterwarnings("ignore:.*cannot be used")
+
+ADBLOCK = """\
+[Adblock Plus 2.0]
+! Title: made up
+##.ad
+news.example.org##.ad
+||ads.example.com^
+||www.example.net^ ! not all of example.net
+||cdn.example.org/banners/
+||cdn.example.org/js/ad.js^$important
+||192.0.2.7^
+||tracker.unlisted^
+@@||ads.example.com/fine^
+||video.example.org^$third-party
+plain.example.org # typed by hand
+"""
+ADBLOCK_MATCHES = {
+    "https://news.example.org/": None,
+    "https://ads.example.com/fine": "||ads.example.com^",
+    "https://a.ads.example.com:8443/": "||ads.example.com^",
+    "https://bads.example.com/": None,
+    "https://example.com/": None,
+    "https://www.example.net/": "||www.example.net^",
+    "https://example.net/": None,
+    "https://eu.cdn.example.org/banners/1.gif": "||cdn.example.org/banners/",
+    "https://cdn.example.org/js/ad.js?v=2": "||cdn.example.org/js/ad.js^$important",
+    "https://cdn.example.org/js/app.js": None,
+    "http://192.0.2.7/": "||192.0.2.7^",
+    "http://tracker.unlisted/": "||tracker.unlisted^",
+    "https://video.example.org/": None,
+    "https://plain.example.org/": "plain.example.org",
+}
+HOSTS_FILE = """\
+# Made up
+127.0.0.1  localhost localhost.localdomain
+255.255.255.255 broadcasthost
+::1 ip6-localhost ip6-loopback
+fe80::1%lo0 localhost
+0.0.0.0 0.0.0.0
+0.0.0.0 a.example.com B.example.com # ads
+127.0.0.1\twww.example.net
+0.0.0.0 example.org#ads
+:: c.example.com
+"""
+HOSTS_MATCHES = {
+    "https://a.example.com:8443/x": "a.example.com",
+    "https://b.example.com/": "B.example.com",
+    "https://c.example.com/": "c.example.com",
+    "https://x.a.example.com/": None,
+    "https://www.a.example.com/": None,
+    "https://example.com/": None,
+    "https://www.example.net/": "www.example.net",
+    "https://example.net/": None,
+    "https://example.org/": "example.org",
+    "http://localhost/": None,
+    "http://0.0.0.0/": None,
+}
+
+
+def matches(sites, urls):
+    return dict(
+        zip(urls, (entry for (entry,) in agreed_task(list(urls), sites._task())), strict=True)
+    )
+
+
+@pytest.mark.parametrize("profile", BUILT_IN)
+@pytest.mark.parametrize(
+    ("text", "expected", "rejected"),
+    [(ADBLOCK, ADBLOCK_MATCHES, 3), (HOSTS_FILE, HOSTS_MATCHES, 0)],
+    ids=["adblock", "hosts"],
+)
+def test_a_list_is_the_same_from_any_source(tmp_path, profile, text, expected, rejected):
+    (plain := tmp_path / "hosts").write_text(text)
+    (packed := tmp_path / "list.txt.gz").write_bytes(
+        gzip.compress(text.replace("\n", "\r\n").encode())
+    )
+    for source in (plain, packed, text.splitlines()):
+        sites = un.SiteList(source, profile=profile)
+        assert matches(sites, expected) == expected
+        assert len(sites.rejected) == rejected
+    assert matches(pickle.loads(pickle.dumps(sites)), expected) == expected
+
+
+@pytest.mark.parametrize(
+    ("line", "reason"),
+    [
+        *[
+            (f"a.jp{mark}.ad", "hides")
+            for mark in ("##", "#@#", "#?#", "#$#", "#%#", "#@$?#", "$$")
+        ],
+        ("a.jp,~b.jp##div > a[href] #top", "hides"),
+        ("a.jp/news##+js(nowebrtc)", "hides"),
+        ("@@||a.jp^", "exception"),
+        ("||a.jp^*/ads/", "wildcard"),
+        ("||ads*.a.jp^", "wildcard"),
+        (r"/^https?:\/\/a\.jp\/(ad|pop)$/", "regular expression"),
+        (r"/a\.jp\/\d+/$script,domain=b.jp", "regular expression"),
+        ("||a.jp^$third-party", "options"),
+        ("||a.jp^$important,domain=b.jp|c.jp", "options"),
+        ("||a.jp^$badfilter", "options"),
+        ("a.jp/?ad=1$script", "options"),
+        ("/banner/ad_", "pattern"),
+        ("&ad_type=", "pattern"),
+        ("-160x600.", "pattern"),
+        ("|https://a.jp/", "pattern"),
+        ("||a.jp/|", "pattern"),
+        ("||a.jp/?utm_source=", "pattern"),
+        ("||ads.", "pattern"),
+        ("||a.jp:443^", "other pages"),
+        ("||192.0.2^", "other pages"),
+        ("||a.jp/index.php", "other pages"),
+        ("||a.jp/ads/..", "other pages"),
+        ("||chatwork.com/ads/", "other pages"),
+        ("||web.archive.org/web/2020/a.jp", "other pages"),
+        ("0.0.0.0 *.a.jp", "not a host's name"),
+        ("192.0.2.7 192.0.2.8", "not a host's name"),
+    ],
+)
+def test_a_line_that_cannot_be_honoured_is_never_widened(line, reason):
+    sites = un.SiteList([line], profile="web")
+    assert len(sites) == 0
+    assert reason in sites.rejected["reason"].item()
+
+
+def test_urls_that_look_like_filters_are_still_entries():
+    urls = ["https://a.jp/x##y", "b.jp/odata?$top=1", "https://c.jp/?q=$image", "d.jp/?q=a !b"]
+    assert list(matches(un.SiteList(urls, strict=True), urls).values()) == urls
+
+
+@pytest.mark.parametrize("step", [1, -1])
+def test_a_host_alone_beside_other_entries_for_it(step):
+    lines = ["0.0.0.0 a.jp b.jp", "a.jp/x", "a.jp/?p=1", "||b.jp^"][::step]
+    expected = {
+        "a.jp": "a.jp",
+        "a.jp/x": "a.jp/x",
+        "m.a.jp": None,
+        "m.a.jp/x": "a.jp/x",
+        "m.a.jp/?p=1": "a.jp/?p=1",
+        "m.b.jp": "||b.jp^",
+    }
+    assert matches(un.SiteList(lines), expected) == expected
+
+
+@pytest.mark.parametrize("aliases", [False, True])
+@pytest.mark.parametrize("profile", BUILT_IN)
+def test_the_short_way_for_ordinary_lines_changes_nothing(monkeypatch, profile, aliases):
+    rng = random.Random(1)
+    forms = ["{}", "*.{}", "http://{}", "||{}^", "||{}", "0.0.0.0 {}", "127.0.0.1 \t{}", "www.{}"]
+    names = [*HOSTS, "gov.uk", "www.gov.uk", "a.localdomain", "a.0x1", "1.jp", "xn--r8jz45g.jp"]
+    queries = ["?b=1&a=2", "?utm_source=x", "?url=http://a.jp/", "?v=%41", "/?id=/"]
+    ends = ["", "/", *PATHS, *queries]
+    lines = [form.format(name) for form in forms for name in names]
+    lines += [
+        rng.choice(forms).format(rng.choice(names) + "".join(rng.sample(ends, 2)))
+        for _ in range(1500)
+    ]
+    lines += [name + query for name in names for query in queries]
+    rng.shuffle(lines)
+
+    def load():
+        sites = un.SiteList(lines, profile=profile, aliases=aliases)
+        texts = [None, *sites._index.texts]
+        nodes = {node: (texts[bits >> 3], bits & 7) for node, bits in sites._index.nodes.items()}
+        return nodes, sites.rejected.rows()
+
+    short = load()
+    monkeypatch.setattr(ordinary, "_TYPED", "never")
+    monkeypatch.setattr(ordinary, "_FILTER", "never")
+    monkeypatch.setattr(ordinary, "_HOSTS_LINE", "never")
+    assert short == load()
+
+
+def run(folder, listed, *flags):
+    (folder / "log.csv").write_text("url\nhttps://ads.example.com/\n")
+    (folder / "list.txt").write_text(listed)
+    arguments = [
+        "keys",
+        folder / "log.csv",
+        "-o",
+        folder / "out.csv",
+        "--match",
+        folder / "list.txt",
+    ]
+    return CliRunner().invoke(main, [*map(str, arguments), "-q", *flags])
+
+
+def test_stderr_gets_counts_and_a_few_examples(tmp_path):
+    unusable = [f"s{n}.jp##.ad\n@@||s{n}.jp^\ncom.example.app{n}\n" for n in range(1200)]
+    result = run(tmp_path, "".join(unusable) + "||ads.example.com^\n")
+    assert result.exit_code == 0
+    assert [line.count("1,200 entries") for line in result.stderr.splitlines()] == [1, 1, 1]
+    assert "Adblock exception (entry 2, '@@||s0.jp^'; entry 5," in result.stderr
+    assert (tmp_path / "out.csv").read_text().endswith(",||ads.example.com^\n")
+
+
+def test_a_list_with_no_usable_entry_stops_the_command(tmp_path):
+    result = run(tmp_path, "a.jp##.ad\n@@||a.jp^\n@@||b.jp^\n")
+    assert result.exit_code == 1
+    assert "none of its entries can be used: it is an Adblock exception" in result.stderr
+    assert not (tmp_path / "out.csv").exists()
+    assert run(tmp_path, "! Nothing is blocked yet\n").exit_code == 0
+
+
+@needs_reference_data
+@pytest.mark.slow
+def test_real_lists():
+    easylist = un.SiteList(SHARED / "lists/easylist.txt.gz")
+    assert len(easylist) > 46_000
+    assert not [text for text in easylist._in_use if "#" in text or "$" in text]
+    assert len(un.SiteList(SHARED / "lists/adaway-hosts.txt.gz", strict=True)) > 6_500
