@@ -67,7 +67,7 @@ def test_a_change_while_a_file_is_read_is_an_error(tmp_path, change):
             change(path)
             return list(source.batches)
 
-    with pytest.raises(FormatError, match=r"in\.csv was cut short, replaced or removed"):
+    with pytest.raises(FormatError, match=r"in\.csv changed during the run"):
         read()
 
 
@@ -81,7 +81,7 @@ def test_a_change_at_any_time_publishes_nothing(tmp_path, name):
         if summary.files[0].rows:
             os.truncate(paths[name], 6)
 
-    with pytest.raises(FormatError, match=f"{name} was cut short"):
+    with pytest.raises(FormatError, match=f"{name} changed during the run"):
         add_keys(source, tmp_path / "out/all.csv", progress=spoil)
     assert files_in(tmp_path / "out") == []
 

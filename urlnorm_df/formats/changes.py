@@ -19,7 +19,9 @@ _STORE_TICK_NS = 10**9
 
 
 def _changed(place: Place) -> FormatError:
-    return FormatError(f"{place.name} was cut short, replaced or removed during the run")
+    return FormatError(
+        f"{place.name} changed during the run: it was cut short, replaced or removed"
+    )
 
 
 def refuse_changed(place: Place) -> Stat | None:
