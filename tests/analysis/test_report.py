@@ -108,6 +108,25 @@ def test_bytes_that_are_not_utf8_are_counted():
     assert found.without_keys.rows() == [("invalid_utf8", 1, r"http://example.com/\xff")]
 
 
+def test_the_share_of_shortened_links():
+    wrapped = "https://s.yimg.jp/?u=http://bit.ly/c"
+    urls = [
+        "bit.ly/a",
+        "http://www.bit.ly/b",
+        wrapped,
+        "t.co/a",
+        "t.co.jp",
+        "a.jp/bit.ly",
+        "-",
+        None,
+    ]
+    found = of(urls, top=1)
+    assert (found.shorteners.rows(), found.shortened_share) == ([("bit.ly", 3)], 0.5)
+    assert "Shortened links (50.0% of rows)" in repr(found)
+    assert found.to_dict()["shortened_share"] == 0.5
+    assert "Shortened" not in repr(of(["a.jp"]))
+
+
 def test_hash_routes():
     urls = [
         "http://example.com/#/a",

@@ -1,6 +1,6 @@
 """What a column of URLs holds, and which rules it may lack."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import polars as pl
@@ -15,6 +15,7 @@ from urlnorm_df.formats import ReadOptions
 from urlnorm_df.formats.bases import Base
 from urlnorm_df.frames import with_keys
 from urlnorm_df.rules import Profile, ProfileLike, rules_of
+from urlnorm_df.sites import SiteList
 
 # A `#` before `/` or `!`, also as a wrapper escapes them.
 _MAY_HOLD_ROUTE = r"(?i)(?:#|%(?:25)*23)[\t\r\n]*[/!%]"
@@ -33,6 +34,9 @@ class Report(Result):
     hash_routes: pl.DataFrame
     trackers: pl.DataFrame
     notes: tuple[str, ...]
+    shorteners: pl.DataFrame = field(default_factory=pl.DataFrame)
+    # Of all rows, from 0 to 1. It counts the shorteners beyond the top ones too.
+    shortened_share: float = 0.0
 
     @property
     def toml(self) -> str:
@@ -47,6 +51,8 @@ class Report(Result):
             "fingerprint": self.profile.fingerprint,
             "summary": self.summary.row(0, named=True),
             **{name: records(getattr(self, name)) for name in tables},
+            "shorteners": records(self.shorteners),
+            "shortened_share": self.shortened_share,
             "toml": self.toml,
         }
 
@@ -60,6 +66,7 @@ class Report(Result):
             Section("Rows without keys", self.without_keys),
             Section("Top sites", self.top_sites.select("rows", "urls", "pages", "n2url")),
             Section("Top pages", self.top_pages.select("rows", "urls", "n1url")),
+            Section(f"Shortened links ({self.shortened_share:.1%} of rows)", self.shorteners),
             Section('Merged hash routes (fragments = "routes" keeps them)', self.hash_routes),
             Section(f"Parameters that look like trackers{more}", self.trackers.drop("toml")),
             Section("Rules to paste", self.toml and paste + self.toml),
@@ -108,6 +115,7 @@ class _Survey:
         self.routes = Tally("n1url", "route")
         self.refused = Tally("reason", "url")
         self.search = TrackerSearch()
+        self.shorteners, self.shortened = SiteList.shorteners(), Tally("shortener")
         self.with_routes = profile
         if rules_of(profile).fragments == "drop":
             self.with_routes = Profile({"extends": profile, "fragments": "routes"})
@@ -123,7 +131,11 @@ class _Survey:
         keyed = keyed.drop("url_error").drop_nulls("n1hash")
         self.urls.add(keyed.select("n1hash", "n2hash", pl.col("url").hash(), "rows"))
         self.page_names.add(keyed.select("n1hash", "n1url"))
-        self.site_names.add(grouped(keyed, "n2url", pl.col("n2hash").first()))
+        sites = grouped(keyed, "n2url", pl.col("n2hash").first(), _ROWS)
+        self.site_names.add(sites.drop("rows"))
+        self.shortened.add(
+            sites.select("rows", shortener=self.shorteners.match("n2url")).drop_nulls()
+        )
         self.search.add(keyed.select("n1url", "rows"))
         self._add_routes(keyed)
 
@@ -148,6 +160,7 @@ class _Survey:
 
         hash_routes, route_count = self._hash_routes()
         trackers, tracker_count = self.search.candidates(rules_of(self.profile), self.top)
+        shortened = pl.concat(self.shortened).sort("rows", "shortener", descending=[True, False])
         summary = {
             "rows": self.rows,
             "rows_without_keys": without_keys["rows"].sum(),
@@ -166,6 +179,8 @@ class _Survey:
             hash_routes,
             trackers,
             notes,
+            shortened.select("shortener", "rows").head(self.top),
+            shortened["rows"].sum() / max(self.rows, 1),
         )
 
     def _without_keys(self) -> tuple[pl.DataFrame, int]:
