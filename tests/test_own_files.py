@@ -47,6 +47,8 @@ def _files(tmp_path, monkeypatch):
         (f"keys logs --match lists/sites.csv -o lists {FORCED}", "the site list"),
         (f"diff log.csv --against web -o log.csv {FORCED}", "the input"),
         (f"diff log.csv --against rules/mine.toml -o rules/base.toml {FORCED}", "a rule file"),
+        ("dedupe log.csv --profile rules/mine.toml --summary rules/base.toml", "a rule file"),
+        (f"dedupe log.csv --against logs -o logs/sites.csv {FORCED}", "the input"),
         (f"links shorten links.db log.csv -o links.db {FORCED}", "the link table"),
     ],
 )

@@ -13,7 +13,7 @@ import pytest
 
 from tests.etl.support import files_in, save, statuses
 from urlnorm_df import report
-from urlnorm_df.etl import FormatError, add_keys
+from urlnorm_df.etl import FormatError, add_keys, dedupe_files
 
 
 def rows(*numbers):
@@ -53,9 +53,12 @@ def remove_the_extra(monkeypatch):
 def test_deleted_rows_stay_deleted_however_the_table_is_reached(delta, keyed):
     deltalake.DeltaTable(delta).delete("n = 3")
     assert keyed(delta) == keyed(delta.parent) == keyed(delta.parent / "my*") == [1, 2, 4]
-    assert keyed(delta / "day=a%20b%3A1") == [1]
+    (link := delta.parent.with_name("link")).symlink_to(delta / "day=a%20b%3A1")
+    assert keyed(link) == keyed(link.resolve()) == keyed(delta / "day=*1") == [1]
+    assert keyed(delta / "day=*") == [1, 2, 4]
     assert keyed(delta / "**/*.parquet") == [1, 2, 3, 4]
     assert report(delta).summary["rows"].item() == 3
+    assert keyed(delta.rename(delta.with_name("my%20table"))) == [1, 2, 4]
 
 
 @pytest.mark.parametrize("is_cleaned", [False, True])
@@ -151,6 +154,16 @@ def test_deletion_vectors(tmp_path):
     assert statuses(add_keys(*lake, resume=True)) == ["skipped"]
 
 
+def test_a_deleted_row_is_no_earlier_row_to_dedupe(tmp_path):
+    earlier = rows(1, 3).append_column("n1url", [[f"http://example.com/{n}/" for n in (1, 3)]])
+    settings = {"delta.enableDeletionVectors": "true"}
+    deltalake.write_deltalake(tmp_path / "seen", earlier, configuration=settings)
+    delete_by_vector(tmp_path / "seen", 0)
+    pq.write_table(earlier, tmp_path / "new.parquet")
+    dedupe_files(tmp_path / "new.parquet", f"{tmp_path}/out/", against=tmp_path / "seen")
+    assert numbers_in(tmp_path / "out") == [1]
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("change", ["delete", "roll back", "orphan"])
 def test_iceberg(tmp_path, keyed, change):
@@ -168,7 +181,7 @@ def test_iceberg(tmp_path, keyed, change):
         table.manage_snapshots().rollback_to_snapshot(table.history()[0].snapshot_id).commit()
     else:
         pq.write_table(rows(9), folder / "data/never-committed.parquet")
-    for source in folder, folder / "data":
+    for source in folder, folder / "data", tmp_path / "lake/*/data":
         with pytest.raises(FormatError, match=r"is an Iceberg table.*log/data/\*\*/\*\.parquet'"):
             keyed(source)
     assert set(keyed(folder / "data/**/*.parquet")) >= {1, 2, 3}

@@ -3,7 +3,7 @@
 import os
 import posixpath
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from fnmatch import fnmatchcase
@@ -12,7 +12,7 @@ from pathlib import Path
 
 from urlnorm_df.formats.model import counted, parse_name
 from urlnorm_df.formats.places import Listing, Place, PlaceLike, Stat, identity, locate, matches
-from urlnorm_df.formats.tables import find_tables
+from urlnorm_df.formats.tables import Table, find_tables, latest_versions
 
 _WILDCARD = re.compile(r"[*?\[]")
 
@@ -34,14 +34,8 @@ def find_files(source: PlaceLike, *, read_tables: bool = True) -> Listing:
     pattern = parts or ["**"]
     found = dict(_list_local(root, pattern) if root.is_local else _list_store(root, pattern))
     files = {name: file for name, file in found.items() if _is_data(name)}
-    # A glob that reaches into a table takes its files as they lie.
-    tables = [
-        table
-        for table in (find_tables(root, found) if read_tables else [])
-        if _is_data(table.under) and _takes_whole(Path(table.under).parts, pattern)
-    ]
-    for table in tables:
-        files = table.latest_among(files)
+    tables = list(_tables(root, found, pattern)) if read_tables else []
+    files = latest_versions(tables, files)
     if not files:
         lack = f"{'matches' if parts else 'holds'} no data files"
         raise FileNotFoundError(f"{place.name} {lack}" + " in its latest version" * bool(tables))
@@ -83,6 +77,22 @@ def _list_local(root: Place, pattern: Sequence[str]) -> Iterator[tuple[str, Plac
     for name in walk((), ()):
         file = root.child(name)
         yield name, replace(file, listed=file.stat() if _is_data(name) else None)
+
+
+def _tables(root: Place, names: Iterable[str], pattern: Sequence[str]) -> Iterator[Table]:
+    """Those of the folders that are taken whole. A file that a glob matches is read as it lies."""
+    folders: dict[str, list[str]] = {}
+    for name in names:
+        parts = name.split("/")
+        for depth in range(len(parts)):
+            if _takes_whole(parts[:depth], pattern):
+                start = "".join(f"{part}/" for part in parts[:depth])
+                folders.setdefault(start, []).append(name.removeprefix(start))
+                break
+    for start, inside in folders.items():
+        for table in find_tables(root.child(start[:-1]) if start else root, inside):
+            if _is_data(under := start + table.under):
+                yield table._replace(under=under)
 
 
 def _takes_whole(folder: Sequence[str], pattern: Sequence[str]) -> bool:

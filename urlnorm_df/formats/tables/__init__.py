@@ -4,6 +4,7 @@ Each kind's `latest_files` gives the files that hold the table's rows now, by th
 root, or raises FormatError. A table that was only appended to needs no library.
 """
 
+import os
 import posixpath
 import re
 from collections.abc import Collection
@@ -13,7 +14,7 @@ from importlib import import_module
 from typing import NamedTuple
 
 from urlnorm_df.formats.model import FormatError
-from urlnorm_df.formats.places import Place
+from urlnorm_df.formats.places import Place, locate
 
 # What lies at the root of each kind of table.
 _SIGNS = {
@@ -34,25 +35,34 @@ class Table(NamedTuple):
     under: str = ""
     part: str = ""
 
-    def latest_among(self, files: dict[str, Place]) -> dict[str, Place]:
-        """A source's files, with those of this table cut down to its latest version."""
-        try:
-            latest = import_module(f"{__name__}.{self.kind}").latest_files(self.root)
-        except FormatError as error:
-            parts = self.part or "data/" * (self.kind == "iceberg")
-            glob = posixpath.join(self.root.name, parts, "**/*.parquet")
-            raise FormatError(
-                f"{self.root.name or self.root.path} is {error}. To read its files as they lie, "
-                f"with any deleted rows, give the glob '{glob}'"
-            ) from None
-        kept = {name: file for name, file in files.items() if not name.startswith(self.under)}
-        for path, file in latest.items():
-            if path.startswith(self.part):
-                name = self.under + path.removeprefix(self.part)
+
+def latest_versions(tables: Collection[Table], files: dict[str, Place]) -> dict[str, Place]:
+    """A source's files, with those of each table cut down to its latest version."""
+    starts = tuple(table.under for table in tables)
+    kept = {name: file for name, file in files.items() if not name.startswith(starts)}
+    latest: dict[str, dict[str, Place]] = {}  # A glob may match many partitions of one table.
+    for table in tables:
+        if table.root.path not in latest:
+            latest[table.root.path] = _latest_files(table)
+        for path, file in latest[table.root.path].items():
+            if path.startswith(table.part):
+                name = table.under + path.removeprefix(table.part)
                 if name not in files and not file.exists():
                     raise FormatError(f"{file.name} is in the table's log, but does not exist")
                 kept[name] = replace(files.get(name, file), as_in_table=file.as_in_table)
-        return kept
+    return kept
+
+
+def _latest_files(table: Table) -> dict[str, Place]:
+    try:
+        return dict(import_module(f"{__name__}.{table.kind}").latest_files(table.root))
+    except FormatError as error:
+        part = table.part or "data/" * (table.kind == "iceberg")
+        glob = posixpath.join(table.root.name, part, "**/*.parquet")
+        raise FormatError(
+            f"{table.root.name} is {error}. To read its files as they lie, with any deleted rows, "
+            f"give the glob '{glob}'"
+        ) from None
 
 
 def find_tables(folder: Place, names: Collection[str]) -> list[Table]:
@@ -72,6 +82,8 @@ def find_tables(folder: Place, names: Collection[str]) -> list[Table]:
 def _table_above(folder: Place, names: Collection[str]) -> list[Table]:
     """Go up through partitions, and through the `data` folder of Iceberg."""
     is_hudi = any(".hoodie_partition_metadata" in name for name in names)
+    if folder.is_local:  # It may have been reached by a link, or as `.`.
+        folder = locate(os.path.realpath(folder.path))
     part = ""
     while (name := posixpath.basename(folder.path)) and ("=" in name or name == "data" or is_hudi):
         folder, part = folder.parent(), f"{name}/{part}"

@@ -23,8 +23,9 @@ _STORED_NAME = "delta.columnMapping.physicalName"
 
 def snapshot_files(table: Place) -> dict[str, Place]:
     with tempfile.TemporaryDirectory() as scratch:
-        folder = Path(os.path.realpath(table.path if table.is_local else scratch))
-        if not table.is_local:
+        folder = Path(os.path.realpath(table.path))
+        if not table.is_local or "%" in str(folder):  # deltalake would decode the name.
+            folder = Path(scratch).resolve()
             _copy_log(table, folder)
         try:
             snapshot = DeltaTable(folder.as_uri())
