@@ -50,12 +50,13 @@ def steps_of(text):
                 yield "console", arguments, shown
 
 
-def run_examples(text, folder):
+def run_examples(text, folder, environment=None):
     shutil.copy(TESTDATA / "made_up_ad_log.csv", folder / "log.csv")
     return subprocess.run(
         [sys.executable, "-c", RUN_STEPS],
         input=json.dumps(list(steps_of(text))),
         cwd=folder,
+        env=environment,
         capture_output=True,
         encoding="utf-8",
     )
@@ -87,7 +88,8 @@ def name_of(page):
     [
         pytest.param(page, marks=[] if page == READMES[0] else [pytest.mark.slow])
         for page in PAGES
-        if any(steps_of(page.read_text("utf-8")))
+        # The recipes need other libraries, which tests/engines/test_recipes.py gives them.
+        if any(steps_of(page.read_text("utf-8"))) and page.name != "recipes.md"
     ],
     ids=name_of,
 )

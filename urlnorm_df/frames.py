@@ -89,15 +89,17 @@ def is_pandas(frame: object, kind: str = "DataFrame") -> TypeGuard["pd.DataFrame
 
 def pandas_keys(urls: "pd.Series", options: Options) -> list["pd.Series"]:
     """A Series for each key, with the index of `urls` and pandas' default type for text."""
+    columns = key_columns(as_chunks(from_pandas(urls)), options)
+    return [as_series(c, key, urls) for key, c in zip(options.keys, columns, strict=True)]
+
+
+def as_series(column: pa.ChunkedArray, name: str, like: "pd.Series") -> "pd.Series":
+    """With the index of `like`."""
     import pandas as pd
 
     # Numbers with a gap would otherwise become floats, and lose their last digits.
-    nullable = {pa.int64(): pd.Int64Dtype()}
-    columns = key_columns(as_chunks(from_pandas(urls)), options)
-    return [
-        column.to_pandas(types_mapper=nullable.get).set_axis(urls.index).rename(key)
-        for key, column in zip(options.keys, columns, strict=True)
-    ]
+    nullable = {pa.int32(): pd.Int32Dtype(), pa.int64(): pd.Int64Dtype()}
+    return column.to_pandas(types_mapper=nullable.get).set_axis(like.index).rename(name)
 
 
 def from_pandas(urls: "pd.Series") -> Any:

@@ -2,6 +2,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+import urlnorm_df as un
 from tests.engines.cases import TELLTALE
 from tests.support import ROOT, run_python
 
@@ -77,3 +78,24 @@ def test_the_sql_rewrites_a_tree(in_duckdb, connection, tmp_path):
     again = {"source": folders["target"], "target": str(tmp_path / "again")}
     with pytest.raises(in_duckdb.duckdb.Error, match="already a column n1url"):
         connection.execute(sql, again | {"partition_by": "month"})
+
+
+def test_a_list_takes_the_prefix_and_is_replaced(in_duckdb, connection):
+    for entry in ("example.com", "example.com/a"):
+        in_duckdb.register(connection, prefix="is_", site_lists={"blocked": un.SiteList([entry])})
+        assert value(connection, "[is_blocked(u), is_blocked('a.jp')]") == [entry, None]
+
+
+def test_mistakes_in_lists_are_named_before_anything_is_registered(in_duckdb, connection):
+    sites = un.SiteList(["a.jp"])
+    for site_lists, error, message in [
+        (sites, TypeError, "maps names to lists"),
+        ({"blocked": ["a.jp"]}, TypeError, "expected a SiteList for 'blocked'"),
+        ({"a(url); b": sites}, ValueError, "letters, digits"),
+        ({"N1url": sites}, ValueError, "two functions"),
+        ({"a": sites, "A": sites}, ValueError, "two functions"),
+    ]:
+        with pytest.raises(error, match=message):
+            in_duckdb.register(connection, site_lists=site_lists)
+    with pytest.raises(in_duckdb.duckdb.CatalogException):
+        value(connection, "n1url(u)")

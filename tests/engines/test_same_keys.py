@@ -10,7 +10,6 @@ import pytest
 import urlnorm_df as un
 from tests.engines.cases import TELLTALE, URLS
 from tests.support import run_python
-from urlnorm_df.definition import COLUMNS
 from urlnorm_df.engines import pyarrow as in_pyarrow
 
 TABLE = pa.table({"id": range(len(URLS)), "url": URLS})
@@ -100,36 +99,13 @@ def test_c(c_program, profile, expected):
 
 
 @pytest.mark.parametrize(
-    "engine", ["duckdb", "pandas", "pyarrow", pytest.param("spark", marks=pytest.mark.slow)]
-)
-def test_every_column_with_private_domains(engine, request):
-    options = {"keys": COLUMNS, "private_domains": True}
-    log = pa.table({"url": ["https://kim.github.io/a", "-"]})
-    fixture = request.getfixturevalue
-    if engine == "duckdb":
-        connection = fixture("connection")
-        fixture("in_duckdb").register(connection, **options)
-        rows = [row[0] for row in connection.sql("SELECT url_keys(url) FROM log").fetchall()]
-    elif engine == "pandas":
-        keyed = fixture("pd").Series(log["url"].to_pylist()).urlnorm.keys(**options)
-        rows = pa.Table.from_pandas(keyed).to_pylist()
-    elif engine == "pyarrow":
-        rows = un.with_keys(log.to_reader(), "url", **options).read_all().drop("url").to_pylist()
-    else:
-        frame = fixture("spark").createDataFrame(log.to_pylist())
-        keyed = fixture("in_spark").with_keys(frame, "url", **options).drop("url")
-        rows = [row.asDict() for row in keyed.collect()]
-    assert rows == un.normalize(log["url"], **options).to_pylist()
-    assert rows[0]["url_domain"] == "kim.github.io"
-
-
-@pytest.mark.parametrize(
     ("extra", "library"), [("duckdb", "duckdb"), ("pandas", "pandas"), ("spark", "pyspark")]
 )
 def test_a_missing_engine_gives_the_install_command(extra, library, monkeypatch):
     for name in [library, *(name for name in sys.modules if name.startswith(f"{library}."))]:
         monkeypatch.setitem(sys.modules, name, None)
-    monkeypatch.delitem(sys.modules, f"urlnorm_df.engines.{extra}", raising=False)
+    for name in (extra, "_spark_udfs"):
+        monkeypatch.delitem(sys.modules, f"urlnorm_df.engines.{name}", raising=False)
     with pytest.raises(ModuleNotFoundError, match=rf'pip install "\.\[{extra}\]"'):
         __import__(f"urlnorm_df.engines.{extra}")
 

@@ -3,14 +3,18 @@ import re
 import subprocess
 from pathlib import Path
 
+import cloudpickle
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
 import urlnorm_df as un
 from benchmarks.engines import SPARK_ENVIRONMENT, SPARK_SETTINGS
+from tests.duplicates.model import CHOICES, EARLIER, TABLE, expected, found
 from tests.engines.cases import TELLTALE
+from tests.etl.support import save
 from tests.support import ROOT
+from urlnorm_df.etl import add_keys
 
 pytestmark = pytest.mark.slow
 
@@ -27,8 +31,12 @@ def test_with_keys_is_one_arrow_pass(in_spark, spark, capsys):
 
 def test_sql_takes_nulls_a_prefix_and_strings_that_are_not_utf8(in_spark, spark):
     in_spark.register(spark, prefix="why_", keys="url_error")
-    query = "SELECT why_n1url(NULL), why_url_keys(CAST(X'FF' AS STRING)).url_error"
+    # Before 4.1, SQL must hand such a string over as binary.
+    kind = "STRING" if spark.version >= "4.1" else "BINARY"
+    query = f"SELECT why_n1url(NULL), why_url_keys(CAST(X'FF' AS {kind})).url_error"
     assert tuple(spark.sql(query).first()) == (None, "invalid_utf8")
+    log = spark.sql("SELECT CAST(X'FF' AS STRING) AS url")
+    assert in_spark.with_keys(log, "url", keys="url_error").drop("url").first()[0] == "invalid_utf8"
 
 
 def test_mistakes_are_named(in_spark, spark):
@@ -41,6 +49,7 @@ def test_mistakes_are_named(in_spark, spark):
         log.select(in_spark.n2url("url", strict=True)).collect()
 
 
+@pytest.mark.filterwarnings("ignore:.*pandas")
 def test_a_profile_travels_and_is_compiled_once_a_worker(in_spark, spark, tmp_path):
     from pyspark.sql import functions
 
@@ -50,18 +59,58 @@ def test_a_profile_travels_and_is_compiled_once_a_worker(in_spark, spark, tmp_pa
     key = in_spark.n1url(url, profile=rules)
     rules.unlink()
 
-    @functions.arrow_udf("string")
-    def worker_state(keys: pa.Array) -> pa.Array:
+    @functions.pandas_udf("string")
+    def worker_state(keys):
         from urlnorm_df.rules.profile import _unpickle
 
-        state = f"{os.getppid()} {os.getpid()} {_unpickle.cache_info().misses} {keys[0]}"
-        return pa.repeat(state, len(keys))
+        return f"{os.getppid()} {os.getpid()} {_unpickle.cache_info().misses} " + keys
 
     states = spark.range(0, 24, numPartitions=24).select(worker_state(key)).collect()
     executors, workers, compilations, keys = zip(*(row[0].split() for row in states), strict=True)
     assert set(keys) == {"http://example.com/a/"}
     assert len(set(executors)) == 2
     assert len(set(zip(workers, compilations, strict=True))) == len(set(workers)) < len(states)
+
+
+def test_a_list_is_broadcast_rather_than_sent_with_each_task(in_spark, spark, monkeypatch):
+    from pyspark.sql import functions
+
+    sent, register = {}, type(spark.udf).register
+    monkeypatch.setattr(
+        type(spark.udf), "register", lambda _, n, udf: sent.setdefault(n, register(_, n, udf))
+    )
+    sites = un.SiteList([f"site{number}.example.com" for number in range(20_000)])
+    in_spark.register(spark, site_lists={"listed": sites})
+    assert len(cloudpickle.dumps(sent["listed"].func)) < 2000 < len(cloudpickle.dumps(sites))
+    spark.sparkContext._pickled_broadcast_vars.clear()  # Pickling it here left a note for Spark.
+
+    entries = functions.expr("listed(concat('https://site7.example.com/', id))")
+    log = spark.range(0, 12, numPartitions=12).select(entries)
+    assert {row[0] for row in log.collect()} == {"site7.example.com"}
+
+
+@pytest.mark.parametrize("choice", CHOICES, ids=str)
+def test_dedupe_keeps_the_rows_that_a_frame_keeps(in_spark, spark, choice):
+    log = spark.createDataFrame(TABLE.to_pylist(), "id long, url string, score double")
+    assert log.rdd.getNumPartitions() > 1
+    stored = spark.createDataFrame([(key,) for key in EARLIER], "old string")
+    against = {"against": stored, "against_column": "old"} if "by" in choice else {}
+    kept = in_spark.dedupe(log, "url", **choice, **against)
+    assert kept.columns == log.columns + ["copies"] * ("count" in choice)
+    rows = [row.asDict() for row in kept.collect()]
+    assert found(rows) == expected(**choice, earlier=EARLIER if against else ())
+
+
+def test_dedupe_checks_the_footers_of_earlier_keys(in_spark, spark, tmp_path):
+    old = tmp_path / "last week"
+    add_keys(save(tmp_path / "old.csv", ["a.jp/1"]), old / "0.parquet", profile="web")
+    log = spark.createDataFrame([("a.jp/1",), ("a.jp/2",), (None,)], "`page.url` string")
+    kept = in_spark.dedupe(log, "page.url", against=old, profile="web", count="a.b")
+    assert list(map(tuple, kept.collect())) == [("a.jp/2", 1), (None, 1)]
+    with pytest.raises(ValueError, match="keys of the profile 'web'"):
+        in_spark.dedupe(log, "page.url", against=old)
+    with pytest.raises(ValueError, match="already a column"):
+        in_spark.dedupe(log, "page.url", count="PAGE.URL")
 
 
 def test_the_example_in_the_docs(spark):

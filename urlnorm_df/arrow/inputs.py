@@ -1,6 +1,8 @@
 """Whatever holds a column of URLs, as a list of Arrow arrays."""
 
+import sys
 from collections.abc import Callable, Sequence
+from typing import Any
 
 import pyarrow as pa
 
@@ -14,6 +16,9 @@ def as_chunks(
 
     `also` tells which other types of Arrow column to let through.
     """
+    # Whoever holds a Hugging Face column has imported its module, so there is no need to.
+    if isinstance(values, getattr(sys.modules.get("datasets.arrow_dataset"), "Column", ())):
+        values = _from_dataset(values)
     if isinstance(values, list | tuple):
         return [_pack_list(values)]
     if isinstance(values, pa.Array | pa.ChunkedArray):
@@ -51,3 +56,11 @@ def as_bytes(value: object) -> bytes | None:
 
 def _pack_list(values: Sequence[object]) -> pa.Array:
     return pack(list(map(as_bytes, values)), pa.large_binary())
+
+
+def _from_dataset(column: Any) -> object:
+    """Its Arrow column, unless it is a struct's field or a transform makes its values."""
+    dataset = column.source
+    if hasattr(dataset, "with_format") and dataset.format["type"] != "custom":
+        return dataset.with_format("arrow")[column.column_name]
+    return list(column[:])

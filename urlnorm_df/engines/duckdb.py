@@ -1,6 +1,6 @@
-"""The SQL functions `n1url(x)`, `n2url(x)` and `url_keys(x)` for DuckDB."""
+"""The SQL functions, for DuckDB."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from functools import cache
 from uuid import uuid4
@@ -8,19 +8,19 @@ from uuid import uuid4
 import pyarrow as pa
 
 from urlnorm_df.arrow import DEFAULT_KEYS, Options
-from urlnorm_df.engines import _shared
+from urlnorm_df.engines import _sql
 from urlnorm_df.errors.extras import needs_extra
 from urlnorm_df.rules import ProfileLike
+from urlnorm_df.sites import SiteList
 
 with needs_extra("duckdb", "duckdb"):
     import duckdb
     from duckdb.func import FunctionNullHandling, PythonUDFType
-    from duckdb.sqltypes import BIGINT, VARCHAR, DuckDBPyType
+    from duckdb.sqltypes import BIGINT, INTEGER, VARCHAR, DuckDBPyType
 
 __all__ = ["register"]
 
-_TYPES = {pa.large_string(): VARCHAR, pa.int64(): BIGINT}
-_Maker = Callable[[pa.ChunkedArray, Options], pa.Array]
+_TYPES = {pa.large_string(): VARCHAR, pa.int32(): INTEGER, pa.int64(): BIGINT}
 
 
 def register(
@@ -31,9 +31,12 @@ def register(
     profile: ProfileLike = "standard",
     strict: bool = False,
     private_domains: bool = False,
+    site_lists: Mapping[str, SiteList] | None = None,
 ) -> None:
     """Add `n1url(x)`, `n2url(x)` and `url_keys(x)`, a struct of `keys` made in one pass.
 
+    It also adds `url_parts(url)`, `url_query_param(url, name)`, `url_resolve(url, base)`, and for
+    each of `site_lists` a function of its name that gives the matching entry or NULL.
     A second call replaces them, unless `prefix` gives its functions other names.
 
     >>> connection = duckdb.connect()
@@ -43,45 +46,50 @@ def register(
     """
     if not isinstance(connection, duckdb.DuckDBPyConnection):
         raise TypeError(f"expected a DuckDB connection, not {type(connection).__name__}")
-    _shared.check_prefix(prefix)
     options = Options.check(keys, profile, strict, 1, private_domains)
-    for key in DEFAULT_KEYS:
-        _define(connection, prefix + key, _shared.key_array, _shared.only(key, options), VARCHAR)
-    struct = duckdb.struct_type({key: _TYPES[kind] for key, kind in options.types.items()})
-    _define(connection, prefix + _shared.STRUCT_NAME, _shared.key_struct, options, struct)
+    functions = _sql.functions(options, prefix, site_lists)
+    connection.execute("SELECT 1").fetchall()  # A half-fetched result would block the removals.
+    for function in functions:
+        with suppress(duckdb.InvalidInputException):  # This connection has not registered it.
+            connection.remove_function(function.name)
+    taken = connection.execute("SELECT lower(function_name) FROM duckdb_functions()").fetchall()
+    for function in functions:
+        if (function.name.lower(),) in taken:
+            _create_privately(connection, function)
+        else:
+            _create(connection, function.name, function)
+
+
+def _type(kind: pa.DataType) -> DuckDBPyType:
+    if pa.types.is_struct(kind):
+        return duckdb.struct_type({field.name: _type(field.type) for field in kind})
+    return _TYPES[kind]
 
 
 @cache
-def _function(make: _Maker, options: Options) -> Callable[[pa.ChunkedArray], pa.Array]:
+def _callable(function: _sql.Function) -> Callable[..., pa.Array]:
     """Kept for good: DuckDB frees it when one connection closes, though others still call it."""
-    return lambda urls: make(urls, options)
+    # DuckDB counts the parameters in its signature.
+    if len(function.parameters) == 1:
+        return lambda urls: function(urls)
+    return lambda urls, others: function(urls, others)
 
 
-def _define(
-    connection: duckdb.DuckDBPyConnection,
-    name: str,
-    make: _Maker,
-    options: Options,
-    result: DuckDBPyType,
-) -> None:
-    def create(name: str) -> None:
-        connection.create_function(
-            name,
-            _function(make, options),
-            [VARCHAR],
-            result,
-            type=PythonUDFType.ARROW,
-            null_handling=FunctionNullHandling.SPECIAL,  # Else a null result is an error.
-        )
+def _create(connection: duckdb.DuckDBPyConnection, name: str, function: _sql.Function) -> None:
+    connection.create_function(
+        name,
+        _callable(function),
+        [VARCHAR] * len(function.parameters),
+        _type(function.result),
+        type=PythonUDFType.ARROW,
+        null_handling=FunctionNullHandling.SPECIAL,  # Else a null result is an error.
+    )
 
-    with suppress(duckdb.InvalidInputException):  # This connection has not registered it.
-        connection.remove_function(name)
-    taken = "SELECT 1 FROM duckdb_functions() WHERE lower(function_name) = lower(?)"
-    if not connection.execute(taken, [name]).fetchall():
-        create(name)
-        return
+
+def _create_privately(connection: duckdb.DuckDBPyConnection, function: _sql.Function) -> None:
     # A function belongs to the whole database, but only the connection that made it can remove
     # it. A temporary macro hides it from this connection alone.
-    private_name = f"{name}_{uuid4().hex}"
-    create(private_name)
-    connection.execute(f"CREATE OR REPLACE TEMP MACRO {name}(url) AS {private_name}(url)")
+    name, private_name = function.name, f"{function.name}_{uuid4().hex}"
+    _create(connection, private_name, function)
+    call = f"({', '.join(function.parameters)})"
+    connection.execute(f'CREATE OR REPLACE TEMP MACRO "{name}"{call} AS {private_name}{call}')

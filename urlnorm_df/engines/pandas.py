@@ -1,11 +1,15 @@
-"""Importing this adds `series.urlnorm.n1url()`, `.n2url()` and `.keys()` to pandas."""
+"""Importing this adds `series.urlnorm.n1url()`, and the rest of `Accessor`, to pandas."""
 
 from collections.abc import Iterable
 
+import pyarrow as pa
+
+from urlnorm_df import arrow
 from urlnorm_df.arrow import DEFAULT_KEYS, Options
 from urlnorm_df.errors.extras import needs_extra
-from urlnorm_df.frames import pandas_keys
+from urlnorm_df.frames import as_series, from_pandas, pandas_keys
 from urlnorm_df.rules import ProfileLike
+from urlnorm_df.sites import MATCH_COLUMN, SiteList
 
 with needs_extra("pandas", "pandas"):
     import pandas as pd
@@ -48,6 +52,40 @@ class Accessor:
         """Several keys from one pass, as a DataFrame with a column for each."""
         options = Options.check(keys, profile, strict, threads, private_domains)
         return pd.concat(pandas_keys(self._urls, options), axis="columns")
+
+    def match(self, sites: SiteList, *, threads: int | None = None) -> pd.Series:
+        """The list's most specific entry for each URL, as a Series named `site_match`."""
+        if not isinstance(sites, SiteList):
+            raise TypeError(f"expected a SiteList, not {type(sites).__name__}")
+        entries = sites.match_arrow(from_pandas(self._urls), threads=threads)
+        return as_series(entries, MATCH_COLUMN, self._urls)
+
+    def parts(self, *, threads: int | None = None) -> pd.DataFrame:
+        """A column for each part, as `urlnorm_df.parts` gives them."""
+        return self._frame(arrow.parts(from_pandas(self._urls), threads=threads))
+
+    def query_param(self, name: str, *, threads: int | None = None) -> pd.Series:
+        """The first value of a query parameter, decoded, as a Series with its name."""
+        values = arrow.query_param(from_pandas(self._urls), name, threads=threads)
+        return as_series(values, name, self._urls)
+
+    def query_params(
+        self, names: str | Iterable[str], ignore_case: bool = False, *, threads: int | None = None
+    ) -> pd.DataFrame:
+        """Several parameters from one pass, as a DataFrame with a column for each."""
+        urls = from_pandas(self._urls)
+        return self._frame(arrow.query_params(urls, names, ignore_case, threads=threads))
+
+    def resolve(self, base: str | pd.Series, *, threads: int | None = None) -> pd.Series:
+        """The absolute URLs. `base` is a URL or a host, or a Series of them, aligned by index."""
+        if isinstance(base, pd.Series):
+            base = from_pandas(base.reindex(self._urls.index))
+        urls = arrow.resolve(from_pandas(self._urls), base=base, threads=threads)
+        return as_series(urls, self._urls.name, self._urls)
+
+    def _frame(self, table: pa.Table) -> pd.DataFrame:
+        columns = [as_series(table[name], name, self._urls) for name in table.column_names]
+        return pd.concat(columns, axis="columns")
 
 
 # pandas warns of an accessor that is replaced, as it would be when this module is reloaded.

@@ -1,22 +1,27 @@
-"""Column functions, `with_keys` and SQL functions for PySpark, as Arrow UDFs.
+"""Column functions, `with_keys`, `dedupe` and SQL functions for PySpark 3.5 and later.
 
 A profile is read on the driver and travels with the function, so workers need no rule file.
 """
 
-from collections.abc import Callable, Iterable
-
-import pyarrow as pa
+import os
+import warnings
+from collections.abc import Iterable, Mapping
+from typing import Any
 
 from urlnorm_df.arrow import DEFAULT_KEYS, Options
-from urlnorm_df.engines import _shared
+from urlnorm_df.duplicates.choice import Choice, Keep
+from urlnorm_df.duplicates.earlier import check_origin
+from urlnorm_df.engines import _sql
+from urlnorm_df.engines._spark_udfs import as_column, as_udf
 from urlnorm_df.errors.extras import needs_extra
 from urlnorm_df.frames import check_names
 from urlnorm_df.rules import ProfileLike
+from urlnorm_df.sites import SiteList
 
 with needs_extra("spark", "pyspark"):
-    from pyspark.sql import Column, DataFrame, SparkSession, functions, types
+    from pyspark.sql import Column, DataFrame, SparkSession, Window, functions, types
 
-__all__ = ["keys", "n1url", "n2url", "register", "with_keys"]
+__all__ = ["dedupe", "keys", "n1url", "n2url", "register", "with_keys"]
 
 _TEXT_TYPES = (
     types.StringType,
@@ -25,7 +30,6 @@ _TEXT_TYPES = (
     types.BinaryType,
     types.NullType,
 )
-_TYPES = {pa.large_string(): types.StringType(), pa.int64(): types.LongType()}
 # Spark runs a task on each core already.
 _THREADS = 1
 
@@ -34,14 +38,14 @@ def n1url(
     column: str | Column, *, profile: ProfileLike = "standard", strict: bool = False
 ) -> Column:
     """The page key, as a string column named `n1url`."""
-    return _key_udf(Options.check("n1url", profile, strict, _THREADS))(column).alias("n1url")
+    return as_column(_sql.key_function(Options.check("n1url", profile, strict, _THREADS)), column)
 
 
 def n2url(
     column: str | Column, *, profile: ProfileLike = "standard", strict: bool = False
 ) -> Column:
     """The site key, as a string column named `n2url`."""
-    return _key_udf(Options.check("n2url", profile, strict, _THREADS))(column).alias("n2url")
+    return as_column(_sql.key_function(Options.check("n2url", profile, strict, _THREADS)), column)
 
 
 def keys(
@@ -54,7 +58,7 @@ def keys(
 ) -> Column:
     """Several keys from one pass, as a struct column named `url_keys`."""
     options = Options.check(keys, profile, strict, _THREADS, private_domains)
-    return _struct_udf(options)(column).alias(_shared.STRUCT_NAME)
+    return as_column(_sql.struct_function(options), column)
 
 
 def with_keys(
@@ -71,21 +75,53 @@ def with_keys(
 
     The new columns are named `prefix` + key. ValueError if the frame already has one of them.
     """
-    if not isinstance(frame, DataFrame):
-        raise TypeError(f"expected a Spark DataFrame, not {type(frame).__name__}")
     options = Options.check(keys, profile, strict, _THREADS, private_domains)
     names = [prefix + key for key in options.keys]
-    # To Spark, names that differ only in case are the same name.
-    folded = {name.lower() for name in names}
-    check_names(frame.columns, column, [name for name in frame.columns if name.lower() in folded])
-    kind = frame.schema[column].dataType
-    if not isinstance(kind, _TEXT_TYPES):
-        raise TypeError(f"expected a column of strings, but {column!r} is {kind.simpleString()}")
-
-    # Quoted, because Spark would read `page.url` as a field of a struct.
-    struct = _struct_udf(options)(functions.col(f"`{column.replace('`', '``')}`"))
+    struct = as_column(_sql.struct_function(options), _text_column(frame, column, names))
     added = (struct[key].alias(name) for key, name in zip(options.keys, names, strict=True))
     return frame.select("*", *added)
+
+
+def dedupe(
+    frame: DataFrame,
+    column: str,
+    *,
+    on: str = "n1url",
+    keep: Keep = "first",
+    by: str | None = None,
+    count: str | None = None,
+    against: DataFrame | str | os.PathLike[str] | None = None,
+    against_column: str | None = None,
+    profile: ProfileLike = "standard",
+    strict: bool = False,
+    private_domains: bool = False,
+) -> DataFrame:
+    """`urlnorm_df.dedupe` for Spark. The rows' order is the one that `frame.collect()` gives.
+
+    `against` is a DataFrame, or the path of Parquet files, whose footers are then checked.
+    """
+    choice = Choice.check(on, keep, by, count, profile, strict, _THREADS, private_domains)
+    keys = as_column(_sql.key_function(choice.options), _text_column(frame, column, []))
+    if count is not None:
+        choice.check_count([count for name in frame.columns if name.lower() == count.lower()])
+    if against is None and against_column is not None:
+        raise ValueError("against_column needs against")
+    unused = "_" * max(map(len, [*frame.columns, count or ""]))
+    key, row, place = (unused + name for name in ("key", "row", "place"))
+
+    rows = frame.select("*", keys.alias(key), functions.monotonically_increasing_id().alias(row))
+    if against is not None:
+        earlier = _earlier_keys(frame.sparkSession, against, against_column or on, choice)
+        rows = rows.join(earlier.toDF(place), functions.col(key) == functions.col(place), "anti")
+    # Each row without a key is a group of its own, which also spreads them over the cluster.
+    copies = Window.partitionBy(key, functions.when(functions.isnull(key), functions.col(row)))
+    order = [] if by is None else [_best_first(frame, by, keep)]
+    order.append(functions.desc(row) if keep == "last" else functions.asc(row))
+    added = {place: functions.row_number().over(copies.orderBy(*order))}
+    if count is not None:
+        added[count] = functions.count("*").over(copies)
+    rows = rows.select("*", *(values.alias(name) for name, values in added.items()))
+    return rows.where(functions.col(place) == 1).orderBy(row).drop(key, row, place)
 
 
 def register(
@@ -96,37 +132,73 @@ def register(
     profile: ProfileLike = "standard",
     strict: bool = False,
     private_domains: bool = False,
+    site_lists: Mapping[str, SiteList] | None = None,
 ) -> None:
     """Add `n1url(x)`, `n2url(x)` and `url_keys(x)`, a struct of `keys`, to a session's SQL.
 
+    It also adds `url_parts(url)`, `url_query_param(url, name)`, `url_resolve(url, base)`, and for
+    each of `site_lists` a function of its name that gives the matching entry or NULL.
     A second call replaces them, unless `prefix` gives its functions other names.
     """
-    _shared.check_prefix(prefix)
     options = Options.check(keys, profile, strict, _THREADS, private_domains)
-    for key in DEFAULT_KEYS:
-        spark.udf.register(prefix + key, _key_udf(_shared.only(key, options)))
-    spark.udf.register(prefix + _shared.STRUCT_NAME, _struct_udf(options))
+    ship: Any = spark.sparkContext.broadcast if _has_jvm(spark) else _sql.Shipped
+    for function in _sql.functions(options, prefix, site_lists, ship):
+        spark.udf.register(function.name, as_udf(function))
 
 
-def _key_udf(options: Options) -> Callable[[str | Column], Column]:
-    return _udf(options.keys[0], _shared.key_array, options, types.StringType())
+def _has_jvm(spark: SparkSession) -> bool:
+    """A session of Spark Connect has none, and so no broadcasts and no way to a file's footer."""
+    return not type(spark).__module__.startswith("pyspark.sql.connect")
 
 
-def _struct_udf(options: Options) -> Callable[[str | Column], Column]:
-    fields = [types.StructField(key, _TYPES[kind]) for key, kind in options.types.items()]
-    return _udf(_shared.STRUCT_NAME, _shared.key_struct, options, types.StructType(fields))
+def _named(name: str) -> Column:
+    # Quoted, because Spark would read `page.url` as a field of a struct.
+    return functions.col(f"`{name.replace('`', '``')}`")
 
 
-def _udf(
-    name: str,
-    make: Callable[[pa.Array, Options], pa.Array],
-    options: Options,
-    result: types.DataType,
-) -> Callable[[str | Column], Column]:
-    # Spark tells the kind of UDF from these type hints.
-    def call(urls: pa.Array) -> pa.Array:
-        return make(urls, options)
+def _text_column(frame: DataFrame, column: str, added: list[str]) -> Column:
+    if not isinstance(frame, DataFrame):
+        raise TypeError(f"expected a Spark DataFrame, not {type(frame).__name__}")
+    # To Spark, names that differ only in case are the same name.
+    folded = {name.lower() for name in added}
+    check_names(frame.columns, column, [name for name in frame.columns if name.lower() in folded])
+    kind = frame.schema[column].dataType
+    if not isinstance(kind, _TEXT_TYPES):
+        raise TypeError(f"expected a column of strings, but {column!r} is {kind.simpleString()}")
+    return _named(column)
 
-    call.__name__ = name  # As plans and errors show it.
-    udf: Callable[[str | Column], Column] = functions.arrow_udf(call, result)  # type: ignore[attr-defined]
-    return udf
+
+def _best_first(frame: DataFrame, by: str, keep: Keep) -> Column:
+    check_names(frame.columns, by, [])
+    values = _named(by)
+    if isinstance(frame.schema[by].dataType, types.FloatType | types.DoubleType):
+        values = functions.when(~functions.isnan(values), values)  # To Spark, NaN is the largest.
+    return values.desc_nulls_last() if keep == "max" else values.asc_nulls_last()
+
+
+def _earlier_keys(spark: SparkSession, stored: object, column: str, choice: Choice) -> DataFrame:
+    if isinstance(stored, str | os.PathLike):
+        stored = spark.read.parquet(os.fspath(stored), mergeSchema=True)
+        _check_footers(spark, stored, column, choice)
+    if not isinstance(stored, DataFrame):
+        raise TypeError(f"against is a Spark DataFrame or a path, not {type(stored).__name__}")
+    return stored.select(_text_column(stored, column, []).cast("string"))
+
+
+def _check_footers(spark: SparkSession, stored: DataFrame, column: str, choice: Choice) -> None:
+    """Through Spark's own Java, which can reach whatever store the files are on."""
+    if not _has_jvm(spark):
+        warnings.warn("Spark Connect cannot check the earlier keys' fingerprint", stacklevel=4)
+        return
+    java: Any = spark._jvm
+    settings = spark._jsparkSession.sessionState().newHadoopConf()
+    for uri in stored.inputFiles():
+        path = java.org.apache.hadoop.fs.Path(java.java.net.URI(uri))
+        read = java.org.apache.parquet.hadoop.ParquetFileReader.readFooter(settings, path)
+        about = read.getFileMetaData()
+        entries = about.getKeyValueMetaData()
+        footer = {key.encode(): entries[key].encode() for key in entries if "urlnorm." in key}
+        names = [field.getName() for field in about.getSchema().getFields()]
+        if column not in names:
+            raise ValueError(f"{uri} has no stored keys in a column {column!r}")
+        check_origin(uri, footer, names, column, choice)

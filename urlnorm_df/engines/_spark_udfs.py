@@ -1,0 +1,62 @@
+"""A function of Arrow columns as a UDF: Spark 4.1 has Arrow UDFs, and before it pandas carries."""
+
+from typing import Any
+
+import pyarrow as pa
+
+from urlnorm_df.engines._sql import Function
+from urlnorm_df.errors.extras import needs_extra
+from urlnorm_df.frames import from_pandas
+
+with needs_extra("spark", "pyspark"):
+    import pyspark
+
+if tuple(map(int, pyspark.__version__.split(".")[:2])) < (3, 5):
+    raise ImportError(f"urlnorm-df needs Spark 3.5 or later, but PySpark is {pyspark.__version__}")
+
+from pyspark.sql import Column, functions, types
+
+_HAS_ARROW_UDFS = hasattr(functions, "arrow_udf")
+_TYPES = {
+    pa.large_string(): types.StringType(),
+    pa.int32(): types.IntegerType(),
+    pa.int64(): types.LongType(),
+}
+
+
+def as_column(function: Function, urls: str | Column) -> Column:
+    if not _HAS_ARROW_UDFS:
+        # On its way to pandas, one string that is not UTF-8 would fail the whole task.
+        urls = (functions.col(urls) if isinstance(urls, str) else urls).cast("binary")
+    column: Column = as_udf(function)(urls)
+    return column.alias(function.name)
+
+
+def as_udf(function: Function) -> Any:
+    # Spark tells the kind of UDF from these type hints.
+    def with_arrow(*columns: pa.Array) -> pa.Array:
+        return function(*columns)
+
+    def with_pandas(*columns):  # type: ignore[no-untyped-def]
+        return _to_pandas(function(*map(from_pandas, columns)))
+
+    call: Any = with_arrow if _HAS_ARROW_UDFS else with_pandas
+    call.__name__ = function.name  # As plans and errors show it.
+    make = getattr(functions, "arrow_udf" if _HAS_ARROW_UDFS else "pandas_udf")
+    return make(call, _type(function.result))
+
+
+def _type(kind: pa.DataType) -> types.DataType:
+    if pa.types.is_struct(kind):
+        return types.StructType([types.StructField(f.name, _type(f.type)) for f in kind])
+    return _TYPES[kind]
+
+
+def _to_pandas(result: pa.Array) -> Any:
+    """Still in Arrow's memory, with the type that Spark expects: a hash never becomes a float."""
+    import pandas as pd
+
+    if pa.types.is_struct(result.type):
+        return pd.DataFrame({f.name: _to_pandas(result.field(f.name)) for f in result.type})
+    values = result.cast(pa.string()) if result.type == pa.large_string() else result
+    return pd.Series(pd.arrays.ArrowExtensionArray(values))
