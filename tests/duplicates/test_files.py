@@ -66,6 +66,13 @@ def test_the_command_reads_a_pipe_and_tells_its_figures(tmp_path):
         assert [figures[name] for name in ("rows", "rows_kept", "rows_dropped")] == [4, 3, 1]
 
 
+def test_paths_are_compared_on_their_base():
+    text = "host,path\na.jp,/x\nb.jp,/x\na.jp,/x?utm_source=y\n"
+    done = urlnorm("-", "--base-column", "host", "--count", "n", stdin=text)
+    assert done.stdout == "host,path,n\na.jp,/x,2\nb.jp,/x,1\n"
+    assert urlnorm("-", "--column", "path", "--base", "c.jp", stdin=text).stdout.count("/x") == 1
+
+
 def test_types_and_footers_are_kept():
     table = pa.table(
         {

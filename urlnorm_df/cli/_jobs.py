@@ -7,11 +7,16 @@ from contextlib import ExitStack, contextmanager, suppress
 from fractions import Fraction
 from typing import Any
 
+import click
+
 from urlnorm_df.cli._common import (
+    Command,
     Exit,
     describe,
     exit_code,
     fail,
+    read_options,
+    write_options,
 )
 from urlnorm_df.cli._watching import Watcher
 from urlnorm_df.errors import InvalidURLError
@@ -35,6 +40,30 @@ Exit codes:
   141  stdout was closed
   143  terminated
 """
+
+
+_OPTIONS: list[Callable[[Command], Command]] = [
+    click.option("--strict", is_flag=True, help="Stop at the first bad row."),
+    click.option(
+        "--max-invalid", metavar="SHARE", help="Fail if more rows than this, as 1%, are bad."
+    ),
+    click.option("--replace-keys", is_flag=True, help="Replace key columns that the input has."),
+    click.option("--resume", is_flag=True, help="Redo only the outputs that are missing or stale."),
+    write_options,
+    read_options,
+    click.option(
+        "--threads", type=click.IntRange(1), help="Threads that make keys.  [default: all]"
+    ),
+    click.option("--summary", "summary_file", metavar="FILE", help="Write the figures as JSON."),
+    click.option("-q", "--quiet", is_flag=True, help="Print only errors, and a guessed encoding."),
+]
+
+
+def job_options(command: Command) -> Command:
+    """For bad rows, outputs, reading and what is told."""
+    for option in reversed(_OPTIONS):
+        command = option(command)
+    return command
 
 
 @contextmanager

@@ -7,12 +7,11 @@ import click
 
 from urlnorm_df.cli._common import (
     OneLineCommand,
+    base_options,
     friendly_errors,
     profile_option,
-    read_options,
-    write_options,
 )
-from urlnorm_df.cli._jobs import EXIT_CODES, parse_share, watched
+from urlnorm_df.cli._jobs import EXIT_CODES, job_options, parse_share, watched
 from urlnorm_df.duplicates.choice import KEYS, Keep
 from urlnorm_df.etl import dedupe_files
 from urlnorm_df.formats import ReadOptions, WriteOptions
@@ -22,6 +21,7 @@ from urlnorm_df.formats import ReadOptions, WriteOptions
 @click.argument("source", metavar="INPUT")
 @click.option("-o", "--output", default="-", help="A file or a folder.  [default: stdout]")
 @click.option("--column", metavar="NAME", help="The column of URLs, or a struct's field.")
+@base_options
 @click.option(
     "--on", default="n1url", show_default=True, metavar="KEY", help=f"One of {', '.join(KEYS)}."
 )
@@ -39,15 +39,7 @@ from urlnorm_df.formats import ReadOptions, WriteOptions
 @click.option("--keys", "names", help="Key columns to add, as in `urlnorm keys`.  [default: none]")
 @profile_option
 @click.option("--private-domains", is_flag=True, help="Let url_domain follow private suffixes too.")
-@click.option("--strict", is_flag=True, help="Stop at the first bad row.")
-@click.option("--max-invalid", metavar="SHARE", help="Fail if more rows than this, as 1%, are bad.")
-@click.option("--replace-keys", is_flag=True, help="Let --keys replace columns that the input has.")
-@click.option("--resume", is_flag=True, help="Write only the outputs that are missing or stale.")
-@write_options
-@read_options
-@click.option("--threads", type=click.IntRange(1), help="Threads that make keys.  [default: all]")
-@click.option("--summary", "summary_file", metavar="FILE", help="Write the figures as JSON.")
-@click.option("-q", "--quiet", is_flag=True, help="Print only errors, and a guessed encoding.")
+@job_options
 @friendly_errors
 def dedupe(
     source: str,

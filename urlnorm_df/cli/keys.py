@@ -11,10 +11,8 @@ from urlnorm_df.cli._common import (
     base_options,
     friendly_errors,
     profile_option,
-    read_options,
-    write_options,
 )
-from urlnorm_df.cli._jobs import EXIT_CODES, parse_share, watched
+from urlnorm_df.cli._jobs import EXIT_CODES, job_options, parse_share, watched
 from urlnorm_df.cli._matching import match_options, site_list
 from urlnorm_df.definition import COLUMNS
 from urlnorm_df.etl import add_keys
@@ -46,15 +44,7 @@ from urlnorm_df.formats import (
 @profile_option
 @click.option("--private-domains", is_flag=True, help="Let url_domain follow private suffixes too.")
 @match_options
-@click.option("--strict", is_flag=True, help="Stop at the first bad row.")
-@click.option("--max-invalid", metavar="SHARE", help="Fail if more rows than this, as 1%, are bad.")
-@click.option("--replace-keys", is_flag=True, help="Replace key columns that the input has.")
-@click.option("--resume", is_flag=True, help="Redo only the outputs that are missing or stale.")
-@write_options
-@read_options
-@click.option("--threads", type=click.IntRange(1), help="Threads that make keys.  [default: all]")
-@click.option("--summary", "summary_file", metavar="FILE", help="Write the figures as JSON.")
-@click.option("-q", "--quiet", is_flag=True, help="Print only errors, and a guessed encoding.")
+@job_options
 @friendly_errors
 def keys(
     source: str,

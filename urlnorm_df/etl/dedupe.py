@@ -34,6 +34,7 @@ from urlnorm_df.formats import (
     open_source,
     refuse_overwriting,
 )
+from urlnorm_df.formats.bases import Base
 from urlnorm_df.formats.columns import choose_column, with_columns, with_fields
 from urlnorm_df.formats.places import Listing
 
@@ -86,7 +87,7 @@ class DedupeJob(Job):
         """Add the rows of one output's inputs, and yield the share of them that is done."""
         self._spool(task)
         self._states[task.output.name], start = self._state(task), ledger.rows
-        with open_source(self._inputs(task), self.read, wanted=list(self.added.prefixes)) as source:
+        with open_source(self._inputs(task), self.read, wanted=self.added.wanted) as source:
             bound = self._bind(source)
             (column,) = bound.prefixes
             try:
@@ -95,8 +96,9 @@ class DedupeJob(Job):
                 raise OptionError(f"{source.name}: {error}") from None
             by = None if self.choice.by is None else choose_column(source, self.choice.by)
             for batch in source.batches:
+                urls = (bound.base or Base()).read(batch, column, self.choice.options.threads)
                 try:
-                    (keys,) = key_columns(as_chunks(column_of(batch, column)), self.choice.options)
+                    (keys,) = key_columns(as_chunks(urls), self.choice.options)
                 except InvalidURLError as error:
                     raise in_table(error, ledger.rows - start) from None
                 ledger.add(pl.Series(keys))
