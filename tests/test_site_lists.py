@@ -122,7 +122,7 @@ def test_unusable_entries_are_reported(entry, reason):
     ("name", "content"),
     [
         ("list.txt", "# Blocked\r\n*.site.jp  # since May\r\n\r\n例え.jp/a,b\r\n".encode("utf-16")),
-        ("blocked", "*.site.jp\n例え.jp/a,b".encode("cp932")),
+        ("blocked", "*.site.jp\n例え.jp/a,b".encode()),
         ("list.csv", '*.site.jp\n"例え.jp/a,b"\n'.encode()),
         ("list.csv", 'why;Domain\nspam;*.site.jp\nx;"例え.jp/a,b"\n'.encode("utf-8-sig")),
     ],

@@ -21,6 +21,7 @@ def small_batches(monkeypatch):
         (delimited, "_SAMPLE_CHARACTERS"),
     ]:
         monkeypatch.setattr(module, name, LIMIT)
+    monkeypatch.setattr(parquet, "_LONG_VALUE", 1000)
     for module in batching, jsonl:
         monkeypatch.setattr(module, "BATCH_CELLS", LIMIT // 16)
 

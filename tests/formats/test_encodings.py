@@ -68,3 +68,15 @@ def test_a_quiet_run_still_states_a_guess(tmp_path, saved_as, options, is_said):
     guess = f"{path}: read as EUC-JP, which is a guess: if it is wrong, give --encoding\n"
     assert (result.exit_code, result.stderr) == (0, guess * is_said)
     assert "/記事/東京の天気" in result.stdout
+
+
+def test_a_guess_about_a_site_list_is_stated(tmp_path):
+    urls, sites = tmp_path / "urls.txt", tmp_path / "sites.txt"
+    urls.write_text("https://例え.jp/お知らせ/1", "utf-8")
+    sites.write_text("例え.jp/お知らせ", "cp932")
+    result = CliRunner().invoke(main, ["keys", str(urls), "-q", "--match", str(sites)])
+    assert result.stdout.endswith(",例え.jp/お知らせ\n")
+    assert result.stderr == (
+        f"{sites}: read as Shift_JIS (cp932), which is a guess: "
+        "if it is wrong, save the list as UTF-8\n"
+    )

@@ -47,8 +47,11 @@ def site_list(
             raise OptionError(f"--match-{given[0]} needs --match")
         return None
     entries = SHORTENERS if name == "shorteners" and not Path(name).is_file() else name
-    with warnings.catch_warnings(action="ignore"):
+    with warnings.catch_warnings(action="ignore", record=True) as guessed:
+        warnings.simplefilter("always", UnicodeWarning)
         sites = SiteList(entries, profile=profile, strict=strict, **options)
+    for message in dict.fromkeys(str(warning.message) for warning in guessed):
+        say(message)
     if len(sites.rejected):
         # Even under --quiet: an entry that is not used lets its site past the list.
         causes = _causes(sites.rejected)

@@ -36,7 +36,7 @@ def text_batches(rows: Iterable[Sequence[str]], schema: pa.Schema) -> Iterator[p
 def split(batch: pa.RecordBatch) -> Iterator[pa.RecordBatch]:
     if len(batch) > BATCH_ROWS:
         middle = max(len(batch) // BATCH_ROWS // 2, 1) * BATCH_ROWS
-    elif len(batch) > 1 and _size(batch) > BATCH_BYTES:
+    elif len(batch) > 1 and size_of(batch) > BATCH_BYTES:
         middle = len(batch) // 2
     else:
         yield batch
@@ -50,7 +50,7 @@ def joined(pieces: Iterable[pa.RecordBatch], rows: int) -> Iterator[pa.RecordBat
     held: list[pa.RecordBatch] = []
     count = size = 0
     for piece in pieces:
-        more = _size(piece)
+        more = size_of(piece)
         if held and (count >= rows or size + more > BATCH_BYTES):
             yield _in_one(held)
             held, count, size = [], 0, 0
@@ -90,7 +90,7 @@ def lengths(array: pa.Array) -> pa.Array | None:
     return pc.binary_length(array) if is_sized else None
 
 
-def _size(batch: pa.RecordBatch) -> int:
+def size_of(batch: pa.RecordBatch) -> int:
     """A value that rows share, in a dictionary or through views, counts for each of them."""
     size = 0
     for array in leaves(batch.columns):

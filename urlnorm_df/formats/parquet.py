@@ -4,7 +4,7 @@ import inspect
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from functools import cache
+from functools import cache, partial
 from math import ceil
 from typing import Any, BinaryIO
 
@@ -20,6 +20,7 @@ from urlnorm_df.formats.model import BATCH_ROWS, FormatError, Source
 RECEIPT_KEY = "urlnorm.receipt"
 # The rows to read at a time where nothing tells how long their values are.
 _CAUTIOUS_ROWS = 256
+_LONG_VALUE = 1 << 14
 _SIGNATURE_BYTES = 28
 # pyarrow shows a group's annotation only in the text of the schema.
 _VARIANT = re.compile(r"group field_id=-?\d+ (.*) \(Variant\b")
@@ -97,22 +98,28 @@ def _safe_rows(file: pa.NativeFile, metadata: pq.FileMetaData, index: int) -> in
             if "DELTA_BYTE_ARRAY" in chunk.encodings or stored > 8 * BATCH_BYTES:
                 most = _CAUTIOUS_ROWS
             if any("DICTIONARY" in encoding for encoding in chunk.encodings):
-                longest += _longest_in_dictionary(file, metadata, index, place)
+                longest += _longest_repeated(file, metadata, index, place, most == BATCH_ROWS)
         size += stored + chunk.num_values * longest
     return max(min(most, BATCH_BYTES * group.num_rows // max(size, 1)), 1)
 
 
-def _longest_in_dictionary(
-    file: pa.NativeFile, metadata: pq.FileMetaData, index: int, place: int
+def _longest_repeated(
+    file: pa.NativeFile, metadata: pq.FileMetaData, index: int, place: int, may_count: bool
 ) -> int:
-    """One row that is read as a dictionary brings all of its values."""
+    """The longest value in a chunk's dictionary, all of which comes with its first row."""
     probe = pq.ParquetReader()
     probe.open(file, metadata=metadata, read_dictionary=[place], buffer_size=1 << 16)
-    row = next(probe.iter_batches(1, [index], [place], use_threads=False))
-    found = (leaf for leaf in batching.leaves(row.columns) if pa.types.is_dictionary(leaf.type))
-    return max(
-        (pc.max(batching.lengths(leaf.dictionary)).as_py() or 0 for leaf in found), default=0
+    read = partial(
+        probe.iter_batches, row_groups=[index], column_indices=[place], use_threads=False
     )
+    leaves = batching.leaves(next(read(1)).columns)
+    values = (leaf.dictionary for leaf in leaves if pa.types.is_dictionary(leaf.type))
+    longest = max((pc.max(batching.lengths(each)).as_py() or 0 for each in values), default=0)
+    if longest < _LONG_VALUE or not may_count:
+        return longest
+    # A long value that seldom repeats is no reason to read a few rows at a time.
+    stored = metadata.row_group(index).column(place).total_uncompressed_size
+    return longest * (sum(map(batching.size_of, read(BATCH_ROWS))) > stored + BATCH_BYTES)
 
 
 def _int96_unit(file: pa.NativeFile, paths: list[str]) -> str:

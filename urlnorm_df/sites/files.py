@@ -2,6 +2,7 @@
 
 import os
 import re
+import warnings
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -16,6 +17,7 @@ from urlnorm_df.formats import (
     open_source,
 )
 from urlnorm_df.formats.columns import loosely
+from urlnorm_df.formats.decoding import guesses
 from urlnorm_df.formats.model import parse_name
 from urlnorm_df.sites.published import COMMENT_LINE
 
@@ -66,6 +68,9 @@ def _read_every_row(name: str, kind: str, position: int) -> pa.Array:
 
 def _cells(source: Source, column: str) -> pa.Array:
     chunks = [as_lines(column_of(batch, column)) for batch in source.batches]
+    for note in guesses(source.notes):
+        advice = note.replace("give --encoding", "save the list as UTF-8")
+        warnings.warn(f"{source.name}: {advice}", UnicodeWarning, stacklevel=2)
     return pa.chunked_array(chunks, _BYTES).combine_chunks()
 
 
