@@ -2,6 +2,7 @@
 
 import json
 
+import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -38,7 +39,7 @@ def rows_of(path):
     [
         pa.array(CELLS),
         pa.array(CELLS).dictionary_encode(),
-        pa.array(CELLS, pa.string_view()),
+        pa.chunked_array(pl.Series(["short", WIDE]).gather([0] * 2000 + [1] * 300)),
         pa.array([{"body": [cell]} for cell in CELLS]),
         pa.array([[("body", cell)] for cell in CELLS], pa.map_(pa.string(), pa.string())),
     ],
@@ -53,6 +54,11 @@ def test_a_wide_value_that_comes_late_and_repeats(tmp_path, kind, column):
         with pa.ipc.new_file(path, table.schema) as writer:
             writer.write_table(table)
     assert rows_of(path) == table.to_pylist()
+
+
+def test_views_that_share_nothing_stay_together():
+    table = pa.table({"cell": pa.array(CELLS, pa.string_view())})
+    assert [len(batch) for batch in batching.split(table.to_batches()[0])] == [len(CELLS)]
 
 
 def test_wide_rows_of_text(tmp_path):

@@ -164,7 +164,7 @@ def test_a_second_header_does_not_make_titles_of_the_rows_above_it(file, above, 
     [
         {"page": ["-", A, B], "kind": ["url"] * 3},
         {"kind": ["url", "x", "x"], "target": ["", A, B]},
-        {"target": ["url", A, B]},
+        {"link": ["url", A, B]},
         {"url": ["-", A, B], "kind": ["URL"] * 3},
         {"target": ["junk", A, B], "kind": ["x"] * 3},
         {0: [A, A, B], 1: ["url"] * 3},
@@ -178,6 +178,7 @@ def test_a_csv_as_pandas_saves_it(file, columns, index):
 @pytest.mark.parametrize("title", [",Report,", ",,May", ",Clicks,Views", "Site,Shop,"])
 def test_a_title_with_empty_cells_is_no_header(file, title):
     assert read(file, f"{title}\nurl,n,m\n{A},1,2\n")[0] == [("url", "n", "m"), (A, "1", "2")]
+    assert read(file, f"{title}\nn,m,url\n1,2,{A}\n")[0] == [("n", "m", "url"), ("1", "2", A)]
 
 
 @pytest.mark.usefixtures("blocks")

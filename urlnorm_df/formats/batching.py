@@ -34,9 +34,12 @@ def text_batches(rows: Iterable[Sequence[str]], schema: pa.Schema) -> Iterator[p
 
 
 def split(batch: pa.RecordBatch) -> Iterator[pa.RecordBatch]:
+    # Each part of an array of views would be written to an Arrow file with all of its buffers.
+    views = [array for array in leaves(batch.columns) if array.type.has_variadic_buffers]
+    most_bytes = BATCH_BYTES + sum(array.get_total_buffer_size() for array in views)
     if len(batch) > BATCH_ROWS:
         middle = max(len(batch) // BATCH_ROWS // 2, 1) * BATCH_ROWS
-    elif len(batch) > 1 and size_of(batch) > BATCH_BYTES:
+    elif len(batch) > 1 and size_of(batch) > most_bytes:
         middle = len(batch) // 2
     else:
         yield batch

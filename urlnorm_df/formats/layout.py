@@ -213,7 +213,8 @@ def _likely_header(rows: Sequence[Row], above: Sequence[int], with_urls: Row, wi
 def _index_cells(row: Row, with_urls: Row) -> int:
     """A header may open with an empty cell for each level of an index. A title may too."""
     empty = len(list(takewhile(lambda cell: not cell.strip(), row)))
-    return empty if row[-1].strip() and any(_over_urls(row, with_urls)) else min(empty, 1)
+    is_header = _names_urls(row, with_urls) or (_filled(row) > 1 and row[-1].strip())
+    return empty if is_header else min(empty, 1)
 
 
 def _can_be_header(row: Row, with_urls: Row) -> bool:
@@ -261,10 +262,11 @@ def _is_under_header(rows: Sequence[Row], index: int, named: Sequence[int]) -> b
     for above, row in enumerate(rows[:index]):
         if len(row) != len(rows[index]) or _is_caption(rows, above) or _has_url(row):
             continue
-        is_indexed = not row[0].strip() and row[-1].strip()
-        if is_indexed and (not heads_urls or all(row[place].strip() for place in named)):
-            return True
-        if below and not heads_urls and _filled(row) > 1 and _names_urls(row, below[0]):
+        names_urls = bool(below) and _names_urls(row, below[0])
+        if not row[0].strip() and row[-1].strip():
+            if names_urls or not heads_urls or _DATUM.fullmatch(rows[index][0]):
+                return True
+        elif names_urls and not heads_urls and _filled(row) > 1:
             return True
     return False
 

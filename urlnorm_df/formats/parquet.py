@@ -100,7 +100,7 @@ def _safe_rows(file: pa.NativeFile, metadata: pq.FileMetaData, index: int) -> in
             if any("DICTIONARY" in encoding for encoding in chunk.encodings):
                 longest += _longest_repeated(file, metadata, index, place, most == BATCH_ROWS)
         size += stored + chunk.num_values * longest
-    return max(min(most, BATCH_BYTES * group.num_rows // max(size, 1)), 1)
+    return max(min(most, BATCH_BYTES * int(group.num_rows) // max(size, 1)), 1)
 
 
 def _longest_repeated(
