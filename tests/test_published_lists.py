@@ -12,7 +12,7 @@ from tests.awkward_urls import HOSTS, PATHS
 from tests.support import SHARED, agreed_task, needs_reference_data
 from urlnorm_df.cli import main
 from urlnorm_df.rules import BUILT_IN
-from urlnorm_df.sites import ordinary
+from urlnorm_df.sites import entries, ordinary
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*cannot be used")
 
@@ -180,7 +180,9 @@ def test_the_short_way_for_ordinary_lines_changes_nothing(monkeypatch, profile, 
         nodes = {node: (texts[bits >> 3], bits & 7) for node, bits in sites._index.nodes.items()}
         return nodes, sites.rejected.rows()
 
-    short = load()
+    with monkeypatch.context() as patched:
+        patched.setattr(entries, "_BATCH_LINES", 500)
+        short = load()
     monkeypatch.setattr(ordinary, "_TYPED", "never")
     monkeypatch.setattr(ordinary, "_FILTER", "never")
     monkeypatch.setattr(ordinary, "_HOSTS_LINE", "never")

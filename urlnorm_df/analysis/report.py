@@ -180,7 +180,7 @@ class _Survey:
             trackers,
             notes,
             shortened.select("shortener", "rows").head(self.top),
-            shortened["rows"].sum() / max(self.rows, 1),
+            int(shortened["rows"].sum()) / max(self.rows, 1),
         )
 
     def _without_keys(self) -> tuple[pl.DataFrame, int]:

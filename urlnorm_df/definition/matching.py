@@ -67,8 +67,9 @@ def build_index(entries: Entries, alone: Entries) -> Index:
     nodes.update(zip(reversed(alone.nodes), _values_down_from(total, HOST_ALONE), strict=False))
     nodes.update(zip(reversed(entries.nodes), _values_down_from(len(entries.texts)), strict=False))
     nodes.pop(None, None)
-    for node in [node for node in entries.nodes if node and ("/" in node or "?" in node)]:
-        _mark_parents(node, nodes)
+    for node in entries.nodes:
+        if node and ("/" in node or "?" in node):
+            _mark_parents(node, nodes)
     return Index(nodes, entries.texts + alone.texts)
 
 

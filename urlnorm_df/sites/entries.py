@@ -30,6 +30,8 @@ from urlnorm_df.sites.ordinary import ordinary_nodes
 from urlnorm_df.sites.published import Form, Item, read_line
 from urlnorm_df.syntax import chars, escapes, hosts
 
+# Few enough that each step finds the last one's memory in the cache.
+_BATCH_LINES = 16_384
 # Names that are set aside for examples and private networks, and so are in no list of TLDs.
 _RESERVED_TLDS = frozenset(
     ["example", "internal", "invalid", "local", "localhost", "onion", "test"]
@@ -72,8 +74,12 @@ def _entry_rules(rules: RuleSet) -> RuleSet:
 def read_entries(lines: pa.Array, rules: RuleSet, aliases: bool) -> tuple[Index, pl.DataFrame]:
     """The index of the usable entries in a column of bytes, and a frame of the others."""
     rules = _entry_rules(rules)
-    entries, alone, other_rows = _ordinary_entries(lines, rules, aliases)
-    other_lines = zip(other_rows.to_pylist(), lines.take(other_rows).to_pylist(), strict=True)
+    entries, alone = Entries([], []), Entries([], [])
+    other_lines: list[tuple[int, bytes | None]] = []
+    for start in range(0, len(lines), _BATCH_LINES):
+        other_lines += _add_ordinary(
+            lines.slice(start, _BATCH_LINES), rules, aliases, entries, alone
+        )
     items = [
         (row, line is None, item)
         for row, line in other_lines
@@ -98,19 +104,23 @@ def read_entries(lines: pa.Array, rules: RuleSet, aliases: bool) -> tuple[Index,
     return build_index(entries, alone), pl.DataFrame(rejected, schema, orient="row")
 
 
-def _ordinary_entries(
-    lines: pa.Array, rules: RuleSet, aliases: bool
-) -> tuple[Entries, Entries, pa.Array]:
-    """Entries with a gap for every other line, the hosts that stand alone, and the rows left."""
+def _add_ordinary(
+    lines: pa.Array, rules: RuleSet, aliases: bool, entries: Entries, alone: Entries
+) -> list[tuple[int, bytes | None]]:
+    """Gives the other lines with their rows. Each leaves a gap in `entries`."""
+    start = len(entries.nodes)
     nodes, names = ordinary_nodes(lines, rules, aliases)
     texts = pc.if_else(nodes.is_valid(), lines, pack([b""], lines.type)[0])
-    entries = Entries(texts.view(pa.large_string()).to_pylist(), nodes.to_pylist())
+    entries.texts.extend(texts.view(pa.large_string()).to_pylist())
+    entries.nodes.extend(nodes.to_pylist())
     may_lose_www = pc.and_not(pc.starts_with(nodes, "www."), pc.starts_with(lines, "|"))
     for row in pc.indices_nonzero(may_lose_www).to_pylist():
-        entries.nodes[row] = _without_www(entries.nodes[row] or "")
-    alone = names.drop_null().to_pylist()
-    other_rows = pc.indices_nonzero(pc.and_(nodes.is_null(), names.is_null()))
-    return entries, Entries(alone, [*alone]), other_rows
+        entries.nodes[start + row] = _without_www(entries.nodes[start + row] or "")
+    alone.texts.extend(hosts_alone := names.drop_null().to_pylist())
+    alone.nodes.extend(hosts_alone)
+    rows = pc.indices_nonzero(pc.and_(nodes.is_null(), names.is_null()))
+    others = zip(rows.to_pylist(), lines.take(rows).to_pylist(), strict=True)
+    return [(start + row, line) for row, line in others]
 
 
 def _keyed(items: Sequence[Item], rules: RuleSet) -> Iterator[_Keyed]:

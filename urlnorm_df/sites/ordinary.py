@@ -36,8 +36,10 @@ def ordinary_nodes(lines: pa.Array, rules: RuleSet, aliases: bool) -> tuple[pa.A
 
     task = keys_task(["r1url", "n1url"] if aliases else ["r1url"], rules)
     key, *aliased = (column.combine_chunks() for column in run_task([urls], task, None))
-    written = pc.ascii_rtrim(_split_at_query(urls)[0], "/")
-    keyed, query = _split_at_query(key)
+    written, keyed, query = urls, key, None
+    if pc.match_substring_regex(urls, r"\?").true_count:
+        (written, _), (keyed, query) = _split_at_query(urls), _split_at_query(key)
+    written = pc.ascii_rtrim(written, "/")
     keyed = pc.ascii_rtrim(pc.binary_replace_slice(keyed, 0, len("http://"), ""), "/")
 
     stays = pc.equal(written, keyed)
@@ -56,10 +58,7 @@ def ordinary_nodes(lines: pa.Array, rules: RuleSet, aliases: bool) -> tuple[pa.A
     return _where(pc.and_not(stays, is_alone), nodes), _where(pc.and_(stays, is_alone), nodes)
 
 
-def _split_at_query(urls: pa.Array) -> tuple[pa.Array, pa.Array | None]:
-    """What precedes the `?`, and what follows it if any URL has one."""
-    if not pc.match_substring_regex(urls, r"\?").true_count:
-        return urls, None
+def _split_at_query(urls: pa.Array) -> tuple[pa.Array, pa.Array]:
     halves = pc.list_slice(pc.split_pattern(urls, "?", max_splits=1), 0, 2, 1, True).values
     return halves[::2], halves[1::2]
 
