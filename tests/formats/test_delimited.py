@@ -75,6 +75,7 @@ def test_a_file_as_people_save_it(file, data, note):
             f"page,,kind\n-,x,url\n{A},y,z\n",
             [("page", "", "kind"), (*"-x", "url"), (A, *"yz")],
         ),
+        ("a.csv", f"Period,May,\n,,\n,link,n\n0,{A},x\n", [("", "link", "n"), ("0", A, "x")]),
         ("a.csv", f",link\n0,{A}\n", [("", "link"), ("0", A)]),
         ("a.csv", f'url\n"{A},1"\n{B},2\n', [("url",), (f"{A},1",), (f"{B},2",)]),
         ("a.csv", f"{A},1\n{B}\n{A},1,2\n", [("url",), (f"{A},1",), (B,), (f"{A},1,2",)]),

@@ -199,7 +199,8 @@ def _header_under_url(rows: Sequence[Row], filled: Sequence[int]) -> int | None:
 def _likely_header(rows: Sequence[Row], above: Sequence[int], with_urls: Row, width: int) -> int:
     """The first of the fullest rows that stand above the URLs."""
     # Lines such as `Period,May` may stand over the header, set off by a blank row.
-    wordy = [i for i in above if all(c.strip() and not _DATUM.fullmatch(c) for c in rows[i])]
+    names = {i: rows[i][_index_cells(rows[i], with_urls) :] for i in above}
+    wordy = [i for i in above if all(c.strip() and not _DATUM.fullmatch(c) for c in names[i])]
     is_table_above = (
         width > 2 and _filled(rows[above[0]]) == width and not _is_caption(rows, above[0])
     )

@@ -100,7 +100,7 @@ def _safe_rows(file: pa.NativeFile, metadata: pq.FileMetaData, index: int) -> in
             if any("DICTIONARY" in encoding for encoding in chunk.encodings):
                 longest += _longest_repeated(file, metadata, index, place, most == BATCH_ROWS)
         size += stored + chunk.num_values * longest
-    return max(min(most, BATCH_BYTES * int(group.num_rows) // max(size, 1)), 1)
+    return max(min(most, BATCH_BYTES * group.num_rows // max(size, 1)), 1)
 
 
 def _longest_repeated(
@@ -119,7 +119,7 @@ def _longest_repeated(
         return longest
     # A long value that seldom repeats is no reason to read a few rows at a time.
     stored = metadata.row_group(index).column(place).total_uncompressed_size
-    return longest * (sum(map(batching.size_of, read(BATCH_ROWS))) > stored + BATCH_BYTES)
+    return longest if sum(map(batching.size_of, read(BATCH_ROWS))) > stored + BATCH_BYTES else 0
 
 
 def _int96_unit(file: pa.NativeFile, paths: list[str]) -> str:
