@@ -33,7 +33,8 @@ def tasks_for(choice: int) -> list[tasks.Task]:
     built_in = BUILT_IN[choice % len(BUILT_IN)]
     profile = un.Profile.load(built_in) if choice < 64 else un.Profile(random_rules(rng))
     with warnings.catch_warnings(action="ignore"):
-        sites = un.SiteList([awkward_urls.awkward_url(rng) for _ in range(40)], profile=profile)
+        entries = [awkward_urls.awkward_url(rng) for _ in range(40)]
+        sites = un.SiteList(entries, profile=profile, wrappers=rng.random() < 0.5)
     others = [sites._task(), url_parts.parts_task(), url_parts.params_task(["id"], choice > 99)]
     others.append(resolving.resolve_task(rng.choice([b"a.jp", b"https://a.jp/b/c?d#e"])))
     return [

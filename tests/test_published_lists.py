@@ -130,6 +130,8 @@ def test_a_list_is_the_same_from_any_source(tmp_path, profile, text, expected, r
         ("||chatwork.com/ads/", "other pages"),
         ("||web.archive.org/web/2020/a.jp", "other pages"),
         ("0.0.0.0 *.a.jp", "not a host's name"),
+        ("192.0.2.7 spam", "not a host's name"),
+        ("||a.jp^\n||b.jp^", "pattern"),
         ("192.0.2.7 192.0.2.8", "not a host's name"),
     ],
 )

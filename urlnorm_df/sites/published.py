@@ -29,8 +29,9 @@ _COMMENT_LINE = re.compile(rf"\s*(?:{COMMENT_LINE})")
 _BEFORE_COMMENT = re.compile(r"(.*?)\s#|([^?]*?)\s!")
 
 _HOSTS_LINE = re.compile(r"(?:\d{1,3}(?:\.\d{1,3}){3}|[0-9A-Fa-f]*:[0-9A-Fa-f]*:\S*)[ \t]+([^#]+)")
-# The names that a hosts file gives the machine itself.
-_OWN_NAME = re.compile(r"[\w-]+(?:\.localdomain\d?)?|0\.0\.0\.0", re.IGNORECASE)
+# What a hosts file says of the machine itself. After another address, a bare word may be a note.
+_OWN_ADDRESS = re.compile(r"(?i)0|127\.|255\.|::|f[ef][0-9a-f]{2}:")
+_OWN_NAME = re.compile(r"(?i)[\w-]+(?:\.localdomain\d?)?|0\.0\.0\.0")
 
 _HIDES_ELEMENTS = re.compile(r"(?!(?i:https?):)[^#]*#@?[?$%]{0,2}#|[\w.,~*-]*\$@?\$")
 _OPTION = (
@@ -41,7 +42,7 @@ _OPTION = (
 # Either sets a filter apart from a typed entry, which may hold a `$` too.
 _FILTER_START = re.compile(r"@@|[|&?=;]|/(?!/)|://|[-_.][\w-]+[-_.]$")
 _FILTER_END = re.compile(rf"(?!(?i:https?):).*(?:\${_OPTION}(?:[,=]|$)|\^$)")
-_FILTER = re.compile(r"(?P<pattern>.*?)(?:\$(?P<options>[^$/]*|[\w,~-]+=.*))?")
+_FILTER = re.compile(r"(?s)(?P<pattern>.*?)(?:\$(?P<options>[^$/]*|[\w,~-]+=.*))?")
 _OPTIONS_THAT_DO_NOT_NARROW = frozenset(["", "all", "important", "match-case"])
 _HOST_AND_PATH = re.compile(r"\|\|([\w.:\[\]-]*[\w\]](?:/[^*^|?#\s]*)?)(?:\^\|?|\^?\*?)")
 
@@ -54,7 +55,10 @@ def read_line(line: str) -> list[Item]:
         line = found[found.lastindex or 0].rstrip()
     text = line.strip(chars.TRIMMED)
     if found := _HOSTS_LINE.match(text):
-        return [_host_name(name) for name in found[1].split() if not _OWN_NAME.fullmatch(name)]
+        names = found[1].split()
+        if _OWN_ADDRESS.match(text):
+            names = [name for name in names if not _OWN_NAME.fullmatch(name)]
+        return list(map(_host_name, names))
     if ("#" in text or "$" in text) and _HIDES_ELEMENTS.match(text):
         return [Item(line, Form.FILTER, reason="it is an Adblock rule that hides part of a page")]
     if _FILTER_START.match(text) or (("$" in text or "^" in text) and _FILTER_END.match(text)):
@@ -64,7 +68,7 @@ def read_line(line: str) -> list[Item]:
 
 def _host_name(name: str) -> Item:
     host = hosts.parse(name)
-    if host is None or host.rpartition(".")[2].isdigit():
+    if host is None or "." not in host or host.rpartition(".")[2].isdigit():
         return Item(name, Form.HOST_ALONE, reason="it follows an address, but is not a host's name")
     return Item(name, Form.HOST_ALONE, host)
 
