@@ -33,10 +33,10 @@ print(time.perf_counter() - started, used.ru_utime + used.ru_stime, used.ru_maxr
 
 def write_crawl(folder: Path, rows: int) -> None:
     """Each row is an ad log's URL, made a page of its own by a number in its path."""
-    stems = pl.Series(adlog.urls(min(rows, 100_000)))
+    stems = pl.Series(adlog.urls(min(rows, 100_000))).str.extract_groups(r"^(.*?\w/)?(.*)$")
     row = pl.col("row")
     page = pl.when(row % 10 == 0).then(row.hash(1) % rows).otherwise(row).cast(pl.Int64)
-    halves = pl.lit(stems).gather(page % len(stems)).str.extract_groups(r"^(.*?\w/)?(.*)$")
+    halves = pl.lit(stems).gather(page % len(stems))
     url = pl.format("{}{}/{}", halves.struct[0], page, halves.struct[1])
     folder.mkdir()
     for start in range(0, rows, FILE_ROWS):
