@@ -140,9 +140,10 @@ def test_files_may_give_the_column_different_types(tmp_path):
     nine = pa.array([datetime(2024, 1, 31, 9, tzinfo=UTC)], pa.timestamp("ms", "Asia/Tokyo"))
     pq.write_table(pa.table({"url": ["a.jp"], "at": nine}), "in/1.parquet")
     (tmp_path / "in/2.csv").write_text("url,at\na.jp,\n")
+    (tmp_path / "in/empty.csv").touch()
     (tmp_path / "in/3.csv").write_text("url,at\na.jp,2024-01-31T10:00:00Z\n")
     run = dedupe_files("in", "out", keep="max", by="at")
-    assert [file.rows_kept for file in run.files] == [0, 0, 1]
+    assert [file.rows_kept for file in run.files] == [0, 0, 1, 0]
     for cells, message in [("5", "numbers, which cannot"), ("5\na.jp,N/A\na.jp,6", "'N/A'")]:
         (tmp_path / "in/4.csv").write_text(f"url,at\na.jp,{cells}\n")
         with pytest.raises(OptionError, match=rf"4\.csv: the column 'at' holds {message}"):

@@ -94,7 +94,9 @@ class DedupeJob(Job):
                 self.choice.check_count([*source.schema.names, *bound.names])
             except ValueError as error:
                 raise OptionError(f"{source.name}: {error}") from None
-            by = None if self.choice.by is None else choose_column(source, self.choice.by)
+            # An empty file may have no header to find the column in.
+            by = self.choice.by if len(source.peek()) else None
+            by = None if by is None else choose_column(source, by)
             for batch in source.batches:
                 urls = (bound.base or Base()).read(batch, column, self.choice.options.threads)
                 try:
