@@ -33,6 +33,7 @@ MODULES = {
     "urlnorm_df.engines.pyarrow": None,
     "urlnorm_df.engines.spark": None,
     "urlnorm_df.etl": None,
+    "urlnorm_df.importing": ["Imported", "Skipped"],
     "urlnorm_df.links": None,
     "urlnorm_df.links.server": None,
 }

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from urlnorm_df.analysis.explain import explain
     from urlnorm_df.analysis.report import report
     from urlnorm_df.duplicates.frames import dedupe
+    from urlnorm_df.importing import import_rules
     from urlnorm_df.sites import SiteList
 
 __all__ = [
@@ -29,6 +30,7 @@ __all__ = [
     "diff",
     "explain",
     "first_normalize_url",
+    "import_rules",
     "keys",
     "n1url",
     "n2url",
@@ -48,6 +50,7 @@ _LOADED_ON_USE = {
     "dedupe": "duplicates.frames",
     "diff": "analysis.diff",
     "explain": "analysis.explain",
+    "import_rules": "importing",
     "report": "analysis.report",
 }
 

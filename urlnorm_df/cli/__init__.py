@@ -18,12 +18,14 @@ class _Commands(click.Group):
     """Each public module here holds the command of its name, and is imported only to run it."""
 
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return [module.name for module in iter_modules(__path__) if module.name[0] != "_"]
+        names = (module.name for module in iter_modules(__path__))
+        return [name.replace("_", "-") for name in names if name[0] != "_"]
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in self.list_commands(ctx):
             return None
-        command: click.Command = getattr(import_module(f"{__name__}.{cmd_name}"), cmd_name)
+        name = cmd_name.replace("-", "_")
+        command: click.Command = getattr(import_module(f"{__name__}.{name}"), name)
         return command
 
 

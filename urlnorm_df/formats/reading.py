@@ -18,6 +18,7 @@ import pyarrow as pa
 
 from urlnorm_df.formats.batching import split
 from urlnorm_df.formats.changes import watching
+from urlnorm_df.formats.decoding import decoded
 from urlnorm_df.formats.delimited import read_text
 from urlnorm_df.formats.jsonl import read_jsonl
 from urlnorm_df.formats.model import FormatError, ReadOptions, Source, parse_name
@@ -65,6 +66,18 @@ def open_file(
             source = _read(name, place, raw, options or ReadOptions(), wanted, verbatim, stack)
         source.batches = _blamed(name, source.batches)
         yield watch(place.as_in_table(source) if place.as_in_table else source)
+
+
+def read_whole_text(place: Place, most_mib: int) -> str:
+    """A small file that is not a table. It may be compressed."""
+    with ExitStack() as stack, _blaming("stdin" if place.is_stream else place.name):
+        raw = sys.stdin.buffer if place.is_stream else stack.enter_context(_open(place))
+        pieces, size = [], 0
+        for piece in decoded(cast(BinaryIO, _decompressed(_Peeked(raw))), None, []):
+            pieces.append(piece)
+            if (size := size + len(piece)) > most_mib << 20:
+                raise FormatError(f"larger than {most_mib} MiB")
+        return "".join(pieces)
 
 
 def _open(place: Place) -> Any:
