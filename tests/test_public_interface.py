@@ -28,6 +28,7 @@ MODULES = {
     "urlnorm_df.analysis.diff": ["Diff"],
     "urlnorm_df.analysis.explain": ["Explanation", "Step"],
     "urlnorm_df.analysis.report": ["Report"],
+    "urlnorm_df.analysis.score": ["Score"],
     "urlnorm_df.engines.duckdb": None,
     "urlnorm_df.engines.pandas": None,
     "urlnorm_df.engines.pyarrow": None,

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from urlnorm_df.analysis.diff import diff
     from urlnorm_df.analysis.explain import explain
     from urlnorm_df.analysis.report import report
+    from urlnorm_df.analysis.score import score
     from urlnorm_df.duplicates.frames import dedupe
     from urlnorm_df.importing import import_rules
     from urlnorm_df.sites import SiteList
@@ -40,6 +41,7 @@ __all__ = [
     "query_params",
     "report",
     "resolve",
+    "score",
     "second_normalize_url",
     "with_keys",
 ]
@@ -52,6 +54,7 @@ _LOADED_ON_USE = {
     "explain": "analysis.explain",
     "import_rules": "importing",
     "report": "analysis.report",
+    "score": "analysis.score",
 }
 
 if not TYPE_CHECKING:

@@ -10,6 +10,7 @@ from benchmarks import adlog
 from benchmarks.timing import read_urls
 from tests.support import SHARED, needs_reference_data
 from urlnorm_df.analysis.report import report
+from urlnorm_df.analysis.tally import Tally
 
 SOURCES = ["twitter", "newsletter", "sidebar"]
 
@@ -138,3 +139,13 @@ def test_youtubes_feature_is_suggested_and_v_is_not():
     renamed = [name for name, _ in suggested(videos.str.replace(r"\bv=", "zq="))]
     assert "feature" in renamed
     assert "zq" not in renamed
+
+
+def test_a_page_is_not_held_once_for_each_of_its_parameters(monkeypatch):
+    sizes, add = [], Tally.add
+    monkeypatch.setattr(
+        Tally, "add", lambda self, rows: (sizes.append(rows.estimated_size()), add(self, rows))
+    )
+    url = "http://example.com/?" + "&".join(f"zq{number}=1" for number in range(2000))
+    assert run([url]).summary["pages"].item() == 1
+    assert max(sizes) < 50 * len(url)

@@ -1,1 +1,1 @@
-"""Why a URL got its key, what a change of rules does, and what a table of URLs holds."""
+"""Why a URL got its key, what a table of URLs holds, and which rules would suit it better."""

@@ -23,6 +23,11 @@ class Section(NamedTuple):
 class Result(ABC):
     """Frames that print as one document, in a terminal or a notebook."""
 
+    notes: tuple[str, ...]
+
+    @abstractmethod
+    def to_dict(self) -> dict[str, Any]: ...
+
     @abstractmethod
     def _sections(self) -> list[Section]: ...
 
@@ -63,6 +68,8 @@ def _lines(value: object) -> list[str]:
         return [line for item in value for line in _lines(item)] or [""]
     if isinstance(value, int):
         return [f"{value:,}"]
+    if isinstance(value, float):
+        return [f"{value:.4f}"]
     text = "null" if value is None else hide_passwords(str(value))
     return [printable(text[:MAX_CELL_CHARACTERS]) + "…" * (len(text) > MAX_CELL_CHARACTERS)]
 

@@ -126,7 +126,8 @@ class _Survey:
         keyed = with_keys(urls, "url", keys=keys, profile=self.profile)
         refused = keyed.filter(pl.col("n1hash").is_null())
         reason = pl.col("url_error").fill_null("null")
-        self.refused.add(refused.select("url", "rows", reason=reason))
+        # Grouping copies the text: a few rows would otherwise keep the whole batch in memory.
+        self.refused.add(grouped(refused.with_columns(reason=reason), ["url", "reason"], _ROWS))
 
         keyed = keyed.drop("url_error").drop_nulls("n1hash")
         self.urls.add(keyed.select("n1hash", "n2hash", pl.col("url").hash(), "rows"))

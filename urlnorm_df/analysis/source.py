@@ -1,4 +1,4 @@
-"""The one column that an analysis reads, from any kind of frame or file."""
+"""The column of URLs that an analysis reads, and its labels, from any frame or file."""
 
 import os
 import tempfile
@@ -15,44 +15,54 @@ from urlnorm_df.formats import (
     PlaceLike,
     ReadOptions,
     choose_url_column,
+    column_of,
     find_files,
     open_file,
 )
 from urlnorm_df.formats.bases import Base
+from urlnorm_df.formats.columns import choose_column
+from urlnorm_df.formats.text_output import as_text
 from urlnorm_df.frames import check_names
 from urlnorm_df.polars import require_text
 
 Source: TypeAlias = pl.DataFrame | pl.LazyFrame | pa.Table | str | os.PathLike[str]
+# Some URLs, and their labels if any are wanted.
+_Rows: TypeAlias = tuple[pa.Array, pa.Array | None]
 
 BATCH_ROWS = 1 << 17
 
 
 @dataclass
 class UrlColumn:
-    """Yields one frame or more of `url` and `rows`, which is 1.
+    """Yields one frame or more of `url`, of `rows`, which is 1, and of `label` if one is named.
 
-    `url` is Binary, since a value may not be UTF-8. Once a file has been read, `notes` says
-    what was detected in it.
+    `url` is Binary, since a value may not be UTF-8. A label of any type becomes text. Once a file
+    has been read, `notes` says what was detected in it.
     """
 
     source: Source
     name: str | None
     read: ReadOptions | None
     base: Base
+    label: str | None = None
     notes: tuple[str, ...] = ()
+    # From 0 to 1, for files.
+    share_read: float = 0.0
 
     def __iter__(self) -> Iterator[pl.DataFrame]:
-        yield _batch(pl.Series(dtype=pl.Binary))
+        yield _batch(pl.Series(dtype=pl.Binary), None if self.label is None else pa.nulls(0))
         is_file = isinstance(self.source, str | os.PathLike)
-        for urls in _from_arrow(self._from_files() if is_file else self._from_frame()):
+        for urls, labels in self._from_files() if is_file else self._from_frame():
             for start in range(0, len(urls), BATCH_ROWS):
-                yield _batch(urls.slice(start, BATCH_ROWS))
+                part = pl.concat(_from_arrow([urls.slice(start, BATCH_ROWS)]))
+                yield _batch(part, None if labels is None else labels.slice(start, BATCH_ROWS))
 
-    def _from_files(self) -> Iterator[pa.Array]:
+    def _from_files(self) -> Iterator[_Rows]:
         """File by file, as `urlnorm keys` does, so their other columns need not agree."""
-        wanted = [*([] if self.name is None else [self.name]), *self.base.columns]
+        wanted = [name for name in (self.name, *self.base.columns, self.label) if name is not None]
         notes: list[str] = []
-        for number, place in enumerate(find_files(cast(PlaceLike, self.source)).files.values()):
+        places = find_files(cast(PlaceLike, self.source)).files.values()
+        for number, place in enumerate(places):
             with open_file(place, self.read, wanted=wanted) as file:
                 base = self.base.bind(file)
                 name = (
@@ -61,39 +71,46 @@ class UrlColumn:
                     else choose_url_column(file, self.name)
                 )
                 base.check(file, [name])
+                label = None if self.label is None else choose_column(file, self.label)
                 for batch in file.batches:
-                    yield base.read(batch, name)
+                    self.share_read = (number + file.share_read()) / len(places)
+                    yield base.read(batch, name), None if label is None else column_of(batch, label)
             whose = f"{file.name}: " if number else ""
             notes += [whose + note for note in file.notes if note not in notes]
         self.notes = tuple(notes)
 
-    def _from_frame(self) -> Iterable[pa.Array]:
+    def _from_frame(self) -> Iterator[_Rows]:
         frame, name = self.source, "url" if self.name is None else self.name
         if self.read is not None:
             raise TypeError("read options are for files, not for a frame")
         if name == self.base.column:
             raise ValueError(f"{name!r} cannot be its own base")
-        return (
-            self.base.read(batch, name) for batch in _batches(frame, [name, *self.base.columns])
-        )
+        for batch in _batches(frame, [name, *self.base.columns], self.label):
+            yield self.base.read(batch, name), None if self.label is None else batch[self.label]
 
 
-def _batches(frame: object, names: list[str]) -> Iterable[pa.RecordBatch]:
-    """These columns of a frame, a little at a time."""
+def _batches(frame: object, names: list[str], label: str | None) -> Iterable[pa.RecordBatch]:
+    """These columns of text and one of any type, a little at a time."""
+    labels = [] if label is None or label in names else [label]
+
+    def columns(schema: pl.Schema) -> list[pl.Expr]:
+        return [*(_as_binary(schema, name) for name in names), *(_named(schema, n) for n in labels)]
+
     if isinstance(frame, pl.DataFrame):
-        chosen = frame.select(_as_binary(frame.schema, name) for name in names)
+        chosen = frame.select(columns(frame.schema))
         return (
             batch
             for part in chosen.iter_slices(BATCH_ROWS)
             for batch in part.to_arrow().to_batches()
         )
     if isinstance(frame, pl.LazyFrame):
-        return _from_plan(frame.select(_as_binary(frame.collect_schema(), name) for name in names))
+        return _from_plan(frame.select(columns(frame.collect_schema())))
     if isinstance(frame, pa.Table):
-        for name in names:
+        for name in *names, *labels:
             check_names(frame.column_names, name, ())
+        for name in names:
             as_chunks(frame[name])  # It checks the type, also of a table with no rows.
-        batches: list[pa.RecordBatch] = frame.select(names).to_batches()
+        batches: list[pa.RecordBatch] = frame.select([*names, *labels]).to_batches()
         return batches
     kind = f"{type(frame).__module__}.{type(frame).__name__}".removeprefix("builtins.")
     raise TypeError(
@@ -101,22 +118,36 @@ def _batches(frame: object, names: list[str]) -> Iterable[pa.RecordBatch]:
     )
 
 
+def check_count(name: str, value: int) -> None:
+    if type(value) is not int:
+        raise TypeError(f"{name} must be a whole number, not {type(value).__name__}")
+    if value < 1:
+        raise ValueError(f"{name} must be at least 1, not {value}")
+
+
 def check_top(top: int) -> None:
-    if type(top) is not int:
-        raise TypeError(f"top must be a whole number, not {type(top).__name__}")
-    if top < 1:
-        raise ValueError(f"top must be at least 1, not {top}")
+    check_count("top", top)
 
 
-def _batch(urls: pl.Series) -> pl.DataFrame:
+def _batch(urls: pl.Series, labels: pa.Array | None) -> pl.DataFrame:
     ones = pl.repeat(1, len(urls), dtype=pl.Int64, eager=True)
-    return pl.DataFrame({"url": urls, "rows": ones})
+    batch = pl.DataFrame({"url": urls, "rows": ones})
+    if labels is None:
+        return batch
+    # A blank or a NaN is a missing label, as it is in a CSV file and in pandas.
+    missing = ["", "nan"] if pa.types.is_floating(labels.type) else [""]
+    texts = pl.Series(as_text(labels)).str.strip_chars()
+    return batch.with_columns(label=pl.when(~texts.is_in(missing)).then(texts))
+
+
+def _named(schema: pl.Schema, column: str) -> pl.Expr:
+    check_names(schema.names(), column, ())
+    return pl.nth(schema.names().index(column))
 
 
 def _as_binary(schema: pl.Schema, column: str) -> pl.Expr:
-    check_names(schema.names(), column, ())
+    urls = _named(schema, column)
     require_text(column, schema[column])
-    urls = pl.nth(schema.names().index(column))
     return (urls if schema[column] == pl.Binary else urls.cast(pl.String)).cast(pl.Binary)
 
 

@@ -22,16 +22,17 @@ _VIEW_BYTES = 16
 class Spool:
     """Frames that can be read again and again, in the order in which they were added."""
 
-    def __init__(self, frames: Iterable[pl.DataFrame] = ()) -> None:
+    def __init__(self, frames: Iterable[pl.DataFrame] = (), *, shares: int = 1) -> None:
+        """One that will be read very often may take several `shares` of memory."""
         self._held: list[pl.DataFrame] = []
-        self._held_bytes = 0
+        self._free_bytes = shares * MAX_HELD_BYTES
         self._file = _File()
         for frame in frames:
             self.add(frame)
 
     def add(self, frame: pl.DataFrame) -> None:
-        self._held_bytes += _size(frame)
-        if self._held_bytes <= MAX_HELD_BYTES:
+        self._free_bytes -= _size(frame)
+        if self._free_bytes >= 0:
             self._held.append(frame)
         else:
             self._file.write(0, frame)
@@ -138,6 +139,22 @@ def grouped(
 ) -> pl.DataFrame:
     """A group-by on the streaming engine, which is several times as fast for many groups."""
     return frame.lazy().group_by(by).agg(*columns, **named).collect(engine="streaming")
+
+
+def in_parts(frame: pl.DataFrame, hashes: str) -> Iterator[pl.DataFrame]:
+    """A frame in parts that are small enough to group. Rows with equal `hashes` stay together."""
+    parts = 1 + _size(frame) // MAX_HELD_BYTES
+    for number in range(parts):
+        yield frame.filter(pl.col(hashes).hash() % parts == number) if parts > 1 else frame
+
+
+def rows_at(frames: Iterable[pl.DataFrame], ascending: pl.Series) -> Iterator[pl.DataFrame]:
+    """The rows with these numbers, counted through all the frames."""
+    start = 0
+    for frame in frames:
+        first, last = (ascending.search_sorted(row) for row in (start, start + frame.height))
+        yield frame[ascending[first:last] - start]
+        start += frame.height
 
 
 def count(value: Literal[0, 1]) -> pl.Expr:

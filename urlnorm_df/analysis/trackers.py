@@ -58,7 +58,7 @@ class TrackerSearch:
     def add(self, pages: pl.DataFrame) -> None:
         """`pages` has `n1url` and `rows`."""
         has_query = pages["n1url"].str.contains("?", literal=True)
-        self._with_query.add(pages.filter(has_query))
+        self._with_query.add(grouped(pages.filter(has_query), "n1url", pl.col("rows").sum()))
         self._seen.append(_address(pages["n1url"].filter(~has_query)).hash())
 
     def candidates(self, rules: RuleSet, top: int) -> tuple[pl.DataFrame, int]:

@@ -1,0 +1,130 @@
+import json
+
+import polars as pl
+import pyarrow as pa
+import pytest
+
+import urlnorm_df as un
+from benchmarks import adlog
+
+ROWS = [
+    ("http://a.test/tea", "Tea"),
+    ("https://a.test/tea/", "Tea"),
+    ("http://m.a.test/tea", "Tea"),
+    ("http://m.a.test/tea", "Tea"),
+    ("http://a.test/pot", "Pot"),
+    ("http://a.test/pot?utm_source=x", "Pot"),
+    ("http://b.test/#/in", "Inbox"),
+    ("http://b.test/#/out", "Outbox"),
+    ("http://b.test/x", None),
+    ("http://b.test/y", " "),
+    (None, "Tea"),
+    ("-", "Nothing"),
+]
+CRAWL = pl.DataFrame(ROWS, ["url", "title"], orient="row")
+
+
+def of(rows, **options):
+    return un.score(pl.DataFrame(rows, ["url", "title"], orient="row"), label="title", **options)
+
+
+def test_the_counts_of_profiles_side_by_side():
+    scored = of(ROWS, profile=["standard", "web"])
+    assert scored.summary.rows() == [
+        ("standard", 5, 1, 5, 1, 1, 0.5, 0.75),
+        ("web", 5, 1, 6, 0, 0, 1.0, 0.75),
+    ]
+    assert scored.labels.row(0) == (12, 3, 0, 0, 8)
+    hosts, urls = ["a.test", "m.a.test"], [ROWS[0][0], ROWS[2][0]]
+    assert scored.splits.row(0) == ("standard", "Tea", 2, 3, hosts, urls)
+    labels, urls = ["Inbox", "Outbox"], [ROWS[6][0], ROWS[7][0]]
+    assert scored.merges.rows() == [("standard", "http://b.test/", 2, 2, ["b.test"], labels, urls)]
+
+
+def test_a_stock_label_changes_nothing():
+    gone = [(f"http://a.test/{number}", "Not found") for number in range(11)]
+    scored = of([*ROWS, *gone, ("http://a.test/tea", "Not found")])
+    assert scored.summary.equals(of(ROWS).summary)
+    assert scored.stock_labels.rows() == [(12, 12, "Not found")]
+    assert of([*ROWS, *gone], max_paths=11).stock_labels.is_empty()
+
+
+def test_a_page_with_many_click_ids_is_no_stock_label_and_counts_once():
+    clicks = [(f"http://a.test/cup?click={number}", "Cup") for number in range(500)]
+    assert of([*ROWS, *clicks]).summary.select("split_pages", "recall").row(0) == (2, 0.5)
+
+
+def test_a_url_with_two_labels_says_nothing():
+    scored = of([("http://a.test/", "Monday"), ("http://a.test/", "Tuesday")])
+    assert scored.labels["ambiguous_urls"].item() == 1
+    assert scored.summary.row(0) == ("standard", 0, 0, 0, 0, 0, None, None)
+
+
+@pytest.mark.parametrize(
+    "convert",
+    [
+        lambda frame: frame.lazy(),
+        lambda frame: frame.cast(pl.Categorical),
+        lambda frame: frame.cast(pl.Binary).lazy(),
+        lambda frame: pa.concat_tables([frame[:5].to_arrow(), frame[5:].to_arrow()]),
+    ],
+)
+def test_every_kind_of_frame_gives_the_same(convert):
+    assert un.score(convert(CRAWL), label="title").to_dict() == of(ROWS).to_dict()
+
+
+@pytest.mark.parametrize("labels", [[7, 7, None, None], [0.5, 0.5, float("nan"), float("nan")]])
+def test_labels_may_be_numbers(labels):
+    urls = [f"http://a.test/{number}" for number in range(4)]
+    assert of(list(zip(urls, labels, strict=True))).summary.row(0)[1:3] == (1, 1)
+
+
+@pytest.mark.slow
+def test_counts_agree_with_a_plain_group_by_when_they_spill(spill):
+    log = adlog.frame(3000).select("url", page=un.n1url("url", profile="momentum")).drop_nulls()
+    in_memory = un.score(log, label="page", profile="web")
+    spill()
+    scored = un.score(log, label="page", profile="web")
+    assert scored.to_dict() == in_memory.to_dict()
+    cells = log.select("page", key=un.n1url("url", profile="web").fill_null(pl.col("url"))).unique()
+    assert scored.summary.select("pages", "keys", "false_merges").row(0) == (
+        cells["page"].n_unique(),
+        cells["key"].n_unique(),
+        cells.height - cells["key"].n_unique(),
+    )
+
+
+def test_paths_are_resolved_against_a_base():
+    rows = [("/tea", "Tea"), ("/tea/?utm_source=x", "Tea")]
+    assert of(rows, base="http://a.test").summary["recall"].item() == 1
+
+
+def test_labels_stay_text_and_urls_show_no_password():
+    scored = of([(f"http://kim:hunter2@a.test/{path}", "\x1b[2J<script>") for path in "ab"])
+    for shown in (str(scored), scored._repr_html_(), json.dumps(scored.to_dict())):
+        assert "hunter2" not in shown
+        assert "\x1b" not in shown
+    assert "&lt;script&gt;" in scored._repr_html_()
+
+
+@pytest.mark.parametrize("analyse", [un.score])
+def test_progress_rises_to_one(analyse):
+    shares = []
+    analyse(CRAWL, label="title", progress=shares.append)
+    assert shares == sorted(shares)
+    assert (shares[0], shares[-1]) == (0, 1)
+
+
+@pytest.mark.parametrize("analyse", [un.score])
+@pytest.mark.parametrize(
+    ("source", "label", "error", "message"),
+    [
+        (CRAWL, "titel", ValueError, "did you mean 'title'"),
+        (CRAWL.with_columns(title=None), "title", ValueError, "label in the column 'title'"),
+        (CRAWL.clear(), "title", ValueError, "no row has"),
+        (CRAWL, None, TypeError, "name of a column"),
+    ],
+)
+def test_wrong_labels(analyse, source, label, error, message):
+    with pytest.raises(error, match=message):
+        analyse(source, label=label)

@@ -1,0 +1,103 @@
+"""The distinct URLs of a column with the page that each is, less the labels that say nothing."""
+
+from collections.abc import Callable, Iterator
+from typing import TypeAlias
+
+import polars as pl
+
+from urlnorm_df.analysis.ranking import HashedLeaders
+from urlnorm_df.analysis.source import UrlColumn, check_count
+from urlnorm_df.analysis.tally import Spool, Tally, among, count, grouped, rows_at
+from urlnorm_df.frames import with_keys
+from urlnorm_df.rules import Profile
+
+# It is given the share of the work that is done, from 0 to 1.
+Progress: TypeAlias = Callable[[float], None]
+
+# Trackers give a page any number of URLs, but few paths. "Not found" is on very many.
+MAX_PATHS = 10
+
+_PATH = r"^[^/]*//[^/]*([^?#;]*)"
+
+
+class Labelled:
+    """Yields frames of each usable `url` once, with its `label` and that label's hash, `page`.
+
+    `counts` is one row on what was read, and `stock` has the `top` stock labels.
+    """
+
+    def __init__(self, urls: UrlColumn, max_paths: int, top: int, progress: Progress) -> None:
+        check_count("max_paths", max_paths)
+        if not isinstance(urls.label, str):
+            raise TypeError(f"label must be the name of a column, not {type(urls.label).__name__}")
+        self._rows, pairs = Spool(), Tally("page", then=["id"], least=["row"])
+        total = labelled = 0
+        for batch in urls:
+            total += batch.height
+            rows = batch.drop_nulls().select(
+                "url",
+                "label",
+                page=pl.col("label").hash(),
+                row=pl.int_range(labelled, labelled + pl.len(), dtype=pl.Int64),
+            )
+            labelled += rows.height
+            self._rows.add(rows)
+            pairs.add(rows.select("page", "row", id=pl.col("url").hash()))
+            progress(0.7 * urls.share_read)
+        if not labelled:
+            raise ValueError(f"no row has both a URL and a label in the column {urls.label!r}")
+
+        stock, self.stock = self._stock_labels(pairs, max_paths, top)
+        by_url = Tally("id", least=["row"])
+        for part in pairs:
+            by_url.add(part.filter(~among(part["page"], stock)).select("id", "row", n=count(1)))
+        usable, ambiguous = [], 0
+        for part in by_url:
+            usable.append(part.filter(n=1)["row"])
+            ambiguous += part.height - len(usable[-1])
+        self._usable = pl.concat(usable, rechunk=True).sort()
+        self.counts = pl.DataFrame(
+            {
+                "rows": total,
+                "rows_without_label": total - labelled,
+                "stock_labels": len(stock),
+                "ambiguous_urls": ambiguous,
+                "urls": len(self._usable),
+            }
+        )
+        progress(1)
+
+    def __iter__(self) -> Iterator[pl.DataFrame]:
+        return (rows.drop("row") for rows in rows_at(self._rows, self._usable))
+
+    def _stock_labels(self, pairs: Tally, most: int, top: int) -> tuple[pl.Series, pl.DataFrame]:
+        """The sorted hashes of the labels that are on too many paths, and the worst of them."""
+        sizes = (grouped(part, "page", pl.len()).filter(pl.col("len") > most) for part in pairs)
+        large = pl.concat(sizes, rechunk=True)["page"].sort()
+        paths = Tally("page", then=["path"])
+        for rows in self._rows:
+            # Whatever is scored, the same labels are set aside.
+            rows = with_keys(rows.filter(among(rows["page"], large)), "url", keys="n1url")
+            path = pl.col("n1url").str.extract(_PATH).str.to_lowercase().str.strip_suffix("/")
+            paths.add(rows.select("page", path=path.hash(), rows=count(1)))
+        stock, worst = [], HashedLeaders(top, ["paths", "rows"], "page")
+        for part in paths:
+            labels = grouped(part, "page", pl.col("rows").sum(), paths=pl.len().cast(pl.Int64))
+            labels = labels.filter(pl.col("paths") > most)
+            stock.append(labels["page"])
+            worst.add(labels)
+        named = worst.named(self._rows, "label").select("paths", "rows", "label")
+        return pl.concat(stock, rechunk=True).sort(), named
+
+
+def key_hashes(urls: pl.DataFrame, profile: Profile) -> pl.Series:
+    """Each `url`'s page key, as a hash. A URL without a key stands for itself."""
+    keyed = with_keys(urls.select("url"), "url", keys="n1hash", profile=profile)
+    itself = pl.col("url").hash().reinterpret(signed=True)
+    hashes: pl.DataFrame = keyed.select(key=pl.col("n1hash").fill_null(itself))
+    return hashes.to_series()
+
+
+def stretch(progress: Progress | None, start: float, end: float) -> Progress:
+    """The progress of one step, which takes this part of the whole."""
+    return lambda share: progress(start + share * (end - start)) if progress else None
