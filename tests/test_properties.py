@@ -20,9 +20,10 @@ def check_invariants(urls, profile):
     rows = [row for row in agreed_keys(urls, profile) if row["n1url"]]
     of_key = un.normalize([row["n1url"] for row in rows], profile=profile).to_pylist()
     of_curl = un.normalize([row["curl"] for row in rows], profile=profile).to_pylist()
-    for row, again, fetched in zip(rows, of_key, of_curl, strict=True):
+    of_link = un.normalize([row["clean_url"] for row in rows], profile=profile).to_pylist()
+    for row, again, fetched, linked in zip(rows, of_key, of_curl, of_link, strict=True):
         assert again == {"n1url": row["n1url"], "n2url": row["n2url"]}, row["curl"]
-        assert fetched["n1url"] == row["n1url"], row["curl"]
+        assert fetched["n1url"] == linked["n1url"] == row["n1url"], row["curl"]
 
 
 @pytest.mark.parametrize("profile", BUILT_IN)
@@ -30,6 +31,7 @@ def check_invariants(urls, profile):
 def test_the_kernel_agrees_with_the_definition(profile, values):
     for row in agreed_keys(values, profile):
         assert (row["n1url"] is None) == (row["n2url"] is None) == (row["url_error"] is not None)
+        assert (row["n1url"] is None) == (row["clean_url"] is None)
 
 
 @pytest.mark.parametrize("profile", STABLE_PROFILES)

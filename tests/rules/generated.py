@@ -1,6 +1,7 @@
 """Made-up profiles that use every part of the rule format, on the hosts of the awkward URLs."""
 
 import re
+from base64 import urlsafe_b64encode
 from urllib.parse import quote
 
 from tests import awkward_urls
@@ -10,8 +11,10 @@ from urlnorm_df import Profile, RuleError
 HOSTS = [
     "example.com", "www.example.com", "a.example.com", "b.a.example.com", "www7.example.com",
     "例え.jp", "192.0.2.7", "[::1]", "localhost", "youtu.be", "m.youtube.com", "ameblo.jp",
-    "github.com", "megalodon.jp", "m.wikipedia.org", "tabelog.com",
+    "github.com", "megalodon.jp", "m.wikipedia.org", "tabelog.com", "www.co.jp",
 ]
+# What `host_labels` may take off a host. Rules for these would be refused.
+LABELS = ["m", "amp", "x1"]
 WILDCARDS = ["*.example.com", "*.a.example.com", "*.com", "*.jp", "*.m.wikipedia.org"]
 LITERALS = ["a", "B", "watch", "app", "c", "~kim", "日本", "a b", "%2F", "a;b", "index.html", ""]
 OPENINGS = ["", "", "", "id", "@"]
@@ -19,6 +22,10 @@ SUFFIXES = ["", "", "?", ":digits", ":alnum"]
 WORDS = ["a", "b", "About", "*.php", "*h", "12", "日本"]
 NAMES = ["a", "b", "B", "id", "url", "q", "v", "cb", "utm_x", "a b", "名", "a;b", "long_name_1"]
 PREFIXES = ["a", "u", "utm_", "long_name", "PHP", "名"]
+EDITED = ["amp", "AMP", "a", "index.html", "日本", "x.php", ".amp"]
+MARKS = [".amp", ".php", "-x", ".x.amp", "%20b", ".html"]
+VALUES = ["", "1", "X y", "example.com"]
+FRAGMENTS = ["top", "/a", "!/a?utm_x=1&b=", "id=1&cb=2", "a=1?v=2&", "t=1:~:text=a", "{}", "a/b"]
 # fmt: on
 
 
@@ -41,14 +48,27 @@ def url_for_rules(rng, depth=0):
 
     def value():
         if depth < 2 and rng.random() < 0.3:
-            return quote(url_for_rules(rng, depth + 1), safe="")
-        return rng.choice(["", "1", "2", "x+y", "example.com", "com.example.app"])
+            return encoded(url_for_rules(rng, depth + 1))
+        return rng.choice(["", "1", "2", "x+y", "example.com", "com.example.app", "/a"])
+
+    def encoded(url):
+        escaped = quote(url, safe="")
+        dashes = escaped.replace("_", "%5F").replace("%2F", "_").replace("%", "-")
+        base64 = urlsafe_b64encode(url.encode()).decode()
+        return rng.choice(
+            [escaped, escaped, dashes, base64, f"a1{base64.rstrip('=')}", f"{escaped}__"]
+        )
 
     host = rng.choice([host for host in HOSTS if host.isascii() and host[0] != "["])
     segments = [*LITERALS, "12", "id12", "@Kim", "About", "x.php", "example.com", "a;jsessionid=1"]
+    segments += [*EDITED, "s.amp.html", "s.x.amp.amp", "..amp", "a b.AMP", "index.amp.html"]
+    if rng.random() < 0.2 and not host[0].isdigit():
+        host = ".".join([*_some(rng, [*LABELS, "www"]), host])
     path = "".join("/" + rng.choice(segments) for _ in range(rng.randrange(4)))
-    query = "&".join(f"{rng.choice(NAMES)}={value()}" for _ in range(rng.randrange(4)))
-    fragment = rng.choice(["", "", "", "#top", "#/a"])
+    joins = ["&", "&", "&", "?", "??", "&amp;"]
+    pairs = (f"{rng.choice(joins)}{rng.choice(NAMES)}={value()}" for _ in range(rng.randrange(4)))
+    query = "".join(pairs)[1:]
+    fragment = "#" + rng.choice(FRAGMENTS) if rng.random() < 0.4 else ""
     return f"https://{host}{path}{query and '?' + query}{fragment}"
 
 
@@ -59,14 +79,17 @@ def mixed_urls(rng, count):
 def _draft(rng):
     choices = {
         "parser": ["browser", "go"],
-        "fragments": ["drop", "routes", "keep"],
+        "fragments": ["drop", "routes", "ids", "ids", "keep"],
         "strip_www": [True, False],
         "guess_scheme": [True, False],
+        "mend_queries": [True, True, False],
+        "host_labels": [LABELS, [*LABELS, "www"], ["www"]],
+        "anchors": [["t"], ["id", "a"]],
         "tlds": [["com", "jp"], ["localhost"]],
         "index_pages": [["index.html"], ["a", "index.php", "日本"]],
         "path_params": [["jsessionid"], ["JSESSIONID", "b"]],
     }
-    rules = {"extends": rng.choice(["none", "none", "standard", "momentum", "web"])}
+    rules = {"extends": rng.choice(["none", "none", "standard", "momentum", "web", "web-2"])}
     rules |= {key: rng.choice(values) for key, values in choices.items() if rng.random() < 0.4}
     rules["aliases"] = dict(_alias(rng) for _ in range(rng.randrange(4)))
     for kind, action in ACTIONS.items():
@@ -92,7 +115,8 @@ def _entry(rng, action):
         entry[anchor] = [_pattern(rng, holes) for _ in range(rng.randint(1, 2))]
         if holes and rng.random() < 0.3:
             entry["unless"] = {rng.choice(holes): _some(rng, WORDS)}
-    return entry | action(rng, [f"{{{name}}}" for name in (*holes, "rest", "match")])
+    suffix = rng.choice(["", "", ":lower"])
+    return entry | action(rng, [f"{{{name}{suffix}}}" for name in (*holes, "rest", "match")])
 
 
 def _pattern(rng, holes):
@@ -117,6 +141,14 @@ def _wrapper(rng, captures):
             "read": rng.choice(["repaired", "as-is", "as-is-unless-empty"]),
         }
         chosen = {key: value for key, value in options.items() if rng.random() < 0.2}
+        steps = {
+            "after": rng.choice(["a1", "/", "=", "#"]),
+            "until": _some(rng, ["__", "&", "/a", "?"]),
+            "decode": rng.choice(["percent", "base64", "dashes"]),
+            "prepend": rng.choice(["https://", "http://example.com/", "é"]),
+        }
+        if "app" not in chosen:
+            chosen |= {key: value for key, value in steps.items() if rng.random() < 0.15}
         return {"from": _source(rng, captures), **chosen}
 
     entry = {"take": [take() for _ in range(rng.randint(1, 3))]}
@@ -140,8 +172,20 @@ def _app_store(rng, captures):
     return {"take": rng.choice([*NAMES[:4], *captures]), "app": rng.choice(["ios", "android"])}
 
 
+def _path_edit(rng, captures):
+    if rng.random() < 0.2:
+        return {"keep": _some(rng, [*EDITED, *MARKS, "*"])}
+    words = {"drop": EDITED, "drop_last": EDITED, "drop_marks": MARKS}
+    entry = {key: _some(rng, words[key]) for key in _some(rng, list(words))}
+    return entry | ({"unless_after": _some(rng, LITERALS)} if rng.random() < 0.4 else {})
+
+
 def _trackers(rng, captures):
     entry = {"ignore_case": rng.random() < 0.3}
+    if rng.random() < 0.3:
+        entry["drop_values"] = {name: _some(rng, VALUES) for name in _some(rng, NAMES)}
+    if rng.random() < 0.2:
+        entry["needs"] = rng.choice(NAMES)
     names = _some(rng, [name for name in NAMES if name != "b"], 4)
     if rng.random() < 0.25:
         return entry | {"keep_only": names[1:]}
@@ -155,6 +199,7 @@ def _trackers(rng, captures):
 
 def _site(rng, captures):
     entry = {"segments": rng.randrange(4), "lowercase": rng.random() < 0.3}
+    entry["skip"] = rng.choice([0, 0, 1, 2])
     return entry | ({"param": rng.choice(NAMES)} if rng.random() < 0.3 else {})
 
 
@@ -162,6 +207,7 @@ ACTIONS = {
     "wrappers": _wrapper,
     "rewrites": _rewrite,
     "app_stores": _app_store,
+    "path_edits": _path_edit,
     "trackers": _trackers,
     "sites": _site,
 }

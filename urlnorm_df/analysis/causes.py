@@ -21,6 +21,10 @@ _REPLACING = ("guess scheme", "unwrap", "rewrite", "app store")
 _REACH = {
     "www": {"host"},
     "alias": {"host"},
+    "host label": {"host"},
+    "path edit": {"path"},
+    "second ?": {"query"},
+    "fragment tracker": {"fragment"},
     "path parameter": {"path"},
     "index page": {"path"},
     "site": {"path", "query"},

@@ -18,6 +18,8 @@ from urlnorm_df.syntax import escapes
 _SETTINGS = {
     "guess scheme": "guess_scheme",
     "www": "strip_www",
+    "host label": "host_labels",
+    "second ?": "mend_queries",
     "fragment": "fragments",
     "index page": "index_pages",
     "path parameter": "path_params",
@@ -150,7 +152,8 @@ def _describe(step: str, before: str, found: Found[Any] | None, rules: RuleSet) 
             return describe_setting(rules, _SETTINGS[step])
         return _PARSERS[rules.parser] if step == "parse" else _FIXED.get(step, step)
     if isinstance(found.rule, Trackers):
-        return describe_tracker(found, escapes.decode_form(before.partition("=")[0].encode()))
+        name, _, value = map(escapes.decode_form, before.encode().partition(b"="))
+        return describe_tracker(found, name, value)
     return describe_rule(found)
 
 

@@ -38,6 +38,7 @@ _TABLE = (
     Column("r1url", TEXT, lambda keys: keys.r1url),
     Column("r2url", TEXT, lambda keys: keys.r2url),
     Column("curl", TEXT, lambda keys: keys.curl),
+    Column("clean_url", TEXT, lambda keys: keys.clean_url),
     Column("url_host", TEXT, lambda keys: keys.url_host),
     Column("url_domain", TEXT, domains.url_domain),
     Column("url_via", TEXT, lambda keys: keys.url_via),

@@ -5,6 +5,8 @@ from contextlib import suppress
 from urlnorm_df.definition import (
     app_stores,
     browser,
+    clean_links,
+    fragments,
     go_url,
     query,
     rewrites,
@@ -14,7 +16,7 @@ from urlnorm_df.definition import (
 )
 from urlnorm_df.definition.go_url import Url
 from urlnorm_df.definition.outcome import Keys, NoKeysError, Trace, app_keys, no_trace
-from urlnorm_df.definition.page import Page, keeps_fragment
+from urlnorm_df.definition.page import Page
 from urlnorm_df.definition.query import Pair
 from urlnorm_df.rules import RuleSet
 from urlnorm_df.syntax import chars, escapes
@@ -26,24 +28,25 @@ APP_SCHEME = "mobileapp"
 def make_keys(text: str, rules: RuleSet, trace: Trace) -> Keys:
     url = _read(text, rules, trace)
     if url.scheme == APP_SCHEME:
-        return app_keys(str(url), str(url), None)
+        return app_keys(str(url), str(url), str(url), None)
 
     url = _with_normal_host(url, trace)
     page = _page(url, rules)
-    target = _unwrap(url, page, trace)
+    target, candidate = _unwrap(url, page, trace) or (None, None)
     via = page.host if target and page.host else None
+    page = page.edited()
     if changed := target or _rewrite(url, page, trace):
         url = _with_normal_host(changed, trace)
-        page = _page(url, rules)
-    if not keeps_fragment(url.fragment, rules):
-        trace("fragment", url.fragment and "#" + url.fragment, "")
-        url = url._replace(fragment="")
+        page = _page(url, rules).edited()
+    url = url._replace(fragment=fragments.key_fragment(url.fragment, page, trace))
     curl = str(url) or None
+    link = _link(text, candidate, rules)
+    clean_url = clean_links.clean(link, page) if link else curl
 
     for prefix, app_id, found in app_stores.app_ids(page):
         app_key = prefix + escapes.text_or_replacements(app_id)
         trace("app store", str(url), app_key, found)
-        return app_keys(app_key, str(url), via)
+        return app_keys(app_key, str(url), clean_url or app_key, via)
 
     page.report(trace)
     pairs = trackers.kept_pairs(page, trace)
@@ -61,6 +64,7 @@ def make_keys(text: str, rules: RuleSet, trace: Trace) -> Keys:
         r1url=str(as_came),
         r2url=_site_key(as_came, page.host, page, pairs, no_trace),
         curl=curl,
+        clean_url=clean_url or str(desktop),
         url_host=page.desktop_host or None,
         whole_host=page.whole_host or None,
         url_via=via,
@@ -84,6 +88,19 @@ def _read(text: str, rules: RuleSet, trace: Trace) -> Url:
     if not browser.trim(text):
         raise NoKeysError("empty")
     raise NoKeysError("unsupported_scheme" if browser.has_scheme(text) else "not_a_url")
+
+
+def _link(text: str, candidate: wrappers.Candidate | None, rules: RuleSet) -> browser.Url | None:
+    """The text that the page came from, as a browser reads it; None if it is no URL to one."""
+    if candidate and not candidate.take.is_copy:
+        text = escapes.text_or_escapes(candidate.text)
+        if not (candidate.take.app or browser.has_scheme(text)):
+            text = "http://" + text
+    try:
+        link = browser.read(text, rules)
+    except NoKeysError:
+        return None
+    return None if isinstance(link, str) else link
 
 
 def _try_read(text: bytes) -> Url | None:
@@ -110,12 +127,12 @@ def _page(url: Url, rules: RuleSet) -> Page:
     return Page(rules, name.decode(), path, url.query, has_port=bool(port), add_slash=False)
 
 
-def _unwrap(url: Url, page: Page, trace: Trace) -> Url | None:
+def _unwrap(url: Url, page: Page, trace: Trace) -> tuple[Url, wrappers.Candidate] | None:
     for candidate in wrappers.candidates(page, url.fragment.encode()):
         target = _read_target(candidate)
         if target is not None:
             trace("unwrap", str(url), str(target), candidate.found)
-            return target
+            return target, candidate
     return None
 
 
@@ -166,11 +183,12 @@ def _site_key(key: Url, name: str, page: Page, pairs: list[Pair], trace: Trace) 
     found = sites.find(page, name, "/" + escapes.encode(key.path[1:], chars.PATH))
     if found is None:
         return site
-    first, *others = key.path.split(b"/")
+    below = sites.after_skipped(escapes.encode(key.path, chars.PATH), found.rule)
+    first, *others = escapes.decode(below).split(b"/")
     segments = [first, *others[:-1]] if first else others[:-1]
     path = b"/".join(segments[: found.rule.segments]) if others[0] else b""
     if found.rule.lowercase:
-        path = escapes.decode(sites.lower_path(escapes.encode(path, chars.PATH)))
+        path = escapes.decode(escapes.lower_letters(escapes.encode(path, chars.PATH)))
     named = query.write_sorted(pair for pair in pairs if pair.name == found.rule.param)
     below_host = str(key._replace(path=path, query=named.encode(), fragment=""))
     trace("site", site, below_host, found)

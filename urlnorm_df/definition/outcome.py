@@ -13,6 +13,7 @@ class Keys(NamedTuple):
     r1url: str | None = None
     r2url: str | None = None
     curl: str | None = None
+    clean_url: str | None = None
     url_host: str | None = None
     # `url_host` before the profile took a `www.` off it.
     whole_host: str | None = None
@@ -20,8 +21,8 @@ class Keys(NamedTuple):
     url_error: str | None = None
 
 
-def app_keys(app_key: str, curl: str, via: str | None) -> Keys:
-    return Keys(app_key, app_key, app_key, app_key, curl, url_via=via)
+def app_keys(app_key: str, curl: str, clean_url: str, via: str | None) -> Keys:
+    return Keys(app_key, app_key, app_key, app_key, curl, clean_url, url_via=via)
 
 
 class NoKeysError(Exception):

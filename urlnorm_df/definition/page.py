@@ -4,12 +4,15 @@
 """
 
 from collections.abc import Iterator, Mapping
+from copy import copy
+from typing import Any
 
-from urlnorm_df.definition import query
+from urlnorm_df.definition import path_edits, query
 from urlnorm_df.definition.outcome import Trace
 from urlnorm_df.rules import RuleSet
 from urlnorm_df.rules.model import Found, R
 from urlnorm_df.rules.paths import Captures
+from urlnorm_df.syntax import escapes
 
 
 class Page:
@@ -36,22 +39,46 @@ class Page:
         has_twin = rules.strip_www and "." in self.desktop_host
         self.whole_host = "www." * has_twin + self.desktop_host if self.aliases else host
 
-        cleaned = _without_path_params(path, rules.path_params)
+        cleaned = without_path_params(path, rules.path_params)
         self.slash_added = add_slash and not cleaned.endswith("/")
         self.whole_path = cleaned + "/" * self.slash_added
         self.path = _without_index_pages(self.whole_path, rules.index_pages)
+        self._unedited_paths = self.whole_path, self.path
+        self._edits: list[tuple[str, str, str, Found[Any] | None]] = []
+
+    def edited(self) -> "Page":
+        """The page after `path_edits` and `mend_queries`; itself if they change nothing."""
+        rules = self.rules
+        applying = [found for found, _ in self.matches(rules.path_edits, self.desktop_host)]
+        path, edits = path_edits.edit(self.path, applying, rules.index_pages)
+        raw_query = query.mend(self.raw_query) if rules.mend_queries else self.raw_query
+        if (path, raw_query) == (self.path, self.raw_query):
+            return self
+        page = copy(self)
+        if path != self.path:
+            page.path = page.whole_path = path
+        page.raw_query, page.pairs = raw_query, query.read_pairs(raw_query, rules.parser)
+        before, after = map(escapes.text_or_escapes, (self.raw_query, raw_query))
+        page._edits = [*edits, ("second ?", before, after, None)]
+        return page
 
     def report(self, trace: Trace) -> None:
         """Tell how the host and the path came to be as they are."""
         host = self.host
         trace("www", self.given_host, host)
         for pattern, renamed in self.aliases:
-            trace("alias", host, renamed, Found(pattern, self.rules.aliases[pattern]))
+            if pattern is None:
+                trace("host label", host, renamed)
+            else:
+                trace("alias", host, renamed, Found(pattern, self.rules.aliases[pattern]))
             host = renamed
-        cleaned = self.whole_path[:-1] if self.slash_added else self.whole_path
+        whole_path, path = self._unedited_paths
+        cleaned = whole_path[:-1] if self.slash_added else whole_path
         trace("path parameter", self.given_path, cleaned)
-        trace("final slash", cleaned, self.whole_path)
-        trace("index page", self.whole_path, self.path)
+        trace("final slash", cleaned, whole_path)
+        trace("index page", whole_path, path)
+        for edit in self._edits:
+            trace(*edit)
 
     def matches(
         self, table: Mapping[str, tuple[R, ...]], *hosts: str
@@ -63,12 +90,7 @@ class Page:
                 yield found, captures
 
 
-def keeps_fragment(fragment: str, rules: RuleSet) -> bool:
-    is_route = len(fragment) > 1 and fragment[0] in "/!"
-    return rules.fragments == "keep" or (rules.fragments == "routes" and is_route)
-
-
-def _without_path_params(path: str, names: frozenset[str]) -> str:
+def without_path_params(path: str, names: frozenset[str]) -> str:
     if not names or ";" not in path:
         return path
 
@@ -80,7 +102,7 @@ def _without_path_params(path: str, names: frozenset[str]) -> str:
         head, *params = segment.split(";")
         cleaned = ";".join([head, *(param for param in params if not is_named(param))])
         # A dot segment in a key would be resolved if the key were read again.
-        return segment if cleaned in (".", "..") else cleaned
+        return segment if cleaned.lower().replace("%2e", ".") in (".", "..") else cleaned
 
     return "/".join(map(clean, path.split("/")))
 

@@ -4,10 +4,13 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from urlnorm_df.syntax import escapes
+from urlnorm_df.syntax import chars, escapes
 
 # What is left of `&amp;` when HTML was not unescaped, perhaps many times over.
 _LEADING_AMPS = re.compile(rb"\A(?>amp;)++")
+
+_PIECE_START = re.compile(rb"(?:amp;|\?)*+")
+_JOIN = re.compile(rf"\?++(?:{chars.one_of(chars.UNRESERVED)}++(=))?|/|%2[Ff]".encode())
 
 
 class Pair(NamedTuple):
@@ -18,10 +21,14 @@ class Pair(NamedTuple):
         return f"{escapes.encode_form(self.name)}={escapes.encode_form(self.value)}"
 
 
+def without_leading_amps(piece: bytes) -> bytes:
+    return _LEADING_AMPS.sub(b"", piece)
+
+
 def read_pair(piece: bytes, parser: str) -> Pair | None:
     """The pair in one piece between `&`s, or None if the parser skips the piece."""
     if parser != "go":
-        piece = _LEADING_AMPS.sub(b"", piece)
+        piece = without_leading_amps(piece)
     elif b";" in piece or escapes.has_bad_escape(piece):
         return None
     name, _, value = piece.partition(b"=")
@@ -30,6 +37,22 @@ def read_pair(piece: bytes, parser: str) -> Pair | None:
 
 def read_pairs(query: bytes, parser: str) -> list[Pair]:
     return [pair for piece in query.split(b"&") if (pair := read_pair(piece, parser))]
+
+
+def mend(query: bytes) -> bytes:
+    """The query with `&` for each `?` that was meant as one."""
+    return b"&".join(map(_mend_piece, query.split(b"&"))) if b"?" in query else query
+
+
+def _mend_piece(piece: bytes) -> bytes:
+    start = _PIECE_START.match(piece).end()  # type: ignore[union-attr]
+    mended = bytearray(piece[:start].replace(b"?", b"&") + piece[start:])
+    for found in _JOIN.finditer(piece, start):
+        if not found[0].startswith(b"?"):
+            break  # The value is a path or a URL, and any query after it is its own.
+        if found[1]:
+            mended[found.start() : found.end()] = found[0].replace(b"?", b"&")
+    return bytes(mended)
 
 
 def first_value(pairs: Sequence[Pair], name: bytes) -> bytes | None:

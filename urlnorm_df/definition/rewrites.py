@@ -28,7 +28,8 @@ def changes(page: Page, written_path: str) -> Iterator[Change]:
             host = paths.fill(rule.to_host, captures)
         if rule.to_path is not None:
             path = paths.fill(rule.to_path, captures)
-            ends_with_rest = rule.to_path[-1:] == (Hole("rest"),) and captures["rest"]
+            last = rule.to_path[-1] if rule.to_path else ""
+            ends_with_rest = isinstance(last, Hole) and last.name == "rest" and captures["rest"]
             if ends_with_rest and page.slash_added and page.path == page.whole_path:
                 path = path[:-1]
         elif rule.drop_segments:

@@ -9,7 +9,5 @@ def find(page: Page, host: str, path: str) -> Found[Site] | None:
     return next((found for found in found_rules if found.rule.where.match(path)), None)
 
 
-def lower_path(path: str) -> str:
-    """Lower a canonical path's letters, but not the hex digits of its escapes."""
-    plain, *escaped = path.split("%")
-    return "%".join([plain.lower(), *(part[:2] + part[2:].lower() for part in escaped)])
+def after_skipped(path: str, site: Site) -> str:
+    return "/" + "/".join(path.split("/")[site.skip + 1 :]) if site.skip else path

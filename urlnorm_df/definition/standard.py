@@ -1,11 +1,22 @@
 """The keys of `standard` and the profiles that extend it: steps 6 to 14 (docs/keys.md)."""
 
-from urlnorm_df.definition import app_stores, browser, query, rewrites, sites, trackers, wrappers
+from urlnorm_df.definition import (
+    app_stores,
+    browser,
+    clean_links,
+    fragments,
+    query,
+    rewrites,
+    sites,
+    trackers,
+    wrappers,
+)
 from urlnorm_df.definition.browser import Url
 from urlnorm_df.definition.outcome import Keys, NoKeysError, Trace, app_keys, no_trace
-from urlnorm_df.definition.page import Page, keeps_fragment
+from urlnorm_df.definition.page import Page
 from urlnorm_df.definition.query import Pair
 from urlnorm_df.rules import RuleSet
+from urlnorm_df.rules.model import Take
 from urlnorm_df.syntax import chars, escapes, hosts
 
 MAX_UNWRAPPINGS = 8
@@ -15,26 +26,34 @@ DEFAULT_PORTS = ("80", "443")
 
 def make_keys(text: str, rules: RuleSet, trace: Trace) -> Keys:
     url, via = browser.read(text, rules, trace), None
+    # The outermost archive or cache, which is a link in its own right.
+    copy: Url | None = None
+    # It stays whole if a redirector inside it owns its query.
+    fixed_link = None
     for _ in range(MAX_UNWRAPPINGS + 1):
         if isinstance(url, str):
-            return app_keys(url, url, via)
+            return app_keys(url, url, str(copy or url), via)
         page = _page(url, rules)
-        target = _unwrap(url, page, trace)
-        if target is None:
-            return _page_keys(url, page, via, trace)
+        unwrapped = _unwrap(url, page, trace)
+        if unwrapped is None:
+            keys = _page_keys(url, page.edited(), copy or url, via, trace)
+            return keys._replace(clean_url=fixed_link or keys.clean_url)
+        target, take = unwrapped
+        if take.is_copy:
+            copy = copy or url
+        elif copy:
+            fixed_link = str(copy)
         url, via = target, via or page.host
     raise NoKeysError("too_deep")
 
 
-def _page_keys(url: Url, page: Page, via: str | None, trace: Trace) -> Keys:
+def _page_keys(url: Url, page: Page, link: Url, via: str | None, trace: Trace) -> Keys:
     if rewritten := _rewrite(url, page, trace):
-        url, page = rewritten, _page(rewritten, page.rules)
-    if not keeps_fragment(url.fragment, page.rules):
-        trace("fragment", url.fragment and "#" + url.fragment, "")
-        url = url._replace(fragment="")
-    curl = str(url)
+        url, page = rewritten, _page(rewritten, page.rules).edited()
+    url = url._replace(fragment=fragments.key_fragment(url.fragment, page, trace))
+    curl, clean_url = str(url), clean_links.clean(link, page)
     if app_key := _app_key(url, page, trace):
-        return app_keys(app_key, curl, via)
+        return app_keys(app_key, curl, clean_url, via)
 
     port = url.port if page.has_port else ""
     trace("scheme", url.scheme, "http")
@@ -51,6 +70,7 @@ def _page_keys(url: Url, page: Page, via: str | None, trace: Trace) -> Keys:
         r1url=str(as_came),
         r2url=_site_key(as_came, page, pairs, no_trace),
         curl=curl,
+        clean_url=clean_url,
         url_host=page.desktop_host,
         whole_host=page.whole_host,
         url_via=via,
@@ -63,14 +83,14 @@ def _page(url: Url, rules: RuleSet) -> Page:
     return Page(rules, url.host, path, url.query.encode(), has_port=has_port, add_slash=True)
 
 
-def _unwrap(url: Url, page: Page, trace: Trace) -> Url | str | None:
+def _unwrap(url: Url, page: Page, trace: Trace) -> tuple[Url | str, Take] | None:
     for candidate in wrappers.candidates(page, url.fragment.encode()):
         try:
             target = browser.read(escapes.text_or_escapes(candidate.text), page.rules)
         except NoKeysError:
             continue
         trace("unwrap", str(url), str(target), candidate.found)
-        return target
+        return target, candidate.take
     return None
 
 
@@ -105,10 +125,10 @@ def _site_key(key: Url, page: Page, pairs: list[Pair], trace: Trace) -> str:
     found = sites.find(page, key.host, key.path)
     if found is None:
         return str(site)
-    segments = [segment for segment in key.path.split("/") if segment][: found.rule.segments]
-    path = "".join("/" + segment for segment in segments)
+    segments = list(filter(None, sites.after_skipped(key.path, found.rule).split("/")))
+    path = "".join("/" + segment for segment in segments[: found.rule.segments])
     below_host = site._replace(
-        path=sites.lower_path(path) if found.rule.lowercase else path,
+        path=escapes.lower_letters(path) if found.rule.lowercase else path,
         query=query.write_sorted(pair for pair in pairs if pair.name == found.rule.param),
     )
     trace("site", str(site), str(below_host), found)

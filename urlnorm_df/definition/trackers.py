@@ -1,18 +1,36 @@
 """Trackers: the parameters that say how a visitor came, and not which page it is."""
 
-from urlnorm_df.definition.outcome import Trace
+from urlnorm_df.definition import query
+from urlnorm_df.definition.outcome import Trace, no_trace
 from urlnorm_df.definition.page import Page
 from urlnorm_df.definition.query import Pair
 
 
+class Judge:
+    """Tells a page's trackers. The most specific rule that speaks of a pair decides.
+
+    In a link, `keep_only` drops nothing: it says what names a page, and a link may hold more.
+    """
+
+    def __init__(self, page: Page, trace: Trace = no_trace, *, in_link: bool = False) -> None:
+        self._trace, self._in_link = trace, in_link
+        self._applying = [
+            found
+            for found, _ in page.matches(page.rules.trackers, page.desktop_host)
+            if not found.rule.needs or query.first_value(page.pairs, found.rule.needs)
+        ]
+
+    def drops(self, pair: Pair, step: str = "tracker") -> bool:
+        for found in self._applying:
+            rule = found.rule._replace(drop_others=False) if self._in_link else found.rule
+            verdict = rule.drops(*pair)
+            if verdict:
+                self._trace(step, str(pair), "", found)
+            if verdict is not None:
+                return verdict
+        return False
+
+
 def kept_pairs(page: Page, trace: Trace) -> list[Pair]:
-    """The pairs that are not trackers. The most specific rule that names one decides."""
-    applying = [found for found, _ in page.matches(page.rules.trackers, page.desktop_host)]
-    kept = []
-    for pair in page.pairs:
-        found = next((f for f in applying if f.rule.drops(pair.name) is not None), None)
-        if found and found.rule.drops(pair.name):
-            trace("tracker", str(pair), "", found)
-        else:
-            kept.append(pair)
-    return kept
+    judge = Judge(page, trace)
+    return [pair for pair in page.pairs if not judge.drops(pair)]

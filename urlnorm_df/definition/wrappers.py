@@ -10,6 +10,8 @@ from urlnorm_df.rules.model import APP_PREFIXES, Found, Take, Wrapper
 from urlnorm_df.rules.paths import Captures
 from urlnorm_df.syntax import escapes
 
+_DASHES = bytes.maketrans(b"-_", b"%/")
+
 
 class Candidate(NamedTuple):
     """Text that may be the real page behind a wrapper."""
@@ -20,7 +22,16 @@ class Candidate(NamedTuple):
 
 
 def candidates(page: Page, fragment: bytes) -> Iterator[Candidate]:
-    """What the wrapper rules offer as the real page, in the order to try them."""
+    """What the wrapper rules offer as the real page, in the order to try them.
+
+    The page comes before its edited self, because what it carries is not the wrapper's to edit.
+    """
+    yield from _candidates(page, fragment)
+    if (edited := page.edited()) is not page:
+        yield from _candidates(edited, fragment)
+
+
+def _candidates(page: Page, fragment: bytes) -> Iterator[Candidate]:
     for found, captures in page.matches(page.rules.wrappers, page.host, page.desktop_host):
         # An index page at the end of the path belongs to the wrapped URL.
         captures = {**captures, "rest": captures["rest"] + page.whole_path[len(page.path) :]}
@@ -28,16 +39,37 @@ def candidates(page: Page, fragment: bytes) -> Iterator[Candidate]:
             text = take_text(page, take, captures)
             if text is None:
                 continue
-            if take.app:
-                yield Candidate(APP_PREFIXES[take.app].encode() + text, take, found)
-            elif isinstance(take.source, bytes):
-                yield Candidate(text, take, found)
-            else:
+            texts = [APP_PREFIXES[take.app].encode() + text if take.app else text]
+            if not (take.app or isinstance(take.source, bytes)):
                 kept = query.without_names(page.raw_query, found.rule.drop, page.rules.parser)
-                tail = (kept and b"?" + kept) + (fragment and b"#" + fragment)
-                if page.slash_added and text.endswith(b"/"):
-                    yield Candidate(text[:-1] + tail, take, found)
-                yield Candidate(text + tail, take, found)
+                tail = (
+                    b"" if take.decode else (kept and b"?" + kept) + (fragment and b"#" + fragment)
+                )
+                texts = [text[:-1] + tail] * (page.slash_added and text.endswith(b"/")) + [
+                    text + tail
+                ]
+            for text in texts:
+                if (target := _worked(text, take)) is not None:
+                    yield Candidate(target, take, found)
+
+
+def _worked(text: bytes, take: Take) -> bytes | None:
+    """The text after the take's steps; None if one of them fails."""
+    if take.after:
+        _, found, text = text.partition(take.after)
+        if not found:
+            return None
+    if take.until:
+        ends = [end for mark in take.until if (end := text.find(mark)) >= 0]
+        if not ends:
+            return None
+        text = text[: min(ends)]
+    if take.decode == "dashes":
+        text = text.translate(_DASHES)
+    decoded: bytes | None = escapes.decode(text) if take.decode else text
+    if take.decode == "base64":
+        decoded = escapes.decode_base64(decoded or b"")
+    return None if decoded is None else take.prepend + decoded
 
 
 def take_text(page: Page, take: Take, captures: Captures) -> bytes | None:

@@ -4,32 +4,41 @@ from libc.string cimport memcpy
 
 from urlnorm_df.kernel.base.chars cimport PLAIN_PATH, PLAIN_PATH_WITHOUT_PARAMS
 from urlnorm_df.kernel.base.memory cimport Arena, keep_text, release, take
-from urlnorm_df.kernel.base.table cimport add_word, fill_table, fill_words, open_filter
+from urlnorm_df.kernel.base.table cimport Table, add_word, fill_table, fill_words, open_filter
 from urlnorm_df.kernel.base.text cimport Span
 from urlnorm_df.kernel.steps.model cimport (
-    APP_STORES, AS_IS, AS_IS_UNLESS_EMPTY, DROPPED, DROP_FRAGMENTS, FIRST_BYTES, KEEP_FRAGMENTS,
-    KEEP_ROUTES, KEPT, LITERAL, MAYBE_EMPTY, NOT_EMPTY, ONLY_ALPHANUMERIC, ONLY_DIGITS, PATH_HOLDS,
-    PATH_IS, PATH_STARTS, REPAIRED, REWRITES, SITES, TRACKERS, UNREAD, WRAPPERS, Condition,
-    HostRules, PathTest, Pattern, Piece, Rewrite, Rule, RuleList, Rules, Site, Take, Trackers,
-    Unless, Wrapper,
+    APP_STORES, AS_IS, AS_IS_UNLESS_EMPTY, BASE64, DASHES, DROPPED, DROP_FRAGMENTS, FIRST_BYTES,
+    KEEP_FRAGMENTS, KEEP_IDS, KEEP_ROUTES, KEPT, LITERAL, LOWERED, MAYBE_EMPTY, NOT_EMPTY,
+    NOT_ENCODED, ONLY_ALPHANUMERIC, ONLY_DIGITS, PATH_EDITS, PATH_HOLDS, PATH_IS, PATH_STARTS,
+    PERCENT, REPAIRED, REWRITES, SITES, TRACKERS, UNREAD, WRAPPERS, Condition, HostRules, PathEdit,
+    PathTest, Pattern, Piece, Rewrite, Rule, RuleList, Rules, Site, Take, Trackers, Unless, Wrapper,
 )
+from urlnorm_df.kernel.steps.path_edits cimport end_of_mark, in_any_case
 from urlnorm_df.kernel.steps.trackers cimport NAME_START_BYTES, start_of_name
 
+from itertools import groupby
+from operator import itemgetter
+
 from urlnorm_df.definition.browser import ANDROID_FIRST_LABELS
+from urlnorm_df.rules.labels import frozen_suffixes
 from urlnorm_df.rules.model import APP_PREFIXES, EVERYWHERE
 from urlnorm_df.rules.paths import IMPLICIT_CAPTURES
 from urlnorm_df.syntax import chars
 
 cdef dict KINDS = {
-    "wrappers": WRAPPERS, "rewrites": REWRITES, "app_stores": APP_STORES, "trackers": TRACKERS,
-    "sites": SITES,
+    "wrappers": WRAPPERS, "rewrites": REWRITES, "app_stores": APP_STORES,
+    "path_edits": PATH_EDITS, "trackers": TRACKERS, "sites": SITES,
 }
 cdef dict ANCHORS = {"path": PATH_IS, "path_starts": PATH_STARTS, "path_holds": PATH_HOLDS}
 cdef dict HOLES = {
     "": NOT_EMPTY, "?": MAYBE_EMPTY, ":digits": ONLY_DIGITS, ":alnum": ONLY_ALPHANUMERIC,
+    ":lower": LOWERED,
 }
 cdef dict READS = {"repaired": REPAIRED, "as-is": AS_IS, "as-is-unless-empty": AS_IS_UNLESS_EMPTY}
-cdef dict FRAGMENTS = {"drop": DROP_FRAGMENTS, "routes": KEEP_ROUTES, "keep": KEEP_FRAGMENTS}
+cdef dict FRAGMENTS = {
+    "drop": DROP_FRAGMENTS, "routes": KEEP_ROUTES, "ids": KEEP_IDS, "keep": KEEP_FRAGMENTS,
+}
+cdef dict DECODINGS = {None: NOT_ENCODED, "percent": PERCENT, "base64": BASE64, "dashes": DASHES}
 
 
 cdef class CompiledIndex:
@@ -51,13 +60,20 @@ cdef class CompiledRules:
         cdef Rules* rules = &self.rules
         rules.go, rules.strip_www = source.parser == "go", source.strip_www
         rules.guess_scheme, rules.fragments = source.guess_scheme, FRAGMENTS[source.fragments]
+        rules.guards_www = source.strip_www and "www" in source.host_labels
+        rules.mend_queries = source.mend_queries
         rules.plain_path = PLAIN_PATH_WITHOUT_PARAMS if source.path_params else PLAIN_PATH
         fill_words(arena, &rules.tlds, source.tlds)
         fill_words(arena, &rules.android_labels, ANDROID_FIRST_LABELS)
         fill_words(arena, &rules.trimmed, chars.TRIMMED)
         fill_words(arena, &rules.index_pages, source.index_pages)
         fill_words(arena, &rules.path_params, source.path_params)
+        fill_words(arena, &rules.anchors, source.anchors)
+        fill_words(arena, &rules.host_labels, source.host_labels)
+        if source.host_labels:
+            fill_table(arena, &rules.suffixes, frozen_suffixes())
         fill_hosts(arena, rules, source)
+        fill_edit_filters(arena, rules, source)
         fill_tracker_starts(arena, rules, source)
 
     def __dealloc__(self):
@@ -100,9 +116,17 @@ cdef int add_rules(Arena* arena, HostRules* own, object source, str host, dict c
             link = <RuleList*>take(arena, sizeof(RuleList))
             link[0] = RuleList(<Rule*><size_t>compiled[id(rule)], own.lists[kind])
             own.lists[kind] = link
-            if kind != TRACKERS or rule.drop_others or has_short_prefix(rule):
+            if not is_told_by_filter(rule, kind, host):
                 mark_kind(own, kind, &link.rule.where)
     return 0
+
+
+cdef bint is_told_by_filter(object rule, int kind, str host) except -1:
+    if kind == PATH_EDITS:
+        return host == EVERYWHERE or not (rule.drop or rule.drop_last or rule.drop_marks)
+    return kind == TRACKERS and not (
+        rule.drop_others or any(len(prefix) < NAME_START_BYTES for prefix in rule.drop_prefixes)
+    )
 
 
 cdef void mark_kind(HostRules* own, int kind, const PathTest* where) noexcept:
@@ -125,6 +149,8 @@ cdef Rule* compile_rule(Arena* arena, object source, int kind) except NULL:
         rule.action = compile_rewrite(arena, source, slots)
     elif kind == APP_STORES:
         rule.action = compile_takes(arena, [source.take], slots)
+    elif kind == PATH_EDITS:
+        rule.action = compile_path_edit(arena, source)
     elif kind == TRACKERS:
         rule.action = compile_trackers(arena, source)
     else:
@@ -167,6 +193,7 @@ cdef Wrapper* compile_wrapper(Arena* arena, object source, list slots) except NU
 cdef Take* compile_takes(Arena* arena, object sources, list slots) except NULL:
     cdef Take* takes = <Take*>take(arena, len(sources) * sizeof(Take))
     cdef Condition* when
+    cdef Span* until
     for i, source in enumerate(sources):
         when = <Condition*>take(arena, len(source.when) * sizeof(Condition))
         for k, (name, value) in enumerate(source.when):
@@ -178,6 +205,13 @@ cdef Take* compile_takes(Arena* arena, object sources, list slots) except NULL:
             takes[i].template = compile_pattern(arena, source.source, slots)
         takes[i].app_prefix = keep_text(arena, APP_PREFIXES.get(source.app, ""))
         takes[i].read = READS[source.read]
+        until = <Span*>take(arena, len(source.until) * sizeof(Span))
+        for k, text in enumerate(source.until):
+            until[k] = keep_text(arena, text)
+        takes[i].until, takes[i].until_count = until, len(source.until)
+        takes[i].after = keep_text(arena, source.after)
+        takes[i].prepend = keep_text(arena, source.prepend)
+        takes[i].decode, takes[i].is_copy = DECODINGS[source.decode], source.is_copy
     return takes
 
 
@@ -190,6 +224,31 @@ cdef Rewrite* compile_rewrite(Arena* arena, object source, list slots) except NU
     return rewrite
 
 
+cdef PathEdit* compile_path_edit(Arena* arena, object source) except NULL:
+    cdef PathEdit* edit = <PathEdit*>take(arena, sizeof(PathEdit))
+    fill_words(arena, &edit.drop, source.drop)
+    fill_words(arena, &edit.drop_last, source.drop_last)
+    fill_words(arena, &edit.drop_marks, source.drop_marks)
+    fill_words(arena, &edit.unless_after, source.unless_after)
+    fill_words(arena, &edit.keep, source.keep)
+    return edit
+
+
+cdef int fill_edit_filters(Arena* arena, Rules* rules, object source) except -1:
+    everywhere = source.path_edits.get(EVERYWHERE, ())
+    segments = [word for rule in everywhere for word in rule.drop | rule.drop_last]
+    marks = [mark for rule in everywhere for mark in rule.drop_marks]
+    rules.edit_count = sum(map(len, source.path_edits.values()))
+    rules.shortest_mark = min(min(map(len, marks), default=8), 8)
+    open_filter(arena, &rules.edit_segments, len(segments))
+    open_filter(arena, &rules.edit_marks, len(marks))
+    for word in segments:
+        add_word(&rules.edit_segments, in_any_case(keep_text(arena, word)))
+    for mark in marks:
+        add_word(&rules.edit_marks, end_of_mark(rules, keep_text(arena, mark)))
+    return 0
+
+
 cdef Trackers* compile_trackers(Arena* arena, object source) except NULL:
     cdef Trackers* trackers = <Trackers*>take(arena, sizeof(Trackers))
     names = dict.fromkeys(source.drop, DROPPED) | dict.fromkeys(source.keep, KEPT)
@@ -197,17 +256,20 @@ cdef Trackers* compile_trackers(Arena* arena, object source) except NULL:
     fill_table(arena, &trackers.names, names)
     fill_words(arena, &trackers.prefixes, prefixes)
     trackers.drop_others, trackers.ignore_case = source.drop_others, source.ignore_case
+    trackers.needs = keep_text(arena, source.needs)
+    tables = {}
+    for name, pairs in groupby(sorted(source.drop_values), itemgetter(0)):
+        tables[name] = <size_t>take(arena, sizeof(Table))
+        fill_words(arena, <Table*><size_t>tables[name], map(itemgetter(1), pairs))
+    fill_table(arena, &trackers.values, tables)
     return trackers
-
-
-cdef bint has_short_prefix(object trackers) except -1:
-    return any(len(prefix) < NAME_START_BYTES for prefix in trackers.drop_prefixes)
 
 
 cdef int fill_tracker_starts(Arena* arena, Rules* rules, object source) except -1:
     listed = [rule for in_force in source.trackers.values() for rule in in_force]
     distinct = {id(rule): rule for rule in listed}.values()
     names = [name for rule in distinct for name in rule.drop | rule.drop_prefixes]
+    names += [name for rule in distinct for name, _ in rule.drop_values]
     starts = {name[:NAME_START_BYTES] for name in names}
     rules.tracker_count = len(listed)
     open_filter(arena, &rules.tracker_starts, len(starts))
@@ -218,5 +280,6 @@ cdef int fill_tracker_starts(Arena* arena, Rules* rules, object source) except -
 
 cdef Site* compile_site(Arena* arena, object source) except NULL:
     cdef Site* site = <Site*>take(arena, sizeof(Site))
-    site[0] = Site(source.segments, keep_text(arena, source.param or b""), source.lowercase)
+    site.segments, site.skip, site.lowercase = source.segments, source.skip, source.lowercase
+    site.param = keep_text(arena, source.param or b"")
     return site

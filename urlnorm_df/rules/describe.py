@@ -9,6 +9,7 @@ from urlnorm_df.rules.model import (
     Alias,
     AppStore,
     Found,
+    PathEdit,
     Rewrite,
     RuleSet,
     Site,
@@ -20,6 +21,7 @@ _KIND_NAMES = {
     Wrapper: "wrappers",
     Rewrite: "rewrites",
     AppStore: "app_stores",
+    PathEdit: "path_edits",
     Trackers: "trackers",
     Site: "sites",
 }
@@ -33,13 +35,16 @@ def describe_rule(found: Found[Any]) -> str:
     return _line(found, dump_rule(rule))
 
 
-def describe_tracker(found: Found[Trackers], name: bytes) -> str:
+def describe_tracker(found: Found[Trackers], name: bytes, value: bytes) -> str:
     """Only the part of the rule that drops this parameter, and the file that holds that part."""
     entries = found.rule.merged_from or (found.rule,)
-    rule = next(entry for entry in entries if entry.drops(name))
-    name = name.lower() if rule.ignore_case else name
+    rule = next(entry for entry in entries if entry.drops(name, value))
+    if rule.ignore_case:
+        name, value = name.lower(), value.lower()
     table = dump_path_test(rule.where)
-    if rule.drop_others:
+    if (name, value) in rule.drop_values:
+        table["drop_values"] = {name.decode(): value.decode()}
+    elif rule.drop_others:
         table = dump_rule(rule)
     elif name in rule.drop:
         table["drop"] = name.decode()

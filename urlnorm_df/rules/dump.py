@@ -8,7 +8,16 @@ from collections.abc import Iterable
 from typing import Any
 
 from urlnorm_df.rules import entries, paths
-from urlnorm_df.rules.model import AppStore, Rewrite, RuleSet, Site, Take, Trackers, Wrapper
+from urlnorm_df.rules.model import (
+    AppStore,
+    PathEdit,
+    Rewrite,
+    RuleSet,
+    Site,
+    Take,
+    Trackers,
+    Wrapper,
+)
 from urlnorm_df.rules.settings import CHOICES, SWITCHES, WORD_LISTS
 from urlnorm_df.rules.sharing import once_per_list
 
@@ -52,7 +61,7 @@ def dump_path_test(where: paths.PathTest) -> Table:
     return table
 
 
-def dump_rule(rule: Wrapper | Rewrite | AppStore | Trackers | Site) -> Table:
+def dump_rule(rule: Wrapper | Rewrite | AppStore | PathEdit | Trackers | Site) -> Table:
     """One rule's entry, without its hosts."""
     table = dump_path_test(rule.where)
     match rule:
@@ -66,19 +75,23 @@ def dump_rule(rule: Wrapper | Rewrite | AppStore | Trackers | Site) -> Table:
                 if (template := getattr(rule, key)) is not None:
                     table[key] = paths.join(template)
             optional = {"drop_segments": rule.drop_segments}
-        case Trackers(drop_others=True):
-            table["keep_only"] = _names(rule.keep)
-            optional = {"ignore_case": rule.ignore_case}
+        case PathEdit():
+            optional = {key: sorted(getattr(rule, key)) for key in entries.EDIT_LISTS}
         case Trackers():
+            if rule.drop_others:
+                table["keep_only"] = _names(rule.keep)
             optional = {
                 "drop": _names(rule.drop),
                 "drop_prefixes": _names(rule.drop_prefixes),
-                "keep": _names(rule.keep),
+                "drop_values": _values(rule.drop_values),
+                "keep": not rule.drop_others and _names(rule.keep),
                 "ignore_case": rule.ignore_case,
+                "needs": rule.needs.decode(),
             }
         case Site():
             table["segments"] = rule.segments
             optional = {"param": rule.param and rule.param.decode(), "lowercase": rule.lowercase}
+            optional["skip"] = rule.skip
     return table | _without_defaults(optional)
 
 
@@ -87,6 +100,10 @@ def _dump_take(take: Take) -> str | Table:
         "app": take.app,
         "when": {name.decode(): value.decode() for name, value in take.when},
         "read": take.read != entries.READ_MODES[0] and take.read,
+        "after": take.after.decode(),
+        "until": _names(take.until),
+        "decode": take.decode,
+        "prepend": take.prepend.decode(),
     }
     options = _without_defaults(options)
     return {"from": _dump_source(take), **options} if options else _dump_source(take)
@@ -98,6 +115,13 @@ def _dump_source(take: Take) -> str:
 
 def _names(names: Iterable[bytes]) -> list[str]:
     return sorted(name.decode() for name in names)
+
+
+def _values(pairs: Iterable[tuple[bytes, bytes]]) -> dict[str, list[str]]:
+    values: dict[str, list[str]] = {}
+    for name, value in sorted(pairs):
+        values.setdefault(name.decode(), []).append(value.decode())
+    return values
 
 
 def _without_defaults(table: Table) -> Table:

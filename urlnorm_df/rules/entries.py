@@ -5,7 +5,16 @@ from typing import Any, NamedTuple
 
 from urlnorm_df.rules import paths
 from urlnorm_df.rules.fields import Fields
-from urlnorm_df.rules.model import APP_PREFIXES, AppStore, Rewrite, Site, Take, Trackers, Wrapper
+from urlnorm_df.rules.model import (
+    APP_PREFIXES,
+    AppStore,
+    PathEdit,
+    Rewrite,
+    Site,
+    Take,
+    Trackers,
+    Wrapper,
+)
 from urlnorm_df.rules.paths import Parts, PathTest
 from urlnorm_df.rules.where import (
     WHERE_KEYS,
@@ -18,6 +27,11 @@ from urlnorm_df.syntax import chars, escapes, hosts
 
 MAX_SEGMENTS = 64
 READ_MODES = ("repaired", "as-is", "as-is-unless-empty")
+DECODINGS = ("percent", "base64", "dashes")
+MAX_WORD_BYTES = 255
+EDIT_LISTS = ("drop", "drop_last", "drop_marks", "unless_after", "keep")
+
+_TAKE_STEPS = ("after", "until", "decode", "prepend")
 
 
 def read_names(entry: Fields, key: str, lower: bool = False) -> frozenset[bytes]:
@@ -30,6 +44,28 @@ def read_names(entry: Fields, key: str, lower: bool = False) -> frozenset[bytes]
             )
         names.append(name.encode().lower() if lower else name.encode())
     return frozenset(names)
+
+
+def read_values(entry: Fields, lower: bool = False) -> frozenset[tuple[bytes, bytes]]:
+    table = entry.table("drop_values")
+    pairs = set()
+    for name in table.values:
+        if not table.strings(name):
+            table.fail(f"{name!r} has no values; to drop it whatever its value, use 'drop'")
+        pairs |= {(name.encode(), value.encode()) for value in table.strings(name)}
+    return frozenset(
+        (name.lower(), value.lower()) if lower else (name, value) for name, value in pairs
+    )
+
+
+def _short_text(entry: Fields, key: str, text: str) -> bytes:
+    if not 0 < len(text.encode()) <= MAX_WORD_BYTES:
+        entry.fail(f"{key!r} takes text of 1 to {MAX_WORD_BYTES} bytes")
+    return text.encode()
+
+
+def _optional_text(entry: Fields, key: str) -> bytes:
+    return _short_text(entry, key, entry.get(key, str, "")) if key in entry else b""
 
 
 def _read_source(entry: Fields, key: str, text: str, where: PathTest) -> bytes | Parts:
@@ -50,11 +86,17 @@ def _read_take(entry: Fields, key: str, where: PathTest) -> Take:
     entry.require(key)
     source = _read_source(entry, key, entry.get(key, str, ""), where)
     when = entry.table("when")
+    if "app" in entry and (steps := [step for step in _TAKE_STEPS if step in entry]):
+        entry.fail(f"{steps[0]!r} is for a page, and cannot stand with 'app'")
     return Take(
         source,
         entry.choice("app", APP_PREFIXES, "") if "app" in entry else None,
         tuple((name.encode(), when.get(name, str, "").encode()) for name in sorted(when.values)),
         entry.choice("read", READ_MODES, READ_MODES[0]),
+        _optional_text(entry, "after"),
+        tuple(sorted({_short_text(entry, "until", text) for text in entry.strings("until")})),
+        entry.choice("decode", DECODINGS, "") if "decode" in entry else None,
+        _optional_text(entry, "prepend"),
     )
 
 
@@ -64,7 +106,8 @@ def _read_wrapper(entry: Fields, where: PathTest, origin: str) -> Wrapper:
         if isinstance(candidate, str):
             take.append(Take(_read_source(entry, "take", candidate, where)))
         else:
-            table = Fields(candidate, f"{entry.place}: take", ("from", "app", "when", "read"))
+            keys = ("from", "app", "when", "read", *_TAKE_STEPS)
+            table = Fields(candidate, f"{entry.place}: take", keys)
             take.append(_read_take(table, "from", where))
     if not take:
         entry.fail("'take' must name the parameter that holds the page")
@@ -91,7 +134,11 @@ def _read_to_path(entry: Fields, text: str) -> Parts:
     template = read_path_parts(entry, "to_path", text)
     # As spelled, because `%2E` becomes a dot.
     first, *segments = paths.join(template).split("/")
-    if first not in ("", "{match}") or "." in segments or ".." in segments:
+    if (
+        first.replace(paths.LOWER, "") not in ("", "{match}", "{match}{rest}")
+        or "." in segments
+        or ".." in segments
+    ):
         entry.fail(f"'to_path' must start with '/' and hold no dot segment, not {text!r}")
     return template
 
@@ -122,22 +169,46 @@ def _read_rewrite(entry: Fields, where: PathTest, origin: str) -> Rewrite:
     return Rewrite(where, origin, get("to_host"), get("to_path"), get("to_query"), drop_segments)
 
 
+def _read_path_edit(entry: Fields, where: PathTest, origin: str) -> PathEdit:
+    def spell(key: str, word: str) -> str:
+        if (key, word) in (("unless_after", ""), ("keep", "*")):
+            return word
+        if "/" in word or "*" in word:
+            entry.fail(f"{key!r} cannot hold {word!r}; write one plain segment")
+        spelled = _short_text(entry, key, escapes.canonical_path(word)).decode().lower()
+        if key == "drop_marks" and spelled[0].isalnum():
+            entry.fail(f"a mark starts with a sign; did you mean {'.' + word!r}?")
+        return spelled
+
+    words = (frozenset(spell(key, word) for word in entry.strings(key)) for key in EDIT_LISTS)
+    rule = PathEdit(where, origin, *words)
+    if not (rule.drop or rule.drop_last or rule.drop_marks):
+        if rule.unless_after or not rule.keep:
+            entry.fail("give words in 'drop', 'drop_last' or 'drop_marks', or give 'keep' alone")
+    elif both := rule.keep & (rule.drop | rule.drop_last | rule.drop_marks | {"*"}):
+        entry.fail(f"'keep' holds {min(both)!r}, which undoes this entry")
+    return rule
+
+
 def _read_trackers(entry: Fields, where: PathTest, origin: str) -> Trackers:
     lower = entry.get("ignore_case", bool, False)
     drop = read_names(entry, "drop", lower)
     prefixes = read_names(entry, "drop_prefixes", lower)
     keep = read_names(entry, "keep", lower)
+    values = read_values(entry, lower)
     if "keep_only" in entry:
         if drop or prefixes or keep:
             entry.fail("'keep_only' decides every parameter, so it must stand alone")
         keep = read_names(entry, "keep_only", lower)
-    elif not (drop or prefixes or keep):
+        values = frozenset(pair for pair in values if pair[0] in keep)
+    elif not (drop or prefixes or keep or values):
         entry.fail("give names in 'drop', 'drop_prefixes' or 'keep', or give 'keep_only'")
     if b"" in prefixes:
         entry.fail("an empty prefix drops every parameter; did you mean keep_only = []?")
     if keep & drop:
         entry.fail(f"{min(keep & drop).decode()!r} is in both 'keep' and 'drop'")
-    return Trackers(where, origin, drop, prefixes, keep, "keep_only" in entry, lower)
+    needs = _optional_text(entry, "needs")
+    return Trackers(where, origin, drop, prefixes, keep, "keep_only" in entry, lower, values, needs)
 
 
 def _read_site(entry: Fields, where: PathTest, origin: str) -> Site:
@@ -145,7 +216,8 @@ def _read_site(entry: Fields, where: PathTest, origin: str) -> Site:
         entry.fail("give 'segments', 'param' or both")
     param = entry.get("param", str, "").encode() or None
     segments = entry.count("segments", MAX_SEGMENTS)
-    return Site(where, origin, segments, param, entry.get("lowercase", bool, False))
+    lowercase, skip = entry.get("lowercase", bool, False), entry.count("skip", MAX_SEGMENTS)
+    return Site(where, origin, segments, param, lowercase, skip)
 
 
 class Kind(NamedTuple):
@@ -163,6 +235,10 @@ KINDS = {
     "wrappers": _kind(_read_wrapper, "take", "drop"),
     "rewrites": _kind(_read_rewrite, "to_host", "to_path", "to_query", "drop_segments"),
     "app_stores": _kind(_read_app_store, "take", "app"),
-    "trackers": _kind(_read_trackers, "drop", "drop_prefixes", "keep", "keep_only", "ignore_case"),
-    "sites": _kind(_read_site, "segments", "param", "lowercase"),
+    "path_edits": _kind(_read_path_edit, *EDIT_LISTS),
+    "trackers": _kind(
+        _read_trackers,
+        *("drop", "drop_prefixes", "drop_values", "keep", "keep_only", "ignore_case", "needs"),
+    ),
+    "sites": _kind(_read_site, "segments", "param", "lowercase", "skip"),
 }

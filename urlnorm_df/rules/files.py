@@ -16,7 +16,7 @@ from urlnorm_df.errors import RuleError, printable, suggest
 from urlnorm_df.rules.fields import Fields
 from urlnorm_df.rules.resolve import Layer
 
-BUILT_IN = ("standard", "momentum", "web")
+BUILT_IN = ("standard", "momentum", "web", "web-2")
 DEFAULT = "standard"
 NOTHING = "none"
 MAX_FILE_BYTES = 64 << 20

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Generic, NamedTuple, Protocol, TypeVar
 
+from urlnorm_df.rules import labels
 from urlnorm_df.rules.paths import Parts, PathTest
 from urlnorm_df.syntax import hosts
 
@@ -31,6 +32,17 @@ class Take(NamedTuple):
     when: tuple[tuple[bytes, bytes], ...] = ()
     # How the Go parser reads a page: "repaired", "as-is" or "as-is-unless-empty".
     read: str = "repaired"
+    # Steps from that text to the page's URL, in this order.
+    after: bytes = b""
+    until: tuple[bytes, ...] = ()
+    decode: str | None = None
+    prepend: bytes = b""
+
+    @property
+    def is_copy(self) -> bool:
+        """Whether the page stands in the path as it is, as it does in an archive or a cache."""
+        is_worked = self.app or self.after or self.until or self.decode or self.prepend
+        return not (isinstance(self.source, bytes) or is_worked)
 
 
 class Wrapper(NamedTuple):
@@ -56,6 +68,18 @@ class AppStore(NamedTuple):
     take: Take
 
 
+class PathEdit(NamedTuple):
+    """Its words are in lower case, and match in any."""
+
+    where: PathTest
+    origin: str
+    drop: frozenset[str]
+    drop_last: frozenset[str]
+    drop_marks: frozenset[str]
+    unless_after: frozenset[str]
+    keep: frozenset[str]
+
+
 class Trackers(NamedTuple):
     where: PathTest
     origin: str
@@ -64,13 +88,19 @@ class Trackers(NamedTuple):
     keep: frozenset[bytes]
     drop_others: bool
     ignore_case: bool
+    # Each a name and a value.
+    drop_values: frozenset[tuple[bytes, bytes]] = frozenset()
+    # A parameter without whose value the rule does not apply.
+    needs: bytes = b""
     # The entries that were merged into this one, newest first.
     merged_from: tuple["Trackers", ...] = ()
 
-    def drops(self, name: bytes) -> bool | None:
+    def drops(self, name: bytes, value: bytes = b"") -> bool | None:
         """Whether this rule drops the parameter; None leaves it to a less specific rule."""
         if self.ignore_case:
-            name = name.lower()
+            name, value = name.lower(), value.lower()
+        if (name, value) in self.drop_values:
+            return True
         if name in self.keep:
             return False
         if self.drop_others or name in self.drop or name.startswith(tuple(self.drop_prefixes)):
@@ -84,6 +114,7 @@ class Site(NamedTuple):
     segments: int
     param: bytes | None
     lowercase: bool
+    skip: int
 
 
 class Rule(Protocol):
@@ -114,6 +145,9 @@ class RuleSet:
     fragments: str
     strip_www: bool
     guess_scheme: bool
+    mend_queries: bool
+    host_labels: frozenset[str]
+    anchors: frozenset[str]
     tlds: frozenset[str]
     index_pages: frozenset[str]
     path_params: frozenset[str]
@@ -121,6 +155,7 @@ class RuleSet:
     wrappers: Mapping[str, tuple[Wrapper, ...]]
     rewrites: Mapping[str, tuple[Rewrite, ...]]
     app_stores: Mapping[str, tuple[AppStore, ...]]
+    path_edits: Mapping[str, tuple[PathEdit, ...]]
     trackers: Mapping[str, tuple[Trackers, ...]]
     sites: Mapping[str, tuple[Site, ...]]
     # The files behind each setting and list of words; a rule holds its own origin.
@@ -128,7 +163,7 @@ class RuleSet:
 
     def key_host(self, host: str) -> str:
         """The host as keys spell it, before any alias."""
-        return hosts.without_www(host) if self.strip_www else host
+        return labels.key_host(host, self.strip_www, self.host_labels)
 
     def host_patterns(self, host: str | None) -> Iterator[str]:
         """The patterns that match a host, the most specific first."""
@@ -154,14 +189,13 @@ class RuleSet:
         unnumbered = host and self.key_host(_NUMBERED_WWW.sub("www", host))
         return self.find(self.sites, host, unnumbered)
 
-    def alias_steps(self, host: str) -> Iterator[tuple[str, str]]:
-        """Each pattern that renames the host in turn, with the name that it gives."""
+    def alias_steps(self, host: str) -> Iterator[tuple[str | None, str]]:
+        """Each name that the host gets in turn, after the alias's pattern or None for a label."""
         for _ in range(MAX_ALIAS_STEPS):
             pattern = next((p for p in self.host_patterns(host) if p in self.aliases), None)
             if pattern is None:
-                return
-            renamed = self.aliases[pattern].to
-            if renamed.startswith("*."):
+                renamed = self.key_host(labels.without_label(host, self.host_labels))
+            elif (renamed := self.aliases[pattern].to).startswith("*."):
                 renamed = self.key_host(host.removesuffix(pattern[2:]) + renamed[2:])
             if renamed == host or len(renamed) > hosts.MAX_NAME_BYTES:
                 return

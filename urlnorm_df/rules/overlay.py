@@ -7,22 +7,28 @@ from typing import Any
 
 from urlnorm_df.errors import suggest
 from urlnorm_df.rules import entries
+from urlnorm_df.rules.dump import dump_rule
 from urlnorm_df.rules.fields import Fields
-from urlnorm_df.rules.model import Trackers
+from urlnorm_df.rules.model import PathEdit, Trackers
 from urlnorm_df.rules.paths import ANY_PATH
 from urlnorm_df.rules.where import read_path_tests
 
 TRACKER_LISTS = ("drop", "drop_prefixes", "keep")
+TRACKER_KEYS = (*TRACKER_LISTS, "drop_values")
 
 
 def in_force(rules: list[Any]) -> tuple[Any, ...]:
     """The rules that no newer one overrides, in order of precedence."""
+    if isinstance(rules[0], PathEdit):
+        return _all_edits(rules)
     combine = _merge_trackers if isinstance(rules[0], Trackers) else _newest_of_each_shape
     return tuple(sorted(combine(rules), key=lambda rule: rule.where.precedence))
 
 
 def have_conflict(rules: list[Any]) -> bool:
     """Whether the order of one file's entries for the same path would decide a key."""
+    if isinstance(rules[0], PathEdit):
+        return False
     if not isinstance(rules[0], Trackers):
         return len(set(rules)) > len({rule.where.shape for rule in rules})
     for group in _tracker_groups(rules):
@@ -31,6 +37,9 @@ def have_conflict(rules: list[Any]) -> bool:
             keep |= rule.keep
         for rule in group:
             if keep & rule.drop or (rule.drop_others and keep != rule.keep):
+                return True
+            valued = {name for name, _ in rule.drop_values} & keep
+            if valued and any(valued & other.keep for other in group if other != rule):
                 return True
     return False
 
@@ -43,7 +52,7 @@ def without(entry: Fields, rules: list[Any]) -> list[Any]:
         known = sorted({" ".join(rule.where.shape) for rule in rules if rule.where is not ANY_PATH})
         wanted = " ".join(min(missing))
         entry.fail(f"no rule has {wanted}; {suggest(wanted, known)}")
-    if not any(key in entry for key in TRACKER_LISTS):
+    if not any(key in entry for key in TRACKER_KEYS):
         return [rule for index, rule in enumerate(rules) if index not in chosen]
 
     left = list(rules)
@@ -58,7 +67,24 @@ def without(entry: Fields, rules: list[Any]) -> list[Any]:
                 removed[i].add(spelled[i])
         for i, names in removed.items():
             left[i] = left[i]._replace(**{key: getattr(left[i], key) - names})
-    return [r for r in left if r.drop or r.drop_prefixes or r.keep or r.drop_others]
+    for name, value in sorted(entries.read_values(entry)):
+        pair = {
+            i: (name.lower(), value.lower()) if left[i].ignore_case else (name, value)
+            for i in chosen
+        }
+        if not any(pair[i] in rules[i].drop_values for i in chosen):
+            entry.fail(f"'drop_values' has no {value.decode()!r} for {name.decode()!r}")
+        for i in chosen:
+            left[i] = left[i]._replace(drop_values=left[i].drop_values - {pair[i]})
+    return [
+        r for r in left if r.drop or r.drop_prefixes or r.drop_values or r.keep or r.drop_others
+    ]
+
+
+def _all_edits(rules: list[PathEdit]) -> tuple[PathEdit, ...]:
+    """They add up, and their order decides nothing. This one is for the fingerprint's sake."""
+    distinct = {repr(dump_rule(rule)): rule for rule in rules}
+    return tuple(distinct[text] for text in sorted(distinct))
 
 
 def _newest_of_each_shape(rules: list[Any]) -> list[Any]:
@@ -71,18 +97,19 @@ def _newest_of_each_shape(rules: list[Any]) -> list[Any]:
 def _tracker_groups(rules: list[Trackers]) -> list[list[Trackers]]:
     groups: dict[object, list[Trackers]] = {}
     for rule in rules:
-        key = rule.ignore_case if rule.where is ANY_PATH else (rule.where.shape, _rank(rule))
+        key = _rank(rule) if rule.where is ANY_PATH else (rule.where.shape, _rank(rule))
         groups.setdefault(key, []).append(rule)
     return list(groups.values())
 
 
 def _rank(rule: Trackers) -> tuple[Any, ...]:
-    """Orders the rules for one path: those that match case first, then those with `unless`."""
+    """Orders one path's rules: those with `needs` first, then that match case, then `unless`."""
+    start = not rule.needs, rule.needs, rule.ignore_case
     if not rule.where.unless:
-        return rule.ignore_case, True
+        return *start, True
     names = rule.where.shared_names
     unless = sorted((names.index(name), *sorted(words)) for name, words in rule.where.unless)
-    return rule.ignore_case, False, *unless
+    return *start, False, *unless
 
 
 def _merge_trackers(rules: list[Trackers]) -> list[Trackers]:
@@ -94,18 +121,27 @@ def _merge_group(group: list[Trackers]) -> Trackers:
     drop: set[bytes] = set()
     keep: set[bytes] = set()
     prefixes: set[bytes] = set()
+    values: set[tuple[bytes, bytes]] = set()
     used = []
     for rule in group:
         used.append(rule)
+        values |= {pair for pair in rule.drop_values if pair[0] not in keep}
         keep |= rule.keep - drop
         drop |= rule.drop - keep
         prefixes |= rule.drop_prefixes
         if rule.drop_others:
             drop, prefixes = set(), set()
+            values = {pair for pair in values if pair[0] in keep}
             break
     last = used[-1]
     where = last.where
     if where is not ANY_PATH:  # They differ at most in what their placeholders are called.
         where = min((rule.where for rule in group), key=lambda where: where.shared_names)
-    names = frozenset(drop), frozenset(prefixes), frozenset(keep)
-    return Trackers(where, last.origin, *names, last.drop_others, last.ignore_case, tuple(used))
+    return last._replace(
+        where=where,
+        drop=frozenset(drop),
+        drop_prefixes=frozenset(prefixes),
+        drop_values=frozenset(values),
+        keep=frozenset(keep),
+        merged_from=tuple(used),
+    )

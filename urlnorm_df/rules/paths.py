@@ -8,12 +8,12 @@ import re
 from collections.abc import Callable, Mapping
 from typing import Literal, NamedTuple
 
-from urlnorm_df.syntax import chars
+from urlnorm_df.syntax import chars, escapes
 
 Anchor = Literal["path", "path_starts", "path_holds"]
 ANCHORS: tuple[Anchor, ...] = ("path", "path_starts", "path_holds")
 
-# What a placeholder's suffix asks of its text. The kernel numbers them in this order.
+# What a placeholder's suffix asks of its text.
 HOLE_KINDS: dict[str, Callable[[str], bool]] = {
     "": bool,
     "?": lambda _: True,
@@ -24,6 +24,8 @@ _NARROWEST_FIRST = (":digits", ":alnum", "", "?")
 # Every match also captures the text that it covers and the text after it.
 IMPLICIT_CAPTURES = ("match", "rest")
 MAX_HOLES = 8
+# The one suffix that a placeholder may have in a template.
+LOWER = ":lower"
 
 _NAME = re.compile("[A-Za-z_][A-Za-z0-9_]*+")
 _AT_PLACEHOLDERS = re.compile(rf"(\{{{_NAME.pattern}[^{{}}]*+\}})")
@@ -57,7 +59,11 @@ def join(parts: Parts) -> str:
 
 
 def fill(template: Parts, captures: Captures) -> str:
-    return "".join(part if isinstance(part, str) else captures[part.name] for part in template)
+    def text_of(hole: Hole) -> str:
+        text = captures[hole.name]
+        return escapes.lower_letters(text) if hole.kind == LOWER else text
+
+    return "".join(part if isinstance(part, str) else text_of(part) for part in template)
 
 
 def hole_names(parts: Parts) -> list[str]:

@@ -7,12 +7,12 @@ from types import MappingProxyType
 from typing import Any, NamedTuple
 
 from urlnorm_df.errors import RuleError, printable, suggest
-from urlnorm_df.rules import entries, overlay
+from urlnorm_df.rules import entries, labels, overlay
 from urlnorm_df.rules.fields import Fields
 from urlnorm_df.rules.model import MAX_ALIAS_STEPS, Alias, RuleSet
 from urlnorm_df.rules.settings import CHOICES, SETTINGS, SWITCHES, WORD_LISTS
 from urlnorm_df.rules.sharing import once_per_list
-from urlnorm_df.rules.where import WHERE_KEYS, read_host, read_hosts, read_path_tests
+from urlnorm_df.rules.where import DESKTOP_KINDS, WHERE_KEYS, read_host, read_hosts, read_path_tests
 from urlnorm_df.syntax import hosts
 
 _TABLES = ("aliases", *entries.KINDS)
@@ -35,48 +35,53 @@ def resolve(layers: Sequence[Layer]) -> RuleSet:
         settings |= {key: file.choice(key, CHOICES[key], settings[key]) for key in CHOICES}
         settings |= {key: file.get(key, bool, settings[key]) for key in SWITCHES}
 
-    # The last word on `strip_www` decides how the hosts of every file are spelled.
-    tables = _Tables(strip_www=settings["strip_www"])
-    for file in files:
-        tables.remove(file.table("remove", (*WORD_LISTS, *_TABLES)))
+    removals = [file.table("remove", (*WORD_LISTS, *_TABLES)) for file in files]
+    settings |= {key: _word_list(key, files, removals) for key in WORD_LISTS}
+
+    # The last word on these two decides how the hosts of every file are spelled.
+    tables = _Tables(settings["strip_www"], settings["host_labels"])
+    for file, removal in zip(files, removals, strict=True):
+        tables.remove(removal)
         tables.add(file)
-    origins = {key: tuple(f.place for f in files if key in f) for key in (*settings, *WORD_LISTS)}
+    origins = {key: tuple(file.place for file in files if key in file) for key in settings}
     rules = RuleSet(**settings, **tables.finish(), origins=MappingProxyType(origins))
     _refuse_alias_cycles(rules)
-    for host in tables.newest_tracker_hosts & rules.aliases.keys():
-        # Tracking parameters are the desktop host's, so the entry would silently do nothing.
-        if host[0] != "*":
-            *_, (_, desktop) = rules.alias_steps(host)
-            files[-1].fail(f"trackers: {host!r} is an alias; did you mean {desktop!r}?")
+    for kind, newest_hosts in tables.newest_hosts.items():
+        by_host = dict(getattr(rules, kind))
+        for host in list(by_host):
+            if desktop := _renamed(rules, host):
+                if host in newest_hosts:  # The entry would silently do nothing.
+                    files[-1].fail(f"{kind}: {host!r} is an alias; did you mean {desktop!r}?")
+                del by_host[host]
+        reachable: dict[str, Any] = {kind: MappingProxyType(by_host)}
+        rules = replace(rules, **reachable)
     return rules if rules.guess_scheme else replace(rules, tlds=frozenset())
 
 
 class _Tables:
-    def __init__(self, *, strip_www: bool) -> None:
+    def __init__(self, strip_www: bool, host_labels: frozenset[str]) -> None:
         self.strip_www = strip_www
-        self.words: dict[str, set[str]] = {key: set() for key in WORD_LISTS}
+        self.key_host = partial(labels.key_host, strip_www=strip_www, labels=host_labels)
         self.aliases: dict[str, Alias] = {}
         # For each kind and host pattern: a file's rules in its order, then those that it extends.
         self.rules: dict[str, dict[str, list[Any]]] = {kind: {} for kind in entries.KINDS}
-        self.newest_tracker_hosts: set[str] = set()
+        self.newest_hosts: dict[str, set[str]] = {}
 
     def add(self, file: Fields) -> None:
-        for key, words in self.words.items():
-            words.update(_read_words(file, key))
         self._add_aliases(file.table("aliases"), file.place)
         for name, kind in entries.KINDS.items():
             added: dict[str, list[Any]] = {}
             for entry in file.tables(name, kind.keys):
                 tests = read_path_tests(entry)
                 rules = [kind.read(entry, where, file.place) for where in tests]
-                for host in read_hosts(entry, name, self.strip_www):
+                for host in read_hosts(entry, name, self.key_host):
                     added.setdefault(host, []).extend(rules)
             have_conflict = once_per_list(overlay.have_conflict)
             for host, rules in added.items():
                 if len(rules) > 1 and have_conflict(rules):
                     file.fail(f"two {name} entries for {host!r} have the same path, and differ")
-            if name == "trackers":
-                self.newest_tracker_hosts = set(added)
+            if name in DESKTOP_KINDS:
+                self.newest_hosts[name] = set(added)
             for host, inherited in self.rules[name].items():
                 added.setdefault(host, []).extend(inherited)
             self.rules[name] = added
@@ -87,8 +92,8 @@ class _Tables:
             table.refuse_top_key(written)
             if isinstance(target, dict):
                 table.fail(f"put each host in quotes: the dots after {written!r} made a table")
-            host = read_host(table, written, self.strip_www)
-            to = read_host(table, table.get(written, str, ""), self.strip_www)
+            host = read_host(table, written, self.key_host)
+            to = read_host(table, table.get(written, str, ""), self.key_host)
             if to[0] == "*" and host[0] != "*":
                 table.fail(f"{written!r} has no '*' to fill the one in {target!r}")
             if host == to and not self.strip_www:
@@ -102,31 +107,22 @@ class _Tables:
         }
 
     def remove(self, table: Fields) -> None:
-        for key, words in self.words.items():
-            for word in _read_words(table, key):
-                if word not in words:
-                    table.fail(f"{key!r} has no {word!r}; {suggest(word, sorted(words))}")
-                words.remove(word)
         for written in table.strings("aliases"):
-            host = read_host(table, written, self.strip_www)
+            host = read_host(table, written, self.key_host)
             if self.aliases.pop(host, None) is None:
                 table.fail(f"there is no alias for {host!r}; {suggest(host, self.aliases)}")
         for name, by_host in self.rules.items():
-            lists = overlay.TRACKER_LISTS if name == "trackers" else ()
+            lists = overlay.TRACKER_KEYS if name == "trackers" else ()
             for entry in table.tables(name, (*WHERE_KEYS, *lists)):
                 without = once_per_list(partial(overlay.without, entry))
-                for host in read_hosts(entry, name, self.strip_www):
+                for host in read_hosts(entry, name, self.key_host):
                     if host not in by_host:
                         entry.fail(f"there are no {name} for {host!r}; {suggest(host, by_host)}")
                     by_host[host] = without(by_host[host])
 
     def finish(self) -> dict[str, Any]:
-        tables: dict[str, Any] = {key: frozenset(words) for key, words in self.words.items()}
         aliases = {host: alias for host, alias in self.aliases.items() if alias.to != host}
-        tables["aliases"] = MappingProxyType(aliases)
-        for host in aliases.keys() & self.rules["trackers"].keys():
-            if host[0] != "*":  # No URL can reach these.
-                del self.rules["trackers"][host]
+        tables: dict[str, Any] = {"aliases": MappingProxyType(aliases)}
         in_force = once_per_list(overlay.in_force)
         for name, by_host in self.rules.items():
             table = {
@@ -136,6 +132,23 @@ class _Tables:
             }
             tables[name] = MappingProxyType(table)
         return tables
+
+
+def _renamed(rules: RuleSet, host: str) -> str | None:
+    """The desktop host, if an alias for this very host, or the loss of a label, leads away."""
+    steps = [] if host[0] == "*" else list(rules.alias_steps(host))
+    return steps[-1][1] if steps and steps[0][0] in (host, None) else None
+
+
+def _word_list(key: str, files: list[Fields], removals: list[Fields]) -> frozenset[str]:
+    words: set[str] = set()
+    for file, removal in zip(files, removals, strict=True):
+        for word in _read_words(removal, key):
+            if word not in words:
+                removal.fail(f"{key!r} has no {word!r}; {suggest(word, sorted(words))}")
+            words.remove(word)
+        words |= _read_words(file, key)
+    return frozenset(words)
 
 
 def _read_words(file: Fields, key: str) -> set[str]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from urlnorm_df.syntax import escapes, hosts
+from urlnorm_df.syntax import chars, escapes, hosts
 
 
 def _segment(word: str) -> str | None:
@@ -19,13 +19,19 @@ def _label(word: str) -> str | None:
     return label if label and not {*".:"} & {*label} else None
 
 
+def _anchor(word: str) -> str | None:
+    return word if chars.holds_only(word, chars.UNRESERVED) else None
+
+
 # The first value of each is its default.
-CHOICES = {"parser": ("browser", "go"), "fragments": ("drop", "routes", "keep")}
-SWITCHES = ("strip_www", "guess_scheme")
+CHOICES = {"parser": ("browser", "go"), "fragments": ("drop", "routes", "ids", "keep")}
+SWITCHES = ("strip_www", "guess_scheme", "mend_queries")
 # Each list of words, and how its words are spelled: None for one that cannot be in it.
 WORD_LISTS: dict[str, Callable[[str], str | None]] = {
     "index_pages": _segment,
     "path_params": _path_parameter,
     "tlds": _label,
+    "host_labels": _label,
+    "anchors": _anchor,
 }
 SETTINGS = ("name", "extends", *CHOICES, *SWITCHES, *WORD_LISTS)

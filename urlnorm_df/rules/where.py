@@ -7,14 +7,16 @@ from urlnorm_df.errors import redact, suggest
 from urlnorm_df.rules import paths
 from urlnorm_df.rules.fields import Fields
 from urlnorm_df.rules.model import EVERYWHERE
-from urlnorm_df.rules.paths import ANCHORS, ANY_PATH, Anchor, Hole, Parts, PathTest
+from urlnorm_df.rules.paths import ANCHORS, ANY_PATH, LOWER, Anchor, Hole, Parts, PathTest
 from urlnorm_df.syntax import escapes, hosts
 
 MAX_PATTERN_BYTES = 1024
 WHERE_KEYS = ("hosts", *ANCHORS)
+# The kinds that are found under the desktop host alone. Without `hosts` they are for every host.
+DESKTOP_KINDS = ("path_edits", "trackers")
 
 
-def read_host(entry: Fields, written: str, strip_www: bool = False) -> str:
+def read_host(entry: Fields, written: str, key_host: Callable[[str], str] = str) -> str:
     """A host or `*.host`."""
     name = written.removeprefix("*.")
     host = hosts.parse(name.lower() if name.isascii() else name)
@@ -24,19 +26,19 @@ def read_host(entry: Fields, written: str, strip_www: bool = False) -> str:
             " '*.example.com', with no scheme, port or path"
         )
     if name == written:
-        return hosts.without_www(host) if strip_www else host
+        return key_host(host)
     if host[0] == "[" or host.rpartition(".")[2].isdigit():
         entry.fail(f"{written!r} is not a host pattern: an IP address has no hosts under it")
     return "*." + host
 
 
-def read_hosts(entry: Fields, kind: str, strip_www: bool) -> Iterable[str]:
-    """An entry's host patterns, each once and in order. Only trackers may leave them out."""
+def read_hosts(entry: Fields, kind: str, key_host: Callable[[str], str]) -> Iterable[str]:
+    """An entry's host patterns, each once and in order."""
     patterns: dict[str, None] = {}
     for written in entry.strings("hosts"):
-        patterns[written if written == EVERYWHERE else read_host(entry, written, strip_www)] = None
+        patterns[written if written == EVERYWHERE else read_host(entry, written, key_host)] = None
     if not patterns:
-        if kind == "trackers" and "hosts" not in entry:
+        if kind in DESKTOP_KINDS and "hosts" not in entry:
             return [EVERYWHERE]
         entry.fail("'hosts' must name a host, or '*' for every host")
     return patterns
@@ -86,9 +88,10 @@ def check_template(entry: Fields, key: str, where: PathTest, template: Parts) ->
     """Refuse a placeholder that the path does not fill."""
     known = [*where.shared_names, *paths.IMPLICIT_CAPTURES]
     for part in template:
-        if isinstance(part, Hole) and (part.name not in known or part.kind):
+        if isinstance(part, Hole) and (part.name not in known or part.kind not in ("", LOWER)):
             name = part.name + part.kind
-            entry.fail(f"{key!r} uses {{{name}}}, which the path lacks; {suggest(name, known)}")
+            hint = suggest(name, [*known, *(word + LOWER for word in known if part.kind)])
+            entry.fail(f"{key!r} uses {{{name}}}, which the path lacks; {hint}")
 
 
 def _spell_path(entry: Fields, key: str, text: str, literal: str) -> str:

@@ -1,5 +1,6 @@
 """Percent escapes. Decoding gives bytes, because an escape need not be UTF-8."""
 
+import binascii
 import re
 from urllib.parse import quote_from_bytes, unquote_to_bytes
 
@@ -8,6 +9,8 @@ from urlnorm_df.syntax import chars
 _BAD_ESCAPE = re.compile(rb"%(?![0-9A-Fa-f]{2})")
 _ESCAPE_OR_UNSAFE = re.compile(f"%[0-9A-Fa-f]{{2}}|{chars.none_of(chars.PATH)}")
 _PATH_DATA = chars.PATH.replace("/", "").replace(";", "")
+_BASE64 = re.compile(rb"[A-Za-z0-9+/]*+")
+_TO_STANDARD_BASE64 = bytes.maketrans(b"-_ ", b"+/+")
 _ASCII = "".join(map(chr, range(128)))
 _ESCAPED_BYTES_AS_REPLACEMENT = dict.fromkeys(range(0xDC80, 0xDD00), "\ufffd")
 
@@ -39,6 +42,20 @@ def encode_form(data: bytes) -> str:
 def canonical_path(path: str) -> str:
     """Give a path its one spelling. An escaped `/` or `;` is data, so it stays escaped."""
     return _ESCAPE_OR_UNSAFE.sub(lambda found: encode(decode(found[0]), _PATH_DATA), path)
+
+
+def lower_letters(text: str) -> str:
+    """Lower the letters of canonical text, but not the hex digits of its escapes."""
+    plain, *escaped = text.split("%")
+    return "%".join([plain.lower(), *(part[:2] + part[2:].lower() for part in escaped)])
+
+
+def decode_base64(text: bytes) -> bytes | None:
+    """Either alphabet, with or without padding, where a space is a `+`. None for other text."""
+    digits = text.rstrip(b"=").translate(_TO_STANDARD_BASE64)
+    if len(digits) % 4 == 1 or not _BASE64.fullmatch(digits):
+        return None
+    return binascii.a2b_base64(digits + b"==")
 
 
 def text_or_escapes(data: bytes) -> str:

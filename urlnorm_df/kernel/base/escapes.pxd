@@ -2,8 +2,8 @@
 
 from libc.stdint cimport uint8_t
 
-from urlnorm_df.kernel.base.chars cimport DECODED, PATH, UNRESERVED, is_in, run
-from urlnorm_df.kernel.base.text cimport Span, before, find, put, put_byte
+from urlnorm_df.kernel.base.chars cimport ALPHANUMERIC, DECODED, PATH, UNRESERVED, is_in, run
+from urlnorm_df.kernel.base.text cimport Span, before, ends_with, find, lower, put, put_byte
 
 
 cdef extern from "scan.h" nogil:
@@ -71,6 +71,34 @@ cdef inline bint has_bad_escape(Span text) noexcept nogil:
         if text.start[i] == c'%' and escape_at(text, i) < 0:
             return True
     return False
+
+
+cdef inline void lower_letters(uint8_t* start, const uint8_t* end) noexcept nogil:
+    """In canonical text, and not the hex digits of its escapes."""
+    while start < end:
+        start[0] = lower(start[0])
+        start += 3 if start[0] == c'%' else 1
+
+
+cdef inline int base64_value(uint8_t digit) noexcept nogil:
+    if is_in(ALPHANUMERIC, digit):
+        return digit - (c'a' - 26 if digit >= c'a' else c'A' if digit >= c'A' else c'0' - 52)
+    return 62 if digit in b"+- " else 63 if digit in b"/_" else -1
+
+
+cdef inline uint8_t* put_base64_decoded(uint8_t* out, Span text) noexcept nogil:
+    """NULL if it is not base64. `out` may be where the text is."""
+    cdef Py_ssize_t i
+    cdef unsigned bits = 0
+    while ends_with(text, c'='):
+        text.size -= 1
+    for i in range(text.size):
+        if base64_value(text.start[i]) < 0:
+            return NULL
+        bits = bits << 6 | base64_value(text.start[i])
+        if i % 4:
+            out = put_byte(out, bits >> 2 * (3 - i % 4))
+    return NULL if text.size % 4 == 1 else out
 
 
 cdef inline uint8_t* put_form_byte(uint8_t* out, uint8_t byte) noexcept nogil:

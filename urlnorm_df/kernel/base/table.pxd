@@ -10,7 +10,7 @@ from urlnorm_df.kernel.base.text cimport Span, after, before, equal, word_at
 
 cdef enum:
     FILTER_BITS_PER_KEY = 32
-    LEAST_FILTER_BITS = 255
+    LEAST_FILTER_BITS = 2047
 
 
 # One bit for each word that was added. A word whose bit is clear was not.

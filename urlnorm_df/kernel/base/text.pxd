@@ -74,6 +74,16 @@ cdef inline Py_ssize_t find(Span text, uint8_t byte) noexcept nogil:
     return find_byte(text.start, text.size, byte)
 
 
+cdef inline Py_ssize_t find_text(Span text, Span wanted) noexcept nogil:
+    """The index where that text first stands, or -1. It must not be empty."""
+    cdef Py_ssize_t i = find(text, wanted.start[0])
+    while i + wanted.size <= text.size:
+        if memcmp(text.start + i, wanted.start, wanted.size) == 0:
+            return i
+        i += 1 + find(after(text, i + 1), wanted.start[0])
+    return -1
+
+
 cdef inline Py_ssize_t after_last(Span text, uint8_t byte) noexcept nogil:
     """The index that follows the last such byte, or 0."""
     return after_last_byte(text.start, text.size, byte)

@@ -6,13 +6,12 @@
 from libc.stdint cimport int64_t, uint8_t
 from libc.string cimport strlen
 
-from urlnorm_df.kernel.base.chars cimport (
-    BROWSER_CREDENTIALS, BROWSER_FRAGMENT, BROWSER_QUERY, HOST_NAME, holds_only,
-)
+from urlnorm_df.kernel.base.chars cimport BROWSER_CREDENTIALS, BROWSER_FRAGMENT, BROWSER_QUERY
 from urlnorm_df.kernel.base.escapes cimport put_decoded, put_encoded, put_high_escaped
 from urlnorm_df.kernel.base.text cimport Span, between, is_utf8, put, put_short, put_word, span
 from urlnorm_df.kernel.base.xxh64 cimport xxh64
 from urlnorm_df.kernel.steps.browser cimport port_number
+from urlnorm_df.kernel.steps.clean_links cimport put_clean_link
 from urlnorm_df.kernel.steps.domains cimport registrable_domain
 from urlnorm_df.kernel.steps.matching cimport (
     MAX_PAIR_LOOK_UPS, Search, best_entry, best_entry_of_wrappers,
@@ -50,6 +49,7 @@ cdef inline Writer writer_for(str column) except NULL:
         "r1url": <size_t>write_r1url,
         "r2url": <size_t>write_r2url,
         "curl": <size_t>write_curl,
+        "clean_url": <size_t>write_clean_url,
         "url_host": <size_t>write_url_host,
         "url_domain": <size_t>write_url_domain,
         "url_via": <size_t>write_url_via,
@@ -75,7 +75,8 @@ cdef inline Writer writer_for(str column) except NULL:
 
 cdef inline Py_ssize_t most_bytes(const Row* row) noexcept nogil:
     """A byte of the URL gives at most three and an `=`; an alias may give a longer host."""
-    return 4 * row.page.url.text.size + MAX_NAME_BYTES + 16 + row.app_key.size
+    cdef Py_ssize_t link_size = row.link.url.text.size if row.link.is_set else 0
+    return 4 * (row.page.url.text.size + link_size) + MAX_NAME_BYTES + 16 + row.app_key.size
 
 
 cdef inline Value text(const uint8_t* start, const uint8_t* end) noexcept nogil:
@@ -126,7 +127,12 @@ cdef inline Value write_r2url(Row* row, const Given* given, uint8_t* out) noexce
 cdef inline Value write_curl(Row* row, const Given* given, uint8_t* out) noexcept nogil:
     if row.page.is_app_key:
         return text(out, put(out, row.app_key))
-    return text(out, put_url(out, &row.page.url, row.work.rules.go))
+    return text(out, put_url(out, &row.page.url, row.page.fragment, row.work.rules.go))
+
+
+cdef inline Value write_clean_url(Row* row, const Given* given, uint8_t* out) noexcept nogil:
+    cdef uint8_t* end = put_clean_link(row, out)
+    return text(out, end) if end else defer(row, given, out)
 
 
 cdef inline Value write_url_host(Row* row, const Given* given, uint8_t* out) noexcept nogil:
@@ -137,10 +143,8 @@ cdef inline Value write_url_domain(Row* row, const Given* given, uint8_t* out) n
     if row.app_key.size:
         return null()
     cdef Span host = whole_host(row.work, row.page)
-    # Only Go allows an empty label, or a dot in brackets.
-    if row.work.rules.go and (host.start[0] == c'.' or not holds_only(host, HOST_NAME)):
-        return null()
-    return text_or_null(out, put_short(out, registrable_domain(given.index, host)))
+    cdef Span domain = registrable_domain(&given.index.nodes, host, row.work.rules.go)
+    return text_or_null(out, put_short(out, domain))
 
 
 cdef inline Value write_url_via(Row* row, const Given* given, uint8_t* out) noexcept nogil:

@@ -58,14 +58,14 @@ cdef inline Best best_with_pairs(
     if not node & HAS_PAIRS:
         return best
     cdef Py_ssize_t pair_count = kept_pairs(search.row)
-    for i in range(first, pair_count + (search.row.page.url.fragment.size > 0)):
+    for i in range(first, pair_count + (search.row.page.fragment.size > 0)):
         search.look_ups_left -= 1
         if search.look_ups_left < 0:
             break
         if i < pair_count:
             child = put(put_byte(end, c'?'), search.row.work.sorted[i].pair.text)
         else:
-            child = put_fragment(put_byte(end, c'?'), search.row.page.url.fragment)
+            child = put_fragment(put_byte(end, c'?'), search.row.page.fragment)
         below = best_with_pairs(search, node_at(search, child), child, i + 1)
         if below.entry and below.pairs + 1 > best.pairs:
             best = Best(0, below.pairs + 1, below.entry)

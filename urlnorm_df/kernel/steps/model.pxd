@@ -7,15 +7,17 @@ from urlnorm_df.kernel.base.text cimport Span
 
 
 cdef enum:
-    WRAPPERS, REWRITES, APP_STORES, TRACKERS, SITES, KIND_COUNT
+    WRAPPERS, REWRITES, APP_STORES, PATH_EDITS, TRACKERS, SITES, KIND_COUNT
 cdef enum:
     PATH_IS, PATH_STARTS, PATH_HOLDS
 cdef enum:
-    NOT_EMPTY, MAYBE_EMPTY, ONLY_DIGITS, ONLY_ALPHANUMERIC
+    NOT_EMPTY, MAYBE_EMPTY, ONLY_DIGITS, ONLY_ALPHANUMERIC, LOWERED
 cdef enum:
     REPAIRED, AS_IS, AS_IS_UNLESS_EMPTY
 cdef enum:
-    DROP_FRAGMENTS, KEEP_ROUTES, KEEP_FRAGMENTS
+    DROP_FRAGMENTS, KEEP_ROUTES, KEEP_IDS, KEEP_FRAGMENTS
+cdef enum:
+    NOT_ENCODED, PERCENT, BASE64, DASHES
 cdef enum:
     KEPT = 1, DROPPED = 2
 cdef enum:
@@ -65,6 +67,12 @@ cdef struct Take:
     const Condition* when
     Py_ssize_t when_count
     int read
+    Span after
+    const Span* until
+    Py_ssize_t until_count
+    int decode
+    Span prepend
+    bint is_copy
 
 
 cdef struct Wrapper:
@@ -80,9 +88,19 @@ cdef struct Rewrite:
     Py_ssize_t drop_segments
 
 
+cdef struct PathEdit:
+    Table drop
+    Table drop_last
+    Table drop_marks
+    Table unless_after
+    Table keep
+
+
 cdef struct Trackers:
     Table names  # To KEPT or DROPPED.
     Table prefixes
+    Table values  # From a name to a Table of its values that go.
+    Span needs
     bint drop_others
     bint ignore_case
 
@@ -91,11 +109,12 @@ cdef struct Site:
     Py_ssize_t segments
     Span param
     bint lowercase
+    Py_ssize_t skip
 
 
 cdef struct Rule:
     PathTest where
-    const void* action  # A Wrapper, a Rewrite, a Take, a Trackers or a Site.
+    const void* action  # The struct of its kind; for an app store, a Take.
 
 
 cdef struct RuleList:
@@ -107,7 +126,7 @@ cdef struct RuleList:
 cdef struct HostRules:
     const RuleList* lists[KIND_COUNT]
     # By the byte after a path's first slash, a bit for each kind of rule that may match the path.
-    # The rules for every host count too; of trackers, only those that `tracker_starts` cannot tell.
+    # The rules for every host count too. Rules that a Filter in Rules can tell of do not.
     uint8_t kinds[FIRST_BYTES]
     Span alias
     Py_ssize_t alias_replaces  # The size of the suffix that the alias replaces; 0 for all.
@@ -117,6 +136,8 @@ cdef struct Rules:
     bint go
     bint strip_www
     bint guess_scheme
+    bint guards_www  # `www` is one of the `host_labels`.
+    bint mend_queries
     int fragments
     int plain_path  # The class of the bytes that a path can hold and need no work.
     Table tlds
@@ -124,12 +145,20 @@ cdef struct Rules:
     Table trimmed
     Table index_pages
     Table path_params
+    Table anchors
+    Table host_labels
+    Table suffixes
     Table hosts  # To HostRules.
     Table wildcards  # The same, without their `*.`.
     HostRules everywhere
     HostRules nothing
     Filter tracker_starts  # Of the names and prefixes in all the tracker rules.
     Py_ssize_t tracker_count
+    # Of the segments and marks that go on every host; see `may_edit`.
+    Filter edit_segments
+    Filter edit_marks
+    Py_ssize_t shortest_mark
+    Py_ssize_t edit_count
 
 
 # The twin of definition/index.py.

@@ -6,14 +6,13 @@ from libc.string cimport memmove
 from urlnorm_df.kernel.base.escapes cimport put_canonical_path
 from urlnorm_df.kernel.base.table cimport Table, look_up, may_end_with_key
 from urlnorm_df.kernel.base.text cimport (
-    Span, after, after_last, before, between, ends_with, equal, find, is_word, put, put_byte,
-    put_lower, put_word, span,
+    Span, after, after_last, before, between, ends_with, equal, find, put, put_byte, put_lower,
+    put_word, span, starts_with,
 )
-from urlnorm_df.kernel.steps.browser cimport resolve_dots
+from urlnorm_df.kernel.steps.browser cimport dots_in, resolve_dots
+from urlnorm_df.kernel.steps.domains cimport registrable_domain
 from urlnorm_df.kernel.steps.hosts cimport parent_of, without_www
-from urlnorm_df.kernel.steps.model cimport (
-    DROP_FRAGMENTS, FIRST_BYTES, KEEP_ROUTES, HostRules, Rules,
-)
+from urlnorm_df.kernel.steps.model cimport FIRST_BYTES, HostRules, Rules
 from urlnorm_df.kernel.steps.workspace cimport MAX_NAME_BYTES, Page, Workspace
 
 
@@ -27,18 +26,40 @@ cdef inline void make_page(Workspace* work, Page* page) noexcept nogil:
         return
     clean_path(work, page)
     page.host = page.desktop_host = key_host(&work.rules, page.url.host)
-    page.host_rules = &work.rules.nothing
+    page.host_rules = page.desktop_rules = &work.rules.nothing
     if not page.has_port:
-        page.host_rules = rules_for(&work.rules, page.host)
-    page.desktop_rules = page.host_rules
-    if page.host_rules.alias.size:
-        follow_aliases(work, page)
+        page.host_rules = page.desktop_rules = rules_for(&work.rules, page.host)
+        if page.host_rules.alias.size or first_label_size(&work.rules, page.host):
+            follow_aliases(work, page)
+    page.query = page.url.query
+    find_kinds(page)
+
+
+cdef inline void find_kinds(Page* page) noexcept nogil:
     cdef int place = page.path.start[1] * (page.path.size > 1) % FIRST_BYTES
     page.kinds = page.host_rules.kinds[place] | page.desktop_rules.kinds[place]
 
 
 cdef inline Span key_host(const Rules* rules, Span host) noexcept nogil:
-    return without_www(host) if rules.strip_www else host
+    if not rules.guards_www:
+        return without_www(host) if rules.strip_www else host
+    while starts_with(host, b"www.") and has_domain(rules, after(host, 4)):
+        host = after(host, 4)
+    return host
+
+
+cdef inline bint has_domain(const Rules* rules, Span host) noexcept nogil:
+    return registrable_domain(&rules.suffixes, host, rules.go).size > 0
+
+
+cdef inline Py_ssize_t first_label_size(const Rules* rules, Span host) noexcept nogil:
+    """With its dot, if it is one that goes; otherwise 0."""
+    if not rules.host_labels.count:
+        return 0
+    cdef Py_ssize_t size = find(host, c'.')
+    if not look_up(&rules.host_labels, before(host, size)) or size == host.size:
+        return 0
+    return size + 1 if has_domain(rules, after(host, size + 1)) else 0
 
 
 cdef inline const HostRules* rules_for(const Rules* rules, Span host) noexcept nogil:
@@ -58,10 +79,12 @@ cdef inline void follow_aliases(Workspace* work, Page* page) noexcept nogil:
     cdef Span host, renamed
     for _ in range(MAX_ALIAS_STEPS):
         host, found = page.desktop_host, page.desktop_rules
-        if not found.alias.size:
-            return
-        renamed = before(host, host.size - found.alias_replaces if found.alias_replaces else 0)
-        renamed = between(work.word, put(put(work.word, renamed), found.alias))
+        if found.alias.size:
+            renamed = before(host, host.size - found.alias_replaces if found.alias_replaces else 0)
+            renamed = between(work.word, put(put(work.word, renamed), found.alias))
+        else:
+            renamed = after(host, first_label_size(&work.rules, host))
+            renamed = between(work.word, put(work.word, renamed))
         renamed = key_host(&work.rules, renamed)
         if renamed.size > MAX_NAME_BYTES or equal(renamed, host):
             return
@@ -131,7 +154,7 @@ cdef inline uint8_t* drop_path_params(Workspace* work, uint8_t* start, uint8_t* 
                 kept = put(kept, before(rest, size))
             rest = after(rest, size)
         cleaned = between(work.value, kept)
-        if is_word(cleaned, b".") or is_word(cleaned, b".."):
+        if dots_in(cleaned):
             cleaned = segment
         slash += segment.size + 1
         out = put_byte(out, c'/')
@@ -150,9 +173,3 @@ cdef inline Span without_index_pages(const Table* names, Span path) noexcept nog
             break
         path.size = start
     return path
-
-
-cdef inline bint keeps_fragment(Span fragment, int policy) noexcept nogil:
-    if policy == KEEP_ROUTES:
-        return fragment.size > 1 and (fragment.start[0] == c'/' or fragment.start[0] == c'!')
-    return policy != DROP_FRAGMENTS

@@ -3,11 +3,12 @@
 from libc.stdint cimport uint8_t
 
 from urlnorm_df.kernel.base.chars cimport ALPHANUMERIC, DIGITS, holds_only
+from urlnorm_df.kernel.base.escapes cimport lower_letters
 from urlnorm_df.kernel.base.table cimport holds_suffix_of, look_up
 from urlnorm_df.kernel.base.text cimport Span, after, before, between, find, is_word, put, put_lower
 from urlnorm_df.kernel.steps.model cimport (
-    CAPTURE_COUNT, LITERAL, MATCH, MAYBE_EMPTY, ONLY_ALPHANUMERIC, ONLY_DIGITS, PATH_HOLDS, PATH_IS,
-    REST, HostRules, PathTest, Pattern, Piece, Rule, RuleList, Unless,
+    CAPTURE_COUNT, LITERAL, LOWERED, MATCH, MAYBE_EMPTY, ONLY_ALPHANUMERIC, ONLY_DIGITS, PATH_HOLDS,
+    PATH_IS, REST, HostRules, PathTest, Pattern, Piece, Rule, RuleList, Unless,
 )
 from urlnorm_df.kernel.steps.workspace cimport Page, Workspace
 
@@ -127,8 +128,11 @@ cdef inline uint8_t* put_filled(
     uint8_t* out, Pattern template, const Span* captures
 ) noexcept nogil:
     cdef Py_ssize_t i
+    cdef uint8_t* start
     for i in range(template.count):
-        out = put(out, text_of(&template.pieces[i], captures))
+        start, out = out, put(out, text_of(&template.pieces[i], captures))
+        if template.pieces[i].kind == LOWERED:
+            lower_letters(start, out)
     return out
 
 

@@ -3,7 +3,7 @@
 from libc.stdint cimport int64_t, uint8_t, uint64_t
 from libc.string cimport memcmp, memcpy, memset
 
-from urlnorm_df.kernel.base.chars cimport UNRESERVED
+from urlnorm_df.kernel.base.chars cimport UNRESERVED, run
 from urlnorm_df.kernel.base.escapes cimport (
     decode_next, escape_at, put_decoded, put_escape, put_form_byte,
 )
@@ -105,12 +105,44 @@ cdef inline Span slice_of(const Query* query, Py_ssize_t start, Py_ssize_t end) 
     return span(query.text.start + start, end - start)
 
 
+cdef inline Span value_of(const Query* query, const Param* param) noexcept nogil:
+    """As it came."""
+    return slice_of(query, min(param.name_end + 1, param.end), param.end)
+
+
+cdef inline Span mend(Span query, uint8_t* out) noexcept nogil:
+    """The query with `&` for each `?` that was meant as one. `out` takes it if it changes."""
+    if find(query, c'?') == query.size:
+        return query
+    cdef Span rest = between(out, put(out, query))
+    cdef Py_ssize_t marks, name_end
+    cdef bint at_start = True, in_url = False, is_mended = False
+    while rest.size:
+        marks = 0
+        while has_at(rest, marks, c'?'):
+            marks += 1
+        if marks:
+            name_end = marks + run(after(rest, marks), UNRESERVED)
+            if at_start or (not in_url and name_end > marks and has_at(rest, name_end, c'=')):
+                memset(<uint8_t*>rest.start, c'&', marks)
+                is_mended = True
+            rest = after(rest, marks)
+        elif at_start and starts_with(rest, b"amp;"):
+            rest = after(rest, 4)
+        else:
+            at_start = rest.start[0] == c'&'
+            in_url |= rest.start[0] == c'/' or escape_at(rest, 0) == c'/'
+            in_url &= not at_start
+            rest = after(rest, 1)
+    return span(out, query.size) if is_mended else query
+
+
 cdef inline bint first_value(Workspace* work, Span text, Span name, Span* raw_value) noexcept nogil:
     cdef Query query = open_query(work, text)
     cdef Param param
     while next_param(&query, &param, work.word):
         if equal(param.name, name):
-            raw_value[0] = slice_of(&query, min(param.name_end + 1, param.end), param.end)
+            raw_value[0] = value_of(&query, &param)
             return True
     return False
 

@@ -4,10 +4,10 @@ from libc.stdint cimport uint8_t
 from libc.string cimport memmove
 
 from urlnorm_df.kernel.base.chars cimport HOST_NAME, holds_only
-from urlnorm_df.kernel.base.escapes cimport decode_next, put_form_byte
+from urlnorm_df.kernel.base.escapes cimport decode_next, lower_letters, put_form_byte
 from urlnorm_df.kernel.base.text cimport Span, between, put, put_byte, put_lower
 from urlnorm_df.kernel.steps.hosts cimport stands_as_written
-from urlnorm_df.kernel.steps.model cimport LITERAL, REST, REWRITES, Pattern, Rewrite
+from urlnorm_df.kernel.steps.model cimport LITERAL, LOWERED, REST, REWRITES, Pattern, Rewrite
 from urlnorm_df.kernel.steps.paths cimport (
     Matches, after_segments, begin, filled_size, next_match, put_filled,
 )
@@ -74,6 +74,7 @@ cdef inline uint8_t* put_new_query(
     cdef uint8_t* end = put_byte(out, c'?')
     cdef Py_ssize_t i, k
     cdef Span capture
+    cdef uint8_t* start
     if not template.pieces:
         end = put_written_query(end, url.query, go)
     for i in range(template.count):
@@ -81,7 +82,9 @@ cdef inline uint8_t* put_new_query(
             end = put(end, template.pieces[i].literal)
             continue
         capture = captures[template.pieces[i].slot]
-        k = 0
+        k, start = 0, end
         while k < capture.size:
             end = put_form_byte(end, decode_next(capture, &k, False))
+        if template.pieces[i].kind == LOWERED:
+            lower_letters(start, end)
     return end if end > out + 1 else out

@@ -3,8 +3,9 @@
 from libc.stdint cimport uint8_t
 
 from urlnorm_df.kernel.base.chars cimport DIGITS, is_in
+from urlnorm_df.kernel.base.escapes cimport lower_letters
 from urlnorm_df.kernel.base.text cimport (
-    Span, after, before, between, find, has_at, is_word, lower, put, put_word,
+    Span, after, before, between, find, has_at, is_word, put, put_word,
 )
 from urlnorm_df.kernel.steps.model cimport SITES, HostRules, Site
 from urlnorm_df.kernel.steps.page cimport key_host, rules_for
@@ -49,7 +50,8 @@ cdef inline uint8_t* put_site_path(
 ) noexcept nogil:
     """The first segments of a path that ends with a slash. Go counts the empty ones too."""
     cdef uint8_t* start = out
-    cdef Py_ssize_t size, count = site.segments, i = 0
+    cdef Py_ssize_t size, count = site.segments
+    path = after_segments(path, site.skip)
     if not go:
         while count and path.size:
             size = 1 + find(after(path, 1), c'/')
@@ -57,12 +59,10 @@ cdef inline uint8_t* put_site_path(
                 out = put(out, before(path, size))
                 count -= 1
             path = after(path, size)
-    elif not has_at(path, 1, c'/'):
+    elif path.size and not has_at(path, 1, c'/'):
         path.size -= 1
         path.size -= after_segments(path, count).size
         out = put_word(out, b"/*") if is_word(path, b"/%2A") else put(out, path)
-
-    while site.lowercase and start + i < out:
-        start[i] = lower(start[i])
-        i += 3 if start[i] == c'%' else 1
+    if site.lowercase:
+        lower_letters(start, out)
     return out

@@ -4,12 +4,18 @@
 from libc.stdint cimport uint8_t
 
 from urlnorm_df.kernel.base.text cimport (
-    Span, before, between, ends_with, put, put_byte, put_word, span,
+    Span, before, between, ends_with, find, put, put_byte, put_word, span,
 )
 from urlnorm_df.kernel.steps.app_stores cimport find_app_key
-from urlnorm_df.kernel.steps.model cimport APP_STORES, REWRITES, SITES, WRAPPERS, HostRules, Site
-from urlnorm_df.kernel.steps.page cimport keeps_fragment, make_page
+from urlnorm_df.kernel.steps.clean_links cimport keep_link
+from urlnorm_df.kernel.steps.fragments cimport key_fragment
+from urlnorm_df.kernel.steps.model cimport (
+    APP_STORES, KEEP_IDS, REWRITES, SITES, WRAPPERS, HostRules, Site,
+)
+from urlnorm_df.kernel.steps.page cimport find_kinds, make_page
+from urlnorm_df.kernel.steps.path_edits cimport edited_path, may_edit
 from urlnorm_df.kernel.steps.paths cimport Matches, begin, may_match, next_match
+from urlnorm_df.kernel.steps.query cimport mend
 from urlnorm_df.kernel.steps.reading cimport read_url
 from urlnorm_df.kernel.steps.rewrites cimport rewrite
 from urlnorm_df.kernel.steps.sites cimport find_site, put_site_path
@@ -33,39 +39,82 @@ cdef inline Status make_row(Row* row, Span text) noexcept nogil:
     if status != OK:
         return status
     make_page(work, page)
-    row.page, row.app_key.size, row.via.size, row.n1url, row.pair_count = page, 0, 0, NULL, -1
+    row.page, row.n1url, row.pair_count, work.tracker_count = page, NULL, -1, -1
+    row.app_key.size = row.via.size = row.link.is_set = 0
 
-    if not page.is_app_key and may_match(page, WRAPPERS) | may_match(page, REWRITES):
-        status = unwrap_and_rewrite(work, row)
+    if not page.is_app_key and (
+        may_match(page, WRAPPERS) | may_match(page, REWRITES) or may_change(work, page)
+    ):
+        status = find_real_page(row)
         if status != OK:
             return status
         page = row.page
     if page.is_app_key:
         row.app_key = page.url.text
         return DEFER if is_wrapped_go_app(row) and has_rules_for_no_host(work) else OK
-    if page.url.fragment.size and not keeps_fragment(page.url.fragment, work.rules.fragments):
-        page.url.fragment.size = 0
+    page.fragment = page.url.fragment
+    if page.fragment.size:
+        if work.rules.go and work.rules.fragments == KEEP_IDS:
+            return DEFER
+        page.fragment = key_fragment(work, page)
     return find_app_key(work, page, &row.app_key) if may_match(page, APP_STORES) else OK
 
 
-cdef inline Status unwrap_and_rewrite(Workspace* work, Row* row) noexcept nogil:
+cdef inline Status find_real_page(Row* row) noexcept nogil:
+    """Unwrap, edit and rewrite the page."""
+    cdef Workspace* work = row.work
     cdef int unwrappings = 0
+    cdef bint is_copy
     cdef Status status
-    while (status := unwrap(work, row.page, other_page(work, row.page))) == OK:
+    while True:
+        status = unwrap(work, row.page, other_page(work, row.page), &is_copy)
+        if status == NO_MATCH and (status := edit_page(work, row.page)) == OK:
+            status = unwrap(work, row.page, other_page(work, row.page), &is_copy)
+        if status != OK:
+            break
         if unwrappings == 0:
             row.via = between(work.via, put(work.via, row.page.host))
         unwrappings += 1
         if unwrappings > MAX_UNWRAPPINGS:
             return TOO_DEEP
+        if is_copy:
+            keep_link(row)
+        else:
+            row.link.is_fixed = True
         turn_page(work, row)
-        # Go unwraps once, and does not rewrite what it has unwrapped.
-        if row.page.is_app_key or work.rules.go:
+        if row.page.is_app_key:
             return OK
-    if status == NO_MATCH:
-        status = rewrite(work, row.page, other_page(work, row.page))
-    if status == OK:
+        # Go unwraps once, and does not rewrite what it has unwrapped.
+        if work.rules.go:
+            return DEFER if may_change(work, row.page) else OK
+    if status == NO_MATCH and (status := rewrite(work, row.page, other_page(work, row.page))) == OK:
+        keep_link(row)
         turn_page(work, row)
+        status = edit_page(work, row.page)
     return DEFER if status == DEFER else OK
+
+
+cdef inline bint may_change(Workspace* work, const Page* page) noexcept nogil:
+    if work.rules.edit_count and may_edit(&work.rules, page):
+        return True
+    return work.rules.mend_queries and find(page.query, c'?') < page.query.size
+
+
+cdef inline Status edit_page(Workspace* work, Page* page) noexcept nogil:
+    """Apply `path_edits` and `mend_queries`. NO_MATCH if they change nothing."""
+    if not may_change(work, page):
+        return NO_MATCH
+    if work.rules.go:
+        return DEFER
+    cdef Span path = edited_path(work, page)
+    if work.rules.mend_queries:
+        page.query = mend(page.query, page.room.query)
+    if path.size < page.path.size:
+        page.path = page.whole_path = path
+        find_kinds(page)
+    elif page.query.start == page.url.query.start:
+        return NO_MATCH
+    return OK
 
 
 cdef inline void turn_page(Workspace* work, Row* row) noexcept nogil:
@@ -105,7 +154,7 @@ cdef inline uint8_t* put_page_key(Row* row, uint8_t* out, Span host) noexcept no
         out = put(out, key_path(page, go))
     if page.url.query.size or page.url.bare_query:
         out = put_kept_pairs(row, out, NULL)
-    return put_fragment(out, page.url.fragment)
+    return put_fragment(out, page.fragment)
 
 
 cdef inline uint8_t* put_site_key(

@@ -5,7 +5,7 @@ from libc.stdint cimport uint8_t, uint64_t
 from urlnorm_df.kernel.base.memory cimport Arena, take_block
 from urlnorm_df.kernel.base.table cimport Table, open_table
 from urlnorm_df.kernel.base.text cimport Span
-from urlnorm_df.kernel.steps.model cimport HostRules, Rules, Trackers
+from urlnorm_df.kernel.steps.model cimport HostRules, PathEdit, Rules, Trackers
 
 
 cdef extern from "scan.h":
@@ -56,6 +56,7 @@ cdef struct Room:
     uint8_t* host
     uint8_t* desktop_host
     uint8_t* path
+    uint8_t* query
     uint8_t* fragment
 
 
@@ -70,6 +71,8 @@ cdef struct Page:
     const HostRules* desktop_rules
     Span whole_path
     Span path
+    Span query
+    Span fragment  # As keys hold it. It is set last.
     uint8_t kinds  # A bit for each kind of rule that may match.
     bint slash_added
     bint path_was_cleaned
@@ -104,17 +107,28 @@ cdef struct Workspace:
     uint8_t* node_name  # This and the next two last through the search of a site list.
     uint8_t* site_key
     uint8_t* desktop_host
+    uint8_t* link
     uint8_t* word  # A name or a label, for the length of one look-up.
     uint8_t* lowered
     uint8_t* value
-    uint8_t* query_marks
+    uint8_t* spare
+    uint8_t* query_marks  # For two queries.
     uint8_t* pair_names
     uint8_t* pair_text
     Pair* pairs
     SortKey* sorted
     SortKey* sort_spare
+    const PathEdit** edits
     const Trackers** trackers
     Py_ssize_t tracker_count  # -1 until they have been looked for.
+
+
+# The URL that `clean_url` is made of, where that is not the page's own.
+cdef struct Link:
+    bint is_set
+    bint is_fixed  # It keeps its trackers.
+    bint is_unsure  # Go has read it, and a browser might read it otherwise.
+    Url url
 
 
 # What the steps make of a row, and all that the writers of columns see.
@@ -124,6 +138,7 @@ cdef struct Row:
     Page* page
     Span app_key  # Empty unless the page is an app, or an app's page in a store.
     Span via  # Empty unless it came in a wrapper.
+    Link link
     const uint8_t* n1url  # Where it was written, if it was: the site key may share its start.
     Py_ssize_t pair_count  # In `work.sorted`; -1 until a writer asks for the pairs.
 
@@ -137,6 +152,7 @@ cdef inline int open_workspace(Arena* arena, Workspace* work, const Rules* rules
             host=take_block(arena, MAX_WRITTEN_BYTES),
             desktop_host=take_block(arena, MAX_NAME_BYTES),
             path=take_block(arena, ESCAPED_BYTES),
+            query=take_block(arena, MAX_URL_BYTES),
             fragment=take_block(arena, ESCAPED_BYTES),
         )
     work.input = take_block(arena, MAX_URL_BYTES)
@@ -144,15 +160,18 @@ cdef inline int open_workspace(Arena* arena, Workspace* work, const Rules* rules
     work.node_name = take_block(arena, DRAFT_BYTES)
     work.site_key = take_block(arena, DRAFT_BYTES)
     work.desktop_host = take_block(arena, MAX_WRITTEN_BYTES)
+    work.link = take_block(arena, ESCAPED_BYTES + MAX_WRITTEN_BYTES + MAX_URL_BYTES)
     work.word = take_block(arena, ESCAPED_BYTES)
     work.lowered = take_block(arena, ESCAPED_BYTES)
     work.value = take_block(arena, DRAFT_BYTES)
-    work.query_marks = take_block(arena, 2 * MARK_BYTES)
+    work.spare = take_block(arena, MAX_URL_BYTES)
+    work.query_marks = take_block(arena, 4 * MARK_BYTES)
     work.pair_names = take_block(arena, MAX_URL_BYTES)
     work.pair_text = take_block(arena, ESCAPED_BYTES + MAX_PAIRS)
     work.pairs = <Pair*>take_block(arena, MAX_PAIRS * sizeof(Pair))
     work.sorted = <SortKey*>take_block(arena, MAX_PAIRS * sizeof(SortKey))
     work.sort_spare = <SortKey*>take_block(arena, MAX_PAIRS * sizeof(SortKey))
+    work.edits = <const PathEdit**>take_block(arena, rules.edit_count * sizeof(void*))
     work.trackers = <const Trackers**>take_block(arena, rules.tracker_count * sizeof(void*))
     work.parsed_hosts.text = take_block(arena, REMEMBERED_HOST_BYTES)
     return open_table(arena, &work.parsed_hosts.table, REMEMBERED_HOSTS)

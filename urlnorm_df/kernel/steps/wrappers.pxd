@@ -5,11 +5,13 @@
 from libc.stdint cimport uint8_t
 
 from urlnorm_df.kernel.base.chars cimport VISIBLE, holds_only
-from urlnorm_df.kernel.base.escapes cimport put_decoded, put_high_escaped
-from urlnorm_df.kernel.base.text cimport Span, between, ends_with, equal, is_utf8, put
+from urlnorm_df.kernel.base.escapes cimport put_base64_decoded, put_decoded, put_high_escaped
+from urlnorm_df.kernel.base.text cimport (
+    Span, after, before, between, ends_with, equal, find_text, is_utf8, put,
+)
 from urlnorm_df.kernel.steps.browser cimport read_as_browser
 from urlnorm_df.kernel.steps.go_url cimport read_go_target
-from urlnorm_df.kernel.steps.model cimport REST, WRAPPERS, Take, Wrapper
+from urlnorm_df.kernel.steps.model cimport BASE64, DASHES, REST, WRAPPERS, Take, Wrapper
 from urlnorm_df.kernel.steps.paths cimport Matches, begin, filled_size, next_match, put_filled
 from urlnorm_df.kernel.steps.query cimport first_value, put_query_without
 from urlnorm_df.kernel.steps.workspace cimport (
@@ -18,7 +20,7 @@ from urlnorm_df.kernel.steps.workspace cimport (
 from urlnorm_df.kernel.steps.writing cimport put_fragment
 
 
-cdef inline Status unwrap(Workspace* work, const Page* page, Page* target) noexcept nogil:
+cdef inline Status unwrap(Workspace* work, const Page* page, Page* target, bint* is_copy) noexcept nogil:
     """Read the target's URL from the first candidate that is one."""
     cdef Matches matches
     cdef const Wrapper* wrapper
@@ -36,6 +38,7 @@ cdef inline Status unwrap(Workspace* work, const Page* page, Page* target) noexc
             if status == NO_MATCH:
                 status = try_take(work, page, wrapper, take, matches.captures, True, target)
             if status != NO_MATCH:
+                is_copy[0] = take.is_copy
                 return status
     return NO_MATCH
 
@@ -47,12 +50,12 @@ cdef inline Status take_text(
     cdef Span value
     cdef Py_ssize_t i
     for i in range(take.when_count):
-        if not first_value(work, page.url.query, take.when[i].name, &value):
+        if not first_value(work, page.query, take.when[i].name, &value):
             return NO_MATCH
         if not equal(between(work.value, put_decoded(work.value, value, True)), take.when[i].value):
             return NO_MATCH
     if not take.template.pieces:
-        if not first_value(work, page.url.query, take.param, &value):
+        if not first_value(work, page.query, take.param, &value):
             return NO_MATCH
         out[0] = put_decoded(put(out[0], take.app_prefix), value, True)
     elif filled_size(take.template, captures) > MAX_URL_BYTES:
@@ -96,6 +99,35 @@ cdef inline Status try_take(
     if take.template.pieces and not take.app_prefix.size:
         if not with_slash and ends_with(between(target.room.text, end), c'/'):
             end -= 1
-        end = put_query_without(work, end, page.url.query, &wrapper.drop)
-        end = put_fragment(end, page.url.fragment)
-    return read_target(work, end, take, target)
+        if not take.decode:
+            end = put_query_without(work, end, page.query, &wrapper.drop)
+            end = put_fragment(end, page.url.fragment)
+    if end - target.room.text > MAX_URL_BYTES:
+        return DEFER
+    end = put_worked(work, target.room.text, between(target.room.text, end), take)
+    return read_target(work, end, take, target) if end else NO_MATCH
+
+
+cdef inline uint8_t* put_worked(
+    Workspace* work, uint8_t* out, Span text, const Take* take
+) noexcept nogil:
+    """The text after the take's steps; NULL if one fails. `out` may be where the text is."""
+    cdef Py_ssize_t i, found, end = -1
+    if take.after.size:
+        found = find_text(text, take.after)
+        if found < 0:
+            return NULL
+        text = after(text, found + take.after.size)
+    for i in range(take.until_count):
+        found = find_text(text, take.until[i])
+        end = found if found >= 0 and not 0 <= end < found else end
+    if take.until_count and end < 0:
+        return NULL
+    text = between(work.value, put(work.value, before(text, end) if end >= 0 else text))
+    for i in range(text.size if take.decode == DASHES else 0):
+        if work.value[i] in b"-_":
+            work.value[i] = c'%' if work.value[i] == c'-' else c'/'
+
+    out = put(out, take.prepend)
+    cdef uint8_t* decoded = put_decoded(out, text, False) if take.decode else put(out, text)
+    return put_base64_decoded(out, between(out, decoded)) if take.decode == BASE64 else decoded

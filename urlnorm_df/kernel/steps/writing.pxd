@@ -43,9 +43,9 @@ cdef inline uint8_t* put_fragment(uint8_t* out, Span fragment) noexcept nogil:
     return put_encoded(put_byte(out, c'#'), fragment, BROWSER_FRAGMENT) if fragment.size else out
 
 
-cdef inline uint8_t* put_url(uint8_t* out, const Url* url, bint go) noexcept nogil:
+cdef inline uint8_t* put_url(uint8_t* out, const Url* url, Span fragment, bint go) noexcept nogil:
     out = put_origin(out, url.https, url.host, url.port)
     out = put_written_path(out, url, go)
     if url.query.size or (go and url.bare_query):
         out = put_written_query(put_byte(out, c'?'), url.query, go)
-    return put_fragment(out, url.fragment)
+    return put_fragment(out, fragment)

@@ -1,0 +1,59 @@
+"""Fragments: which of them name a page, and the trackers in them."""
+
+import re
+
+from urlnorm_df.definition.outcome import Trace, no_trace
+from urlnorm_df.definition.page import Page
+from urlnorm_df.definition.query import Pair
+from urlnorm_df.definition.trackers import Judge
+from urlnorm_df.syntax import escapes
+
+# What follows this is for the browser, such as text to show, and the page never sees it.
+DIRECTIVE = ":~:"
+
+_DELIMITER = re.compile("([?&])")
+_JSON_STARTS = ("{", "[", "%7B", "%7b", "%5B", "%5b")
+
+
+def key_fragment(fragment: str, page: Page, trace: Trace = no_trace) -> str:
+    policy, kept = page.rules.fragments, fragment
+    if policy == "ids" and fragment:
+        seen, _, directive = fragment.partition(DIRECTIVE)
+        kept = without_trackers(seen, Judge(page, trace))
+        fragment = kept + (directive and DIRECTIVE + directive)
+        kept = kept.rstrip("?&")
+        if not _carries_id(kept, page.rules.anchors):
+            kept = ""
+    elif policy == "drop" or (policy == "routes" and not is_route(fragment)):
+        kept = ""
+    trace("fragment", fragment and "#" + fragment, kept and "#" + kept)
+    return kept
+
+
+def is_route(fragment: str) -> bool:
+    return len(fragment) > 1 and fragment[0] in "/!"
+
+
+def without_trackers(fragment: str, judge: Judge) -> str:
+    """What follows a tracker takes its place, and so its delimiter."""
+    kept = ""
+    pieces = ["", *_DELIMITER.split(fragment)]
+    vacant = None
+    for delimiter, piece in zip(pieces[::2], pieces[1::2], strict=True):
+        delimiter, vacant = delimiter if vacant is None else vacant, None
+        name, equals, value = map(escapes.decode_form, piece.encode().partition(b"="))
+        if equals and piece[0] not in "/!" and judge.drops(Pair(name, value), "fragment tracker"):
+            vacant = delimiter
+        else:
+            kept += delimiter + piece
+    return kept
+
+
+def _carries_id(fragment: str, anchors: frozenset[str]) -> bool:
+    if len(fragment) < 2:
+        return False
+    if is_route(fragment) or fragment.startswith(_JSON_STARTS):
+        return True
+    pairs = (piece.partition("=") for piece in _DELIMITER.split(fragment)[::2])
+    is_place = all(name in anchors and "0" <= value[:1] <= "9" for name, _, value in pairs)
+    return ("/" in fragment or "=" in fragment) and not is_place

@@ -1,0 +1,99 @@
+# `clean_url`: the twin of definition/clean_links.py.
+
+from libc.stdint cimport uint8_t
+
+from urlnorm_df.kernel.base.text cimport Span, after, before, between, put, put_byte
+from urlnorm_df.kernel.steps.browser cimport trim
+from urlnorm_df.kernel.steps.fragments cimport directive_start, is_route, put_without_trackers
+from urlnorm_df.kernel.steps.model cimport KEEP_FRAGMENTS, KEEP_ROUTES
+from urlnorm_df.kernel.steps.page cimport drop_path_params
+from urlnorm_df.kernel.steps.query cimport (
+    Param, Query, mend, next_param, open_query, slice_of, value_of,
+)
+from urlnorm_df.kernel.steps.trackers cimport is_tracker
+from urlnorm_df.kernel.steps.workspace cimport Link, Page, Row, Url, Workspace
+from urlnorm_df.kernel.steps.writing cimport (
+    put_fragment, put_origin, put_url, put_written_path, put_written_query,
+)
+
+
+cdef inline void keep_link(Row* row) noexcept nogil:
+    """Note the page's URL as the link, unless there is one, before its room is used again."""
+    cdef Url* url = &row.link.url
+    cdef uint8_t* out = row.work.link
+    if row.link.is_set:
+        return
+    row.link = Link(True, False, is_unsure(row.work, row.page), row.page.url)
+    out = move_part(out, &url.host)
+    out = move_part(out, &url.port)
+    out = move_part(out, &url.path)
+    out = move_part(out, &url.query)
+    move_part(out, &url.fragment)
+
+
+cdef inline uint8_t* move_part(uint8_t* out, Span* part) noexcept nogil:
+    part[0] = between(out, put(out, part[0]))
+    return out + part.size
+
+
+cdef inline bint is_unsure(Workspace* work, const Page* page) noexcept nogil:
+    """Whether Go has read the URL, and a browser might split it otherwise."""
+    cdef const Url* url = &page.url
+    return work.rules.go and (
+        url.host.start == page.room.host
+        or url.fragment.start == page.room.fragment
+        or trim(work, url.text, work.value).size < url.text.size
+    )
+
+
+cdef inline uint8_t* put_clean_link(Row* row, uint8_t* out) noexcept nogil:
+    """NULL if the row is to be deferred."""
+    cdef Workspace* work = row.work
+    cdef const Page* page = row.page
+    if page.is_app_key and not row.link.is_set:
+        return put(out, row.app_key)
+    if row.link.is_unsure if row.link.is_set else is_unsure(work, page):
+        return NULL
+    cdef const Url* url = &row.link.url if row.link.is_set else &row.page.url
+    if page.is_app_key or (row.link.is_set and row.link.is_fixed):
+        return NULL if work.rules.go else put_url(out, url, url.fragment, False)
+
+    cdef uint8_t* path = put_origin(out, url.https, url.host, url.port)
+    out = put_written_path(path, url, False)
+    if work.rules.path_params.count and not url.path_is_plain:
+        out = drop_path_params(work, path, out)
+    out = put_clean_query(work, page, out, url.query) if url.query.size else out
+    return put_clean_fragment(work, page, out, url.fragment) if url.fragment.size else out
+
+
+cdef inline uint8_t* put_clean_query(
+    Workspace* work, const Page* page, uint8_t* out, Span written
+) noexcept nogil:
+    cdef Span mended = mend(written, work.value) if work.rules.mend_queries else written
+    cdef Query query = open_query(work, mended)
+    cdef Param param
+    cdef Span piece
+    cdef uint8_t* end = out
+    cdef bint has_tracker = False
+    query.go = False
+    while next_param(&query, &param, work.spare):
+        if is_tracker(work, page, param.name, value_of(&query, &param), True):
+            has_tracker = True
+        else:
+            piece = slice_of(&query, param.start if end > out else param.name_start, param.end)
+            end = put_written_query(put_byte(end, c'&' if end > out else c'?'), piece, False)
+    if has_tracker or end == out:
+        return end
+    return put_written_query(put_byte(out, c'?'), written, False)
+
+
+cdef inline uint8_t* put_clean_fragment(
+    Workspace* work, const Page* page, uint8_t* out, Span fragment
+) noexcept nogil:
+    cdef Py_ssize_t seen = directive_start(fragment)
+    cdef uint8_t* end = put_without_trackers(work, page, work.spare, before(fragment, seen), True)
+    cdef Span cleaned = between(work.spare, put(end, after(fragment, seen)))
+    cdef bint is_whole_in_key = work.rules.fragments == KEEP_FRAGMENTS or (
+        work.rules.fragments == KEEP_ROUTES and (is_route(fragment) or is_route(cleaned))
+    )
+    return put_fragment(out, fragment if is_whole_in_key else cleaned)

@@ -1,0 +1,83 @@
+# Fragments that name a page, and the trackers in them: the twin of definition/fragments.py.
+
+from libc.stdint cimport uint8_t
+
+from urlnorm_df.kernel.base.chars cimport DIGITS, FRAGMENT_DELIMITERS, find_any, is_in
+from urlnorm_df.kernel.base.escapes cimport escape_at, put_decoded
+from urlnorm_df.kernel.base.table cimport Table, look_up
+from urlnorm_df.kernel.base.text cimport Span, after, before, between, find, put, span, starts_with
+from urlnorm_df.kernel.steps.model cimport KEEP_FRAGMENTS, KEEP_IDS, KEEP_ROUTES
+from urlnorm_df.kernel.steps.trackers cimport is_tracker
+from urlnorm_df.kernel.steps.workspace cimport Page, Workspace
+
+
+cdef inline Span key_fragment(Workspace* work, const Page* page) noexcept nogil:
+    cdef Span fragment = page.url.fragment
+    cdef int policy = work.rules.fragments
+    if policy != KEEP_IDS:
+        if policy == KEEP_FRAGMENTS or (policy == KEEP_ROUTES and is_route(fragment)):
+            return fragment
+        return before(fragment, 0)
+    fragment = before(fragment, directive_start(fragment))
+    cdef uint8_t* out = page.room.fragment
+    fragment = between(out, put_without_trackers(work, page, out, fragment, False))
+    while fragment.size and fragment.start[fragment.size - 1] in b"?&":
+        fragment.size -= 1
+    return fragment if carries_id(&work.rules.anchors, fragment) else before(fragment, 0)
+
+
+cdef inline bint is_route(Span fragment) noexcept nogil:
+    return fragment.size > 1 and fragment.start[0] in b"/!"
+
+
+cdef inline Py_ssize_t directive_start(Span fragment) noexcept nogil:
+    cdef Py_ssize_t i
+    for i in range(find(fragment, c':'), fragment.size):
+        if starts_with(after(fragment, i), b":~:"):
+            return i
+    return fragment.size
+
+
+cdef inline Span first_piece(Span fragment) noexcept nogil:
+    return before(fragment, find_any(fragment, FRAGMENT_DELIMITERS))
+
+
+cdef inline uint8_t* put_without_trackers(
+    Workspace* work, const Page* page, uint8_t* out, Span fragment, bint in_link
+) noexcept nogil:
+    """What follows a tracker takes its place, and so its delimiter."""
+    cdef Span piece, name, delimiter = before(fragment, 0)
+    cdef Py_ssize_t equals
+    cdef bint goes
+    while fragment.size >= 0:
+        piece = first_piece(fragment)
+        equals = find(piece, c'=')
+        goes = equals < piece.size and piece.start[0] not in b"/!"
+        if goes:
+            name = between(work.value, put_decoded(work.value, before(piece, equals), True))
+            goes = is_tracker(work, page, name, after(piece, equals + 1), in_link)
+        if not goes:
+            out = put(put(out, delimiter), piece)
+            delimiter = span(piece.start + piece.size, 1)
+        fragment = after(fragment, piece.size + 1)
+    return out
+
+
+cdef inline bint carries_id(const Table* anchors, Span fragment) noexcept nogil:
+    if fragment.size < 2:
+        return False
+    if is_route(fragment) or fragment.start[0] in b"{[" or escape_at(fragment, 0) in (c'{', c'['):
+        return True
+    if find(fragment, c'/') == find(fragment, c'=') == fragment.size:
+        return False
+    cdef Span piece
+    cdef Py_ssize_t equals
+    while fragment.size >= 0:
+        piece = first_piece(fragment)
+        equals = find(piece, c'=')
+        if not (equals + 1 < piece.size and is_in(DIGITS, piece.start[equals + 1])):
+            return True
+        if not look_up(anchors, before(piece, equals)):
+            return True
+        fragment = after(fragment, piece.size + 1)
+    return False
