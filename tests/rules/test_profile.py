@@ -31,7 +31,12 @@ path_starts = ["/u/", "/v/"]
 segments = 2
 """
 RULES = tomllib.loads(TEXT)
-PINNED = {"standard": "00cc8bbcad4ce386", "momentum": "ae2779224f344897", "web": "3d11f5ccfe0b8b6a"}
+PINNED = {
+    "standard": "00cc8bbcad4ce386",
+    "momentum": "ae2779224f344897",
+    "web": "3d11f5ccfe0b8b6a",
+    "web-2": "6c3f281d6a9d3a0c",
+}
 
 
 @pytest.fixture

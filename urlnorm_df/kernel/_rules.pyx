@@ -197,7 +197,8 @@ cdef Take* compile_takes(Arena* arena, object sources, list slots) except NULL:
     for i, source in enumerate(sources):
         when = <Condition*>take(arena, len(source.when) * sizeof(Condition))
         for k, (name, value) in enumerate(source.when):
-            when[k] = Condition(keep_text(arena, name), keep_text(arena, value))
+            when[k].name = keep_text(arena, name)
+            when[k].value = keep_text(arena, value)
         takes[i].when, takes[i].when_count = when, len(source.when)
         if isinstance(source.source, bytes):
             takes[i].param = keep_text(arena, source.source)

@@ -23,7 +23,9 @@ cdef inline void keep_link(Row* row) noexcept nogil:
     cdef uint8_t* out = row.work.link
     if row.link.is_set:
         return
-    row.link = Link(True, False, is_unsure(row.work, row.page), row.page.url)
+    row.link.is_set, row.link.is_fixed = True, False
+    row.link.is_unsure = is_unsure(row.work, row.page)
+    url[0] = row.page.url
     out = move_part(out, &url.host)
     out = move_part(out, &url.port)
     out = move_part(out, &url.path)

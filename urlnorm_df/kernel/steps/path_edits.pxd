@@ -141,7 +141,9 @@ cdef inline bint drops_segment(
     return False
 
 
-cdef inline bint drop_mark(Editor* editor, Span previous, Span* last, Py_ssize_t end) noexcept nogil:
+cdef inline bint drop_mark(
+    Editor* editor, Span previous, Span* last, Py_ssize_t end
+) noexcept nogil:
     """Drop the longest mark that ends at this index, and leaves more than dots before it."""
     cdef Py_ssize_t i, k, size, longest = 0
     cdef const PathEdit* rule

@@ -56,7 +56,9 @@ cdef inline bint is_tracker(
     return is_dropped(work, name, raw_value, in_link)
 
 
-cdef inline bint is_dropped(Workspace* work, Span name, Span raw_value, bint in_link) noexcept nogil:
+cdef inline bint is_dropped(
+    Workspace* work, Span name, Span raw_value, bint in_link
+) noexcept nogil:
     cdef Py_ssize_t i
     cdef const Trackers* rule
     cdef const void* found

@@ -20,7 +20,9 @@ from urlnorm_df.kernel.steps.workspace cimport (
 from urlnorm_df.kernel.steps.writing cimport put_fragment
 
 
-cdef inline Status unwrap(Workspace* work, const Page* page, Page* target, bint* is_copy) noexcept nogil:
+cdef inline Status unwrap(
+    Workspace* work, const Page* page, Page* target, bint* is_copy
+) noexcept nogil:
     """Read the target's URL from the first candidate that is one."""
     cdef Matches matches
     cdef const Wrapper* wrapper

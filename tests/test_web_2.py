@@ -1,0 +1,171 @@
+"""The families that `web-2` joins, and those that it must keep apart. All the URLs are made up."""
+
+import hashlib
+import random
+from urllib.parse import quote
+
+import pytest
+
+import urlnorm_df as un
+from tests.rules.generated import FRAGMENTS
+from tests.support import ROOT, agreed_keys, run_python
+from tests.test_properties import check_invariants
+from urlnorm_df.rules import paths, rules_of
+
+# Each page key without its `http://`, and addresses that get it. Users store these: never edit one.
+PAGES = {
+    "example.com/a/b/": """
+        m.example.com/a/b  www.m.example.com/a/b  amp.mobile.www.example.com/a/b
+        example.com/a/b/amp  example.com/a/b/AMP/amp.html  example.com/amp/a/b  example.com/a/amp/b
+        example.com/.amp/a/b  example.com/amphtml/a/b  example.com/a/b.amp
+        example.com/a/b/INDEX.ASP  example.com/a/b/index.php/amp
+        example.com/a/b/index.amp.html  example.com/a/b/amp/index.html
+        example.com/a/b?amp  example.com/a/b?AMP=1&outputType=amp  example.com/a/b?view=AMP&m=1
+        example.com/a/b?UTM_Source=x&hsa_cam=1&__cf_chl_tk=2  example.com/a/b???
+        example.com/a/b#_=_
+        example.com/a/b#top?utm_medium=m  example.com/a/b#:~:text=a/b  example.com/a/b#page=2&zoom=9
+        example.com/a/b#amp_tf=From&aoh=1&csi=1&referrer=https%3A%2F%2Fwww.google.com
+        www.google.co.th/url?q=https://example.com/a/b  images.google.fr/url??url=example.com/a/b
+        google.de/amp/s/example.com/amp/a/b  google.com/amp/example.com/a/b
+        bing.com/ck/a?!&&u=a1aHR0cDovL2V4YW1wbGUuY29tL2EvYg&ntb=1
+        html.duckduckgo.com/l/?uddg=http%3A%2F%2Fexample.com%2Fa%2Fb
+        r.search.yahoo.com/_ylt=x/RU=https%3a%2f%2fexample.com%2fa%2fb/RK=2/
+        m.facebook.com/l.php?u=example.com/a/b  href.li/?https://example.com/a/b
+        urldefense.proofpoint.com/v2/url?u=https-3A__example.com_a_b&d=1
+        urldefense.com/v3/__https://example.com/a/b__;!!Ab!c$
+        urldefense.com/v3/__https://example.com/a/b?utm_id=1__;!!Ab!c$
+        secure-web.cisco.com/1a/https%3A%2F%2Fexample.com%2Fa%2Fb
+        eu-west-1.protection.sophos.com/?d=example.com&u=aHR0cDovL2V4YW1wbGUuY29tL2EvYg==
+    """,
+    "example.com/a.html/?n=4": """
+        example.com/a.amp.html?n=4  example.com/a.html?n=4?utm_source=x  example.com/a.html??n=4
+    """,
+    "example.com/#/a?id=1": "example.com/#/a?utm_source=x&id=1  example.com/#/a?id=1&gclid=2",
+    "ann.blogspot.com/": "ann.blogspot.co.uk/?m=0  www.ann.blogspot.com/?m=1",
+    "youtube.com/watch/?v=Ab3": """
+        youtube.com/shorts/Ab3  youtube.com/live/Ab3?si=1  www.youtube-nocookie.com/embed/Ab3?rel=0
+        youtube.com/v/Ab3&hl=en  youtu.be/Ab3&feature=x  y2u.be/Ab3#t=9  youtube.com/watch?v=Ab3?a=1
+        music.youtube.com/watch?v=Ab3&list=L  m.youtube.com/#/watch?v=Ab3
+        youtube.com/attribution_link?u=%2Fwatch%3Fv%3DAb3  youtube.com/watch_popup?v=Ab3
+    """,
+    "x.com/ann/status/101/": """
+        twitter.com/Ann/statuses/101?lang=en  mobile.x.com/ANN/status/101/photo/2/large
+        twitter.com/#!/Ann/status/101  x.com/ann/status/101/video/1
+    """,
+    "x.com/i/status/101/": "twitter.com/i/web/status/101  twitter.com/statuses/101",
+    "reddit.com/r/tea/comments/a1/": """
+        np.reddit.com/r/Tea/comments/a1/a_title/?sort=new  amp.reddit.com/r/tea/comments/a1/amp
+    """,
+    "reddit.com/r/tea/comments/a1/comment/b2/": "old.reddit.com/r/Tea/comments/a1/hi/b2?context=3",
+    "reddit.com/comments/a1/": "redd.it/a1  reddit.com/gallery/a1  reddit.com/comments/a1/hi/",
+    "amazon.co.jp/dp/B000000001/": """
+        www.amazon.co.jp/Tea/dp/B000000001/ref=sr_1?th=1  amazon.jp/gp/product/B000000001
+        amazon.co.jp/-/en/gp/aw/d/B000000001  amazon.co.jp/exec/obidos/ASIN/B000000001/ann-22
+    """,
+    "docs.google.com/spreadsheets/d/1Ab/": """
+        docs.google.com/spreadsheets/d/1Ab/edit?usp=sharing#gid=0
+        docs.google.com/a/example.com/spreadsheets/u/1/d/1Ab/preview
+    """,
+    "drive.google.com/open/?id=1Ab": """
+        drive.google.com/file/d/1Ab/view  docs.google.com/uc?id=1Ab&export=download
+    """,
+    "github.com/ann/tea/blob/Main/index.html/": "github.com/Ann/Tea/blob/Main/index.html",
+}
+# Each is its own page key.
+UNTOUCHED = """
+    mobile.de/  m.com.au/  amp.github.io/  www.gov.uk/  www2.example.com/  example.com/a//b/
+    example.com/amp/  example.com/en/amp/  example.com/tag/amp/page/2/  example.com/wiki/AMP/
+    example.com/summer-camp/  example.com/guitar-amp/  example.com/project/amp/  x.com/amp/
+    instagram.com/ann.amp/  github.com/ann/amp/  git.example.com/a/b/-/blob/main/index.php/
+    example.com/?m=202401  example.com/?template=invoice  example.com/?output=csv
+    example.com/?q=amp  example.com/?cvid=1&hsa_id=2&ncid=3&ocid=4  example.com/?q=why%3F
+    example.com/#issue/rec1  example.com/#uuid=1  example.com/#{%22a%22:1}  example.com/#page=about
+    example.com/#/list?page=2  youtube.com/watch/?list=L  youtube.com/embed/videoseries/?list=L
+    docs.google.com/document/d/e/2PACX/pub/  x.com/ann/status/101/likes/
+"""
+SITES = {
+    "github.com/acme": "github.com/Acme/tea  github.com/orgs/Acme/people  github.com/sponsors/acme",
+    "github.com": "github.com/orgs  github.com/trending",
+    "facebook.com?id=7": "facebook.com/people/Ann/7  m.facebook.com/story.php?story_fbid=1&id=7",
+    "instagram.com/ann": "instagram.com/stories/Ann/1",
+    "www.ne.jp/a/b/c": "www.ne.jp/a/b/c/d",
+}
+
+
+@pytest.mark.parametrize(
+    ("column", "key", "urls"),
+    [*(("n1url", *row) for row in PAGES.items()), *(("n2url", *row) for row in SITES.items())],
+    ids=[*PAGES, *SITES],
+)
+def test_addresses_that_share_a_key(column, key, urls):
+    urls = ["https://" + url for url in urls.split()]
+    found = {url: row[column] for url, row in zip(urls, agreed_keys(urls, "web-2"), strict=True)}
+    assert found == dict.fromkeys(urls, "http://" + key)
+
+
+def test_what_stays_as_it_is():
+    urls = ["http://" + url for url in UNTOUCHED.split()]
+    assert [row["n1url"] for row in agreed_keys(urls, "web-2")] == urls
+
+
+def test_a_url_inside_a_query_keeps_its_own_query():
+    urls = ["google.com/url?q=example.com?id=1", "example.com/?next=/a?id=1"]
+    assert [row["n1url"] for row in agreed_keys(urls, "web-2")] == [
+        "http://example.com/?id=1",
+        "http://example.com/?next=%2Fa%3Fid%3D1",
+    ]
+
+
+def near_the_rules(rng, count):
+    """URLs made of the profile's own hosts and paths, bent a little."""
+    rules = rules_of(un.Profile.load("web-2"))
+    tables = [rules.wrappers, rules.rewrites, rules.trackers, rules.sites]
+    places = {}
+    for host, in_force in (item for table in tables for item in table.items()):
+        for rule in in_force:
+            places.setdefault(id(rule), (host.replace("*.", "a.").replace("*", "a.jp"), rule.where))
+    places = list(places.values())
+    words = ["Ann", "101", "amp", "index.html", "e", "i", "product", "a.amp", "a.json", "a&b", ""]
+    words += ["People", "Statuses", "comments", "status", "d", "dp", "watch", "a;jsessionid=1"]
+    names = ["v", "id", "u", "url", "q", "t", "s", "amp", "utm_source", "list", "ref"]
+
+    def url(depth):
+        host, where = rng.choice(places)
+        pattern = rng.choice(where.patterns)
+        path = paths.fill(pattern, {name: rng.choice(words) for name in paths.hole_names(pattern)})
+        segments = path.split("/")[1:]
+        for _ in range(rng.choice([0, 0, 1, 2])):
+            segments.insert(rng.choice([len(segments), 0, 1]), rng.choice(words))
+        path = "/".join(s.title() if rng.random() < 0.1 else s for s in segments)
+        if depth < 2 and rng.random() < 0.2:
+            path += rng.choice(["", "/"]) + url(depth + 1)
+        values = ["", "1", quote(url(depth + 1), safe="") if depth < 1 else "a.jp/b"]
+        query = "".join(
+            f"{rng.choice('&&?' if n else '?')}{rng.choice(names)}={rng.choice(values)}"
+            for n in range(rng.randrange(4))
+        )
+        fragment = "#" + rng.choice(FRAGMENTS) if rng.random() < 0.3 else ""
+        return f"https://{rng.choice(['', '', 'www.', 'm.'])}{host}/{path}{query}{fragment}"
+
+    return [url(0) for _ in range(count)]
+
+
+def test_keys_are_their_own_keys_near_every_rule(pytestconfig):
+    count = 40_000 if pytestconfig.option.thorough else 2000
+    check_invariants(near_the_rules(random.Random(1), count), "web-2")
+
+
+def test_the_frozen_suffixes_never_change():
+    text = (ROOT / "urlnorm_df/rules/profiles/suffixes.txt").read_text("ascii")
+    assert hashlib.sha256(text.encode()).hexdigest()[:16] == "2ab2adda774125d9"
+
+
+def test_only_host_labels_load_the_suffixes_and_not_the_installed_list():
+    code = """
+import sys, urlnorm_df as un
+from urlnorm_df.rules.labels import frozen_suffixes
+for profile in "web", "web-2":
+    un.normalize(["m.example.com"], profile=profile)
+    print(frozen_suffixes.cache_info().currsize, "publicsuffixlist" in sys.modules)
+"""
+    assert run_python(code).stdout.split() == ["0", "False", "1", "False"]
