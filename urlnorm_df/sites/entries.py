@@ -29,6 +29,7 @@ from urlnorm_df.rules import Profile, RuleSet, rules_of
 from urlnorm_df.sites.ordinary import ordinary_nodes
 from urlnorm_df.sites.published import Form, Item, read_line
 from urlnorm_df.syntax import chars, escapes, hosts
+from urlnorm_df.syntax.suffixes import registrable_domain
 
 # Few enough that each step finds the last one's memory in the cache.
 _BATCH_LINES = 16_384
@@ -170,10 +171,10 @@ def _without_www(node: str) -> str:
 
 
 def _is_public_suffix(name: str) -> bool:
-    suffixes = domains.suffix_index(True)
+    nodes = domains.suffix_index(True).nodes
     parent = name.partition(".")[2]
     may_be = not parent or name in suffixes.nodes or parent in suffixes.nodes
-    return may_be and domains.registrable_domain(name, suffixes) is None
+    return may_be and registrable_domain(name, nodes) is None
 
 
 def _as_url(text: str, rules: RuleSet) -> str:

@@ -11,7 +11,7 @@ from urlnorm_df.kernel.steps.query cimport (
     Param, Query, mend, next_param, open_query, slice_of, value_of,
 )
 from urlnorm_df.kernel.steps.trackers cimport is_tracker
-from urlnorm_df.kernel.steps.workspace cimport Link, Page, Row, Url, Workspace
+from urlnorm_df.kernel.steps.workspace cimport Page, Row, Url, Workspace
 from urlnorm_df.kernel.steps.writing cimport (
     put_fragment, put_origin, put_url, put_written_path, put_written_query,
 )

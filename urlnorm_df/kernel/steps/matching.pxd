@@ -5,12 +5,13 @@ from libc.string cimport strlen
 
 from urlnorm_df.kernel.base.table cimport look_up
 from urlnorm_df.kernel.base.text cimport Span, after, before, between, find, put, put_byte
+from urlnorm_df.kernel.steps.fragments cimport key_fragment
 from urlnorm_df.kernel.steps.hosts cimport parent_of
 from urlnorm_df.kernel.steps.model cimport Index
-from urlnorm_df.kernel.steps.page cimport keeps_fragment, make_page, whole_host
+from urlnorm_df.kernel.steps.page cimport make_page, whole_host
 from urlnorm_df.kernel.steps.reading cimport read_url
 from urlnorm_df.kernel.steps.sites cimport may_have_site
-from urlnorm_df.kernel.steps.standard cimport put_site_key
+from urlnorm_df.kernel.steps.standard cimport edit_page, put_site_key
 from urlnorm_df.kernel.steps.trackers cimport kept_pairs
 from urlnorm_df.kernel.steps.workspace cimport OK, Page, Row, Workspace, other_page
 from urlnorm_df.kernel.steps.wrappers cimport unwrap
@@ -153,18 +154,20 @@ cdef inline size_t best_entry_of_wrappers(Search* search) noexcept nogil:
     cdef Workspace* work = row.work
     cdef Page* page = &work.pages[0]
     cdef const Page* last = row.page
-    cdef bint is_wrapper = True
+    cdef bint is_copy, is_wrapper = True
     cdef size_t entry = 0
     if not row.via.size and last == page:
         return 0
     read_url(work, row.text, page)
     while is_wrapper and not (entry or page.is_app_key):
         make_page(work, page)
-        is_wrapper = unwrap(work, page, other_page(work, page)) == OK
+        is_wrapper = unwrap(work, page, other_page(work, page), &is_copy) == OK
+        if edit_page(work, page) == OK and not is_wrapper:
+            is_wrapper = unwrap(work, page, other_page(work, page), &is_copy) == OK
         # A page that wraps nothing is the row's own, unless a rewrite turned it into the other.
         if is_wrapper or page != last:
-            row.page, row.app_key.size, row.pair_count = page, 0, -1
-            page.url.fragment.size *= keeps_fragment(page.url.fragment, work.rules.fragments)
+            row.page, row.app_key.size, row.pair_count, work.tracker_count = page, 0, -1, -1
+            page.fragment = key_fragment(work, page)
             entry = best_entry(search)
         page = other_page(work, page)
     return entry
