@@ -1,3 +1,5 @@
+import base64
+
 import pytest
 
 import urlnorm_df as un
@@ -14,7 +16,7 @@ def redirect(include, **more):
     return {"include": include.split(), "exclude": [], "action": "redirect", "param": "to", **more}
 
 
-@pytest.mark.parametrize("extends", ["standard", "web"])
+@pytest.mark.parametrize("extends", ["standard", "web-2"])
 @pytest.mark.parametrize(
     ("entry", "dropped_on"),
     [
@@ -39,8 +41,14 @@ def test_an_exclusion_of_a_path_that_the_profile_rewrites(trial):
 
 
 def test_redirects(trial):
-    found = trial(redirect("*://r.jp/go?*"))
-    assert found.key("r.jp/go?to=https%3A%2F%2Fpage.jp%2Fa") == TARGET
+    found = trial(
+        redirect("*://r.jp/go?*"),
+        redirect("*://r.jp/go?*", param="b", action="base64,redirect"),
+        redirect("*://*.s.jp/*", prepend_scheme="https"),
+    )
+    packed = base64.urlsafe_b64encode(b"https://page.jp/a").decode().rstrip("=")
+    for url in "r.jp/go?to=https%3A%2F%2Fpage.jp%2Fa", f"r.jp/go?b={packed}", "s.jp/?to=page.jp/a":
+        assert found.key(url) == TARGET
     assert found.key("r.jp/gone?to=https://page.jp/a").startswith("http://r.jp/")
     assert found.reasons == []
 
@@ -58,6 +66,7 @@ def test_an_inherited_wrapper_goes_on_working(trial):
         (redirect("*://r.jp/*", action=["new"]), "an unknown action"),
         (redirect("*://r.jp/*", pref="on"), "a condition such as a browser's setting"),
         (redirect("*://r.jp/*", param="{rest}"), "not a plain parameter name"),
+        (redirect("*://r.jp/*", prepend_scheme="ftp"), "not a valid entry"),
         (redirect("*://r.jp/*", exclude=["*://*.r.jp/x*"]), "limited by an exception"),
         (redirect("*://*/*"), "a pattern with no host"),
         (redirect("ftp://r.jp/*"), "not a pattern for web pages"),
@@ -73,10 +82,10 @@ def test_what_is_left_out(trial, entry, reason):
 
 
 @needs_reference_data
-@pytest.mark.parametrize("extends", ["standard", "web"])
+@pytest.mark.parametrize("extends", ["standard", "web-2"])
 def test_the_published_lists(tmp_path, extends):
     imported = un.import_rules(SHARED / "lists/brave-*.json", extends=extends)
-    assert len(imported.skipped) < 0.15 * sum(imported.lines.values())
+    assert len(imported.skipped) < 0.1 * sum(imported.lines.values())
     (tmp_path / "my.toml").write_text(imported.toml, encoding="utf-8")
     url = "https://go.skimresources.com/?url=https%3A%2F%2Fpage.jp%2Fa%3Fvero_id%3D1"
     assert un.first_normalize_url(url, profile=tmp_path / "my.toml") == TARGET

@@ -48,6 +48,7 @@ def test_where_a_filter_holds(trial, lines, dropped_on):
         ("=/^p/", "p=1 p=2 pq=1"),
         ("=/^P=/i", "p=1 p=2 P=1"),
         ("=/^(pq|q)=.*/", "pq=1 q=1"),
+        ("=/^p=2$/", "p=2"),
     ],
 )
 def test_what_a_filter_drops(trial, values, dropped):
@@ -90,7 +91,7 @@ def test_what_is_left_out(trial, line, reason):
     assert not any(map(found.drops, [*ADDRESSES, "x.com/x"]))
 
 
-@pytest.mark.parametrize("extends", ["standard", "web"])
+@pytest.mark.parametrize("extends", ["standard", "web", "web-2"])
 def test_an_exception_follows_its_host_to_another_name(trial, extends):
     lines = "$removeparam=p", "@@||m.youtube.com^$removeparam", "@@||amp.a.jp^$removeparam"
     found = trial(*lines, extends=extends)
@@ -102,7 +103,7 @@ def test_an_exception_overrides_the_profile(trial):
     assert [found.drops(address, "gclid=1") for address in ("a.jp/", "b.jp/")] == [False, True]
 
 
-@pytest.mark.parametrize("extends", ["none", pytest.param("web", marks=pytest.mark.slow)])
+@pytest.mark.parametrize("extends", ["none", pytest.param("web-2", marks=pytest.mark.slow)])
 def test_no_generated_list_drops_more_than_it_says(trial, extends):
     rng = random.Random(1)
     hosts, paths = ["a.jp", "s.a.jp", "t.s.a.jp", "b.jp"], ["/", "/x/", "/x/y/"]

@@ -85,8 +85,6 @@ def _read_redirect(entry: dict[str, Any], lines: list[Line], findings: Findings)
     # In a rule file, braces would make it a template.
     if not isinstance(param, str) or "{" in (name := read_name(param)):
         raise InexactError("not a plain parameter name")
-    if _DECODINGS[action] or "prepend_scheme" in entry:
-        raise InexactError("a target in Base64, or without its scheme")
     steps = dict(_DECODINGS[action])
     if "prepend_scheme" in entry:
         if entry["prepend_scheme"] not in ("http", "https"):

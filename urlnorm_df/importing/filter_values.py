@@ -35,5 +35,5 @@ def _read_expression(written: str) -> list[Param]:
         parts = {key: text.lower() for key, text in parts.items()}
     names = [parts["start"] + choice + parts["end"] for choice in parts["choices"].split("|")]
     if parts["value"]:
-        raise InexactError("a regular expression")
+        return [Param("value", name, parts["value"], ignore_case) for name in names]
     return [Param("name" if parts["equals"] else "prefix", name, "", ignore_case) for name in names]

@@ -87,7 +87,7 @@ class View:
         """Starts of paths, on these hosts and on every name that the profile gives them."""
         for scope in scopes:
             path = scope.path.removesuffix("/") if scope.is_whole_path else scope.path
-            if not scope.is_whole_path and self.rules.index_pages:
+            if not scope.is_whole_path and (self.rules.index_pages or self.rules.path_edits):
                 path = path[: path.rfind("/") + 1]  # The rest may be the start of what goes.
             ends = scope, scope._replace(is_whole_path=True)
             if self.rules.parser == "go" or not all(map(self._is_seen_as_written, ends)):
@@ -124,7 +124,7 @@ class View:
         path = scope.path if scope.is_whole_path else scope.path + "x/x"
         host = scope.host.replace("*", "any")
         page = Page(self.rules, host, path, b"", has_port=False, add_slash=True)
-        return page.path.startswith(path)
+        return page.edited().path == page.path and page.path.startswith(path)
 
 
 def grouped(entries: Iterable[tuple[str, dict[str, Any]]]) -> list[dict[str, Any]]:
