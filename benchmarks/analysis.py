@@ -78,6 +78,7 @@ def compare_times(log: Path, rounds: int) -> None:
         "report": lambda: un.report(log),
         "diff": lambda: un.diff(log, against="web"),
         "score": lambda: un.score(log, label="page"),
+        "learn": lambda: un.learn(log, label="page"),
     }
     jobs["Polars"]()
     turns = [best_seconds(jobs, rounds=1, runs=1) for _ in range(rounds)]
@@ -93,6 +94,7 @@ def check_memory(log: Path) -> None:
         ["report"],
         ["diff", "--profile", "momentum", "--against", "standard", "-o", table],
         ["score", "--label", "page"],
+        ["learn", "--label", "page"],
     ):
         peak, seconds, output = measure([command, str(log), *options])
         peaks.append(peak)

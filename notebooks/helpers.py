@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Mapping
+from itertools import product
 from pathlib import Path
 
 import matplotlib.pyplot as plt
@@ -48,6 +49,26 @@ def read_log(file: PlaceLike | None, column: str | None) -> pl.DataFrame:
         raise ValueError(f"{file} has no rows")
     print(f"{len(urls):,} rows from the column {urls.name!r}")
     return urls.to_frame("url")
+
+
+def made_up_crawl() -> pl.DataFrame:
+    """Stories with their titles on eight sites, which give some of them a second address."""
+    editions = [
+        "https://lite.{host}/story/{number}",
+        "https://{host}/story/{number}/print",
+        "https://{host}/story/{number}?visit={number}7f",
+        "https://{host}/story/{number}?utm_source=feed",
+    ]
+    rows = []
+    for site, number in product(range(8), range(100)):
+        host = f"news{site}.example"
+        title = "Not found" if number % 7 == 6 else f"Story {number} of {host}"
+        for form in "https://{host}/story/{number}", *editions[number % 6 :][:1]:
+            rows.append((form.format(host=host, number=number), title))
+        if number % 10 == 0:
+            rows.append((f"https://{host}/story/{number}?page=2", f"{title}, page 2"))
+    print(f"{len(rows):,} rows of a made-up crawl")
+    return pl.DataFrame(rows, ["url", "title"], orient="row")
 
 
 def bars(counts: Mapping[str, int] | pl.DataFrame, *, title: str, unit: str) -> None:

@@ -121,6 +121,14 @@ def test_tuning_says_so_when_there_is_no_candidate(run, own_file):
     assert "There is no new rule" in text
 
 
+def test_tuning_learns_from_own_labels(run, tmp_path):
+    path = tmp_path / "crawl.csv"
+    urls = [f"http://shop.test/{page}{query}" for page in "abc" for query in ("", "?skin=plain")]
+    pl.DataFrame({"address": urls, "name": list("AABBCC")}).write_csv(path)
+    text = printed(run(TUNING, FILE=str(path), COLUMN="address", LABEL="name"))
+    assert 'drop_values = { skin = ["plain"] }' in text
+
+
 def test_moving_own_stored_keys_leaves_forks_unmatched(run, own_file, tmp_path):
     keys = ["tea/", "tea/#price", "list/", "gone/"]
     stored = tmp_path / "stored.csv"

@@ -27,6 +27,7 @@ MODULES = {
     "urlnorm_df.arrow": ["app_key", "normalize", "parts", "query_param", "query_params", "resolve"],
     "urlnorm_df.analysis.diff": ["Diff"],
     "urlnorm_df.analysis.explain": ["Explanation", "Step"],
+    "urlnorm_df.analysis.learn": ["Learned"],
     "urlnorm_df.analysis.report": ["Report"],
     "urlnorm_df.analysis.score": ["Score"],
     "urlnorm_df.engines.duckdb": None,

@@ -14,6 +14,7 @@ from urlnorm_df.version import __version__
 if TYPE_CHECKING:
     from urlnorm_df.analysis.diff import diff
     from urlnorm_df.analysis.explain import explain
+    from urlnorm_df.analysis.learn import learn
     from urlnorm_df.analysis.report import report
     from urlnorm_df.analysis.score import score
     from urlnorm_df.duplicates.frames import dedupe
@@ -33,6 +34,7 @@ __all__ = [
     "first_normalize_url",
     "import_rules",
     "keys",
+    "learn",
     "n1url",
     "n2url",
     "normalize",
@@ -53,6 +55,7 @@ _LOADED_ON_USE = {
     "diff": "analysis.diff",
     "explain": "analysis.explain",
     "import_rules": "importing",
+    "learn": "analysis.learn",
     "report": "analysis.report",
     "score": "analysis.score",
 }

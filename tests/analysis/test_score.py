@@ -107,7 +107,7 @@ def test_labels_stay_text_and_urls_show_no_password():
     assert "&lt;script&gt;" in scored._repr_html_()
 
 
-@pytest.mark.parametrize("analyse", [un.score])
+@pytest.mark.parametrize("analyse", [un.score, un.learn])
 def test_progress_rises_to_one(analyse):
     shares = []
     analyse(CRAWL, label="title", progress=shares.append)
@@ -115,7 +115,7 @@ def test_progress_rises_to_one(analyse):
     assert (shares[0], shares[-1]) == (0, 1)
 
 
-@pytest.mark.parametrize("analyse", [un.score])
+@pytest.mark.parametrize("analyse", [un.score, un.learn])
 @pytest.mark.parametrize(
     ("source", "label", "error", "message"),
     [

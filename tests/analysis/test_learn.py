@@ -1,0 +1,192 @@
+import json
+import subprocess
+import sys
+import tomllib
+from pathlib import Path
+
+import polars as pl
+import pytest
+from click.testing import CliRunner
+
+import urlnorm_df as un
+from tests.support import ROOT, SHARED, needs_reference_data
+from urlnorm_df.analysis.learn import trials
+from urlnorm_df.cli import main
+
+PLAIN = "{host}/docs/p{n}"
+
+
+def site(*forms, host="a.test", pages=4):
+    """Each page at its plain address and in these forms."""
+    return [
+        ("http://" + form.format(host=host, n=n), f"{host} {n}")
+        for n in range(pages)
+        for form in (PLAIN, *forms)
+    ]
+
+
+def sites(form, count, pages=1):
+    return [row for n in range(count) for row in site(form, host=f"s{n}.test", pages=pages)]
+
+
+def frame(rows):
+    return pl.DataFrame(rows, ["url", "title"], orient="row")
+
+
+def of(rows, **options):
+    return un.learn(frame(rows), label="title", **options)
+
+
+def found(rows, **options):
+    return sorted(of(rows, **options).rules.select("kind", "what", "host").rows())
+
+
+def loaded(toml):
+    return un.Profile(tomllib.loads(toml))
+
+
+FORMS = {
+    "{host}/docs/p{n}?visit=x{n}": ("parameter", "visit", "a.test"),
+    "{host}/docs/p{n}?skin=plain": ("parameter value", "skin=plain", "a.test"),
+    "lite.{host}/docs/p{n}": ("alias", "to a.test", "lite.a.test"),
+    "mirror.test/docs/p{n}": ("alias", "to a.test", "mirror.test"),
+    "{host}/lite/docs/p{n}": ("segment", "lite", "a.test"),
+    "{host}/docs/p{n}/start.cgi": ("last segment", "start.cgi", "a.test"),
+    "{host}/docs/p{n}.lite": ("ending", ".lite", "a.test"),
+    "{host}/Docs/P{n}": ("letter case", "the path", "a.test"),
+    "{host}/manuals/p{n}": ("path start", "/manuals/ to /docs/", "a.test"),
+}
+
+
+@pytest.mark.parametrize(("form", "rule"), FORMS.items())
+def test_each_kind_of_rule_carries_over_to_other_pages(form, rule):
+    learned = of(site(form))
+    assert learned.rules.drop("example", "toml").rows() == [(*rule, 4, 1, 0)]
+    assert loaded(learned.toml) == learned.profile
+    scored = un.score(frame(site(form, pages=9)), label="title", profile=learned.profile)
+    assert scored.summary.select("precision", "recall").row(0) == (1, 1)
+
+
+def test_differences_that_always_come_together():
+    assert found(site("lite.{host}/docs/p{n}/print?a=1&b={n}")) == [
+        ("alias", "to a.test", "lite.a.test"),
+        ("last segment", "print", "a.test"),
+        ("parameter", "b", "a.test"),
+        ("parameter value", "a=1", "a.test"),
+    ]
+
+
+def test_a_rule_that_merges_different_pages_gives_way_to_a_narrower_one():
+    rows = site(*(PLAIN + f"?view={value}" for value in "abc"))
+    rows += [("http://a.test/docs/p0?view=history", "History")]
+    assert found(rows) == [("parameter value", f"view={value}", "a.test") for value in "abc"]
+    assert found(rows, max_false_share=0.25) == [("parameter", "view", "a.test")]
+
+
+def test_a_rule_is_for_every_host_only_if_many_domains_support_it():
+    assert found(sites("lite." + PLAIN, 5)) == [("host label", "lite", "*")]
+    assert found(sites("lite." + PLAIN, 4)) == []
+    blogs = [row for n in range(5) for row in site(PLAIN + "?z=1", host=f"b{n}.a.test")]
+    assert found(blogs) == [("parameter value", "z=1", "*.a.test")]
+
+
+@pytest.mark.slow
+def test_no_rule_for_every_host_breaks_one_host():
+    needs_it = [("http://b.test/", "Home"), ("http://b.test/?z=1", "First")]
+    for count, hosts in (6, [f"s{n}.test" for n in range(6)]), (10, ["*"]):
+        learned = of(sites(PLAIN + "?z=1", count, pages=12) + needs_it)
+        assert sorted(learned.rules["host"]) == hosts
+        scored = un.score(frame(needs_it), label="title", profile=loaded(learned.toml))
+        assert scored.summary["false_merges"].item() == 0
+
+
+def test_a_word_that_is_idle_on_few_of_its_sites_stays():
+    others = [(f"http://o{n}.test/news/story", f"Story {n}") for n in range(60)]
+    assert found(sites("{host}/news/docs/p{n}", 5) + others) == []
+
+
+def test_noisy_labels_teach_nothing():
+    home = [
+        (f"http://s{n}.test/{path}", f"http://s{n}.test/")
+        for n in range(6)
+        for path in ("", "about", "contact.html")
+    ]
+    reprints = [(f"http://{host}.test/wire/{n}", f"Wire {n}") for host in "ab" for n in range(3)]
+    own = [(f"http://{host}.test/{host}{n}", f"{host} {n}") for host in "ab" for n in range(9)]
+    learned = of(home + reprints + own)
+    assert learned.rules.is_empty()
+    assert learned.profile == loaded(learned.toml) == un.Profile.load("standard")
+    assert "No rule has enough evidence" in learned.toml
+    assert "No rule has enough evidence" in str(learned)
+
+
+def test_the_score_is_on_pages_that_taught_nothing():
+    # Each rule needs all three of its pages, so none can be learned without one of them.
+    rows = [row for n in range(20) for row in site(PLAIN + f"?z{n}=1", host=f"s{n}.test", pages=3)]
+    learned = of(rows)
+    assert learned.rules.height == 20
+    assert learned.score["recall"].to_list() == [0, 0]
+    assert of(site(PLAIN + "?z=1", pages=40)).score["recall"].to_list() == [0, 1]
+
+
+@pytest.mark.slow
+def test_the_same_rows_give_the_same_file_in_any_order_and_size(spill, monkeypatch):
+    rows = [row for n, form in enumerate(FORMS) for row in site(form, host=f"h{n}.test", pages=60)]
+    learned = of(rows)
+    assert learned.rules.height == len(FORMS)
+    spill()
+    monkeypatch.setattr(trials, "SAMPLED_KEYS", 800)
+    again = of(rows[::-1])
+    assert again.profile == learned.profile
+    monkeypatch.undo()
+    assert of(rows[::-1]).toml == learned.toml
+
+
+def test_users_text_stays_text():
+    name = 'a"\n[remove]\\日'
+    learned = of(site(PLAIN + "?a%22%0A[remove]%5C日=%27%7F", PLAIN + "?%FF=1"))
+    trackers = [{"hosts": ["a.test"], "drop_values": {name: ["'\x7f"]}}]
+    assert tomllib.loads(learned.toml) == {"extends": "standard", "trackers": trackers}
+
+
+def test_a_profile_that_no_file_holds_is_written_whole():
+    base = un.Profile({"trackers": [{"drop": ["own"]}]})
+    learned = of(site(PLAIN + "?z=1"), profile=base)
+    key = un.first_normalize_url("http://a.test/?own=1&z=1", profile=loaded(learned.toml))
+    assert key == "http://a.test/"
+    assert "# Joins 4 pages on 1 host" in learned.toml
+
+
+@pytest.mark.parametrize(
+    "options", [{"min_support": 0}, {"min_hosts": 1.5}, {"max_false_share": 2}, {"max_paths": 0}]
+)
+def test_wrong_bounds(options):
+    with pytest.raises((TypeError, ValueError), match=next(iter(options))):
+        of(site(), **options)
+
+
+def test_the_commands(tmp_path, monkeypatch):
+    def urlnorm(*arguments):
+        return CliRunner().invoke(main, [*arguments, "crawl.csv"], catch_exceptions=False)
+
+    monkeypatch.chdir(tmp_path)
+    frame(site(PLAIN + "?z=1")).write_csv("crawl.csv")
+    Path("base.toml").write_text('extends = "web"')
+    Path("out").mkdir()
+    learn = "learn", "--label", "Title", "--profile", "base.toml", "-o"
+    assert "z=1" in urlnorm(*learn, "out/my.toml").stdout
+    assert Path("out/my.toml").read_text().startswith('extends = "../base.toml"')
+    assert "already exists" in urlnorm(*learn, "out/my.toml").stderr
+    assert "is a rule file" in urlnorm(*learn, "base.toml", "--overwrite").stderr
+
+    both = "--profile", "web", "--profile", "out/my.toml"
+    scored = json.loads(urlnorm("score", "--label", "title", *both, "--json").stdout)
+    assert [row["recall"] for row in scored["summary"]] == [0, 1]
+    assert "did you mean 'title'" in urlnorm("score", "--label", "titel").stderr
+
+
+@pytest.mark.slow
+@needs_reference_data
+def test_half_of_the_real_pages_teach_the_other_half():
+    command = [sys.executable, "-m", "benchmarks.learning", SHARED / "truth"]
+    assert subprocess.run(command, cwd=ROOT, check=False).returncode == 0

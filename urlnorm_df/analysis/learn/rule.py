@@ -1,0 +1,106 @@
+"""A rule that could be learned: an edit and the hosts that it is for, in the rule format."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from itertools import product
+from string import ascii_uppercase
+from typing import Any
+
+from urlnorm_df.analysis.learn.edits import Edit, Kind
+from urlnorm_df.rules import Profile
+from urlnorm_df.rules.model import EVERYWHERE
+from urlnorm_df.syntax import escapes
+
+Document = dict[str, Any]
+
+_PATH_KEYS = {Kind.SEGMENT: "drop", Kind.LAST_SEGMENT: "drop_last", Kind.MARK: "drop_marks"}
+
+
+@dataclass(frozen=True)
+class Rule:
+    edit: Edit
+    # `*`, `*.example.com` for that domain and all under it, or one host.
+    scope: str
+    # The registrable domains of the keys that it can change or make; none if it is for all.
+    domains: frozenset[str] = frozenset()
+    # Hosts in its scope on which it would merge different pages.
+    spared: tuple[str, ...] = ()
+
+    @property
+    def place(self) -> tuple[Edit, str]:
+        """No two rules of a profile share it: a host has one alias at most."""
+        return Edit(Kind.ALIAS) if self.edit.kind == Kind.ALIAS else self.edit, self.scope
+
+    @property
+    def reach(self) -> set[str]:
+        """Its scope, and the host that it leads to."""
+        return {self.scope, self.edit.word} if self.edit.kind == Kind.ALIAS else {self.scope}
+
+    @property
+    def is_wide(self) -> bool:
+        return self.scope.startswith(EVERYWHERE)
+
+    @property
+    def can_spare(self) -> bool:
+        return self.is_wide and self.edit.kind != Kind.LABEL and not self.spared
+
+    def is_covered(self, adopted: "Mapping[tuple[Edit, str], Rule]") -> bool:
+        """Whether one of these rules, by their `place`, already does all that this one would."""
+        edits = [self.place[0]]
+        if self.edit.kind == Kind.VALUE:
+            edits.append(Edit(Kind.PARAMETER, self.edit.word))
+        scopes = [EVERYWHERE, self.scope, *(f"*.{domain}" for domain in self.domains)]
+        wider = filter(None, map(adopted.get, product(edits, scopes)))
+        return any(self.scope not in rule.spared for rule in wider)
+
+    def may_meet(self, other: "Rule") -> bool:
+        return not (self.domains and other.domains and self.domains.isdisjoint(other.domains))
+
+    def needles(self) -> list[str]:
+        """A key that it changes holds one of these, in some letter case."""
+        kind, word, value = self.edit
+        if kind == Kind.CASE:
+            return list(ascii_uppercase)
+        if kind in (Kind.PARAMETER, Kind.VALUE):
+            return [f"{sign}{word}={value}" for sign in "?&"]
+        if kind == Kind.LABEL:
+            return [f"{sign}{word}." for sign in "/."]
+        if kind == Kind.ALIAS:
+            return ["/"]
+        return [f"/{word}" if kind in (Kind.SEGMENT, Kind.LAST_SEGMENT) else word]
+
+    def document(self) -> Document:
+        """UnicodeDecodeError if a parameter is not text, which a rule file cannot hold."""
+        kind, word, other = self.edit
+        if kind == Kind.LABEL:
+            return {"host_labels": [word]}
+        if kind == Kind.ALIAS:
+            return {"aliases": {self.scope: word}}
+        entry: Document
+        if kind == Kind.CASE:
+            table, entry = "rewrites", {"path_starts": "/", "to_path": "/{rest:lower}"}
+        elif kind == Kind.PREFIX:
+            table, entry = "rewrites", {"path_starts": word, "to_path": other + "{rest}"}
+        elif kind in _PATH_KEYS:
+            table, entry = "path_edits", {_PATH_KEYS[kind]: [word]}
+        else:
+            word, value = (escapes.decode_form(text.encode()).decode() for text in (word, other))
+            drop = {"drop_values": {word: [value]}} if kind == Kind.VALUE else {"drop": [word]}
+            table, entry = "trackers", drop
+        hosts = [self.scope, *self.domains] if self.is_wide else [self.scope]
+        entries = [entry if self.scope == EVERYWHERE else {"hosts": hosts, **entry}]
+        if self.spared:
+            entries.append({"hosts": list(self.spared), "keep": [word]})
+        return {table: entries}
+
+
+def extended(base: Profile, rules: Iterable[Rule]) -> Profile:
+    """The profile with these rules added."""
+    whole: Document = {}
+    for rule in rules:
+        for key, value in rule.document().items():
+            if isinstance(value, dict):
+                whole.setdefault(key, {}).update(value)
+            else:
+                whole.setdefault(key, []).extend(value)
+    return Profile({"extends": base, "name": "learned", **whole})

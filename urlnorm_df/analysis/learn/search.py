@@ -1,0 +1,152 @@
+"""Propose rules, try each on top of those already adopted, and keep what still earns its place."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from urlnorm_df.analysis.labels import Progress
+from urlnorm_df.analysis.learn.edits import Edit
+from urlnorm_df.analysis.learn.proposals import Evidence, Support
+from urlnorm_df.analysis.learn.rule import Rule, extended
+from urlnorm_df.analysis.learn.trials import Outcome, Trials
+from urlnorm_df.analysis.source import check_count
+from urlnorm_df.errors import RuleError
+from urlnorm_df.rules import Profile
+
+# What the first rules leave split is looked at again: an alias, say, uncovers a parameter.
+MAX_PASSES = 4
+# A rule for many hosts may leave out one for every so many that support it.
+HOSTS_FOR_ONE_SPARED = 10
+# `/news` is idle on a few sites, and stands on thousands about which the labels say nothing.
+MIN_SHARE_OF_DOMAINS = 0.1
+
+
+@dataclass(frozen=True)
+class Bounds:
+    min_support: int
+    max_false_share: float
+    min_hosts: int
+
+    def __post_init__(self) -> None:
+        check_count("min_support", self.min_support)
+        check_count("min_hosts", self.min_hosts)
+        share = self.max_false_share
+        if isinstance(share, bool) or not isinstance(share, int | float):
+            raise TypeError(f"max_false_share must be a number, not {type(share).__name__}")
+        if not 0 <= share <= 1:
+            raise ValueError(f"max_false_share must be from 0 to 1, not {share}")
+
+    def allow(self, outcome: Outcome, pages: int) -> bool:
+        harm = outcome.false_merges.total() + outcome.parted
+        return pages >= self.min_support and harm <= self.max_false_share * pages
+
+    def hosts_against(self, outcome: Outcome) -> list[str]:
+        """Many hosts that need a rule do not make up for one that it breaks."""
+        merges = outcome.false_merges.items()
+        return sorted(h for h, false in merges if false > self.max_false_share * outcome.joined[h])
+
+
+class Search:
+    def __init__(self, trials: Trials, base: Profile, bounds: Bounds) -> None:
+        self._trials, self._base, self._bounds = trials, base, bounds
+        self._adopted: dict[tuple[Edit, str], Rule] = {}
+        self._profile = base
+
+    def run(self, progress: Progress) -> dict[Rule, Outcome]:
+        """The rules, each with what it adds to the others."""
+        tried: set[Rule] = set()
+        for done in range(1, MAX_PASSES + 1):
+            evidence = Evidence(*self._trials.split_pages(self._profile))
+            support = evidence.rules(self._bounds.min_support, self._bounds.min_hosts)
+            before = len(self._adopted)
+            for rules in self._rounds([rule for rule in support if rule not in tried]):
+                self._try({r: support[r] for r in rules if not r.is_covered(self._adopted)})
+            tried.update(support)
+            progress(done / (MAX_PASSES + 1))
+            if len(self._adopted) == before:
+                break
+        outcomes: dict[Rule, Outcome] = {}
+        unsure = list(self._adopted.values())
+        while unsure:
+            outcomes |= self._review(unsure)
+            # A rule that went leaves stale the figures of those that it could meet.
+            gone = [rule for rule in unsure if rule.place not in self._adopted]
+            unsure = [rule for rule in self._adopted.values() if any(map(rule.may_meet, gone))]
+        progress(1)
+        return {rule: outcomes[rule] for rule in self._adopted.values()}
+
+    def _rounds(self, rules: list[Rule]) -> Iterator[list[Rule]]:
+        """In order, but rules of one kind for unlike hosts cannot meet, so they share a trial."""
+        start = 0
+        while start < len(rules):
+            first, end = rules[start], start + 1
+            while first.domains and end < len(rules) and _are_alike(first, rules[end]):
+                end += 1
+            waiting, start = rules[start:end], end
+            while waiting:
+                chosen, later, taken = list[Rule](), list[Rule](), set[str]()
+                for rule in waiting:
+                    (chosen if taken.isdisjoint(rule.reach) else later).append(rule)
+                    taken |= rule.reach
+                yield chosen
+                waiting = later
+
+    def _try(self, support: dict[Rule, Support]) -> None:
+        """A rule may join nothing until others join it, so its support is that of the evidence."""
+        if not (rules := list(support)):
+            return
+        try:
+            profile = extended(self._base, [*self._adopted.values(), *rules])
+        except (RuleError, UnicodeDecodeError):
+            # The format cannot say one of them, such as a rule for a host with a port.
+            if middle := len(rules) // 2:
+                for half in rules[:middle], rules[middle:]:
+                    self._try({rule: support[rule] for rule in half})
+            return
+        moves = self._trials.moves(rules, profile)
+        needed = MIN_SHARE_OF_DOMAINS * moves["domain"].n_unique()
+        if not rules[0].domains and support[rules[0]].domains < needed:
+            return
+        passed, narrowed = [], {}
+        for number, outcome in self._trials.outcomes(moves, self._profile, profile).items():
+            rule = rules[number]
+            against = self._bounds.hosts_against(outcome) if rule.is_wide else []
+            if not against and self._bounds.allow(outcome, max(support[rule].pages, outcome.pages)):
+                passed.append(number)
+            elif against and rule.can_spare and _are_few(against, outcome):
+                narrowed[replace(rule, spared=tuple(against))] = support[rule]
+        if passed:
+            self._trials.adopt(moves.filter(moves["rule"].is_in(passed)))
+            self._adopted.update({rules[number].place: rules[number] for number in passed})
+            self._profile = profile if len(passed) == len(rules) else self._without([])
+        self._try(narrowed)
+
+    def _review(self, unsure: list[Rule]) -> dict[Rule, Outcome]:
+        """Take each rule away in turn, the last first, and leave it out unless it is missed."""
+        found = {}
+        for rules in self._rounds(unsure[::-1]):
+            profile = self._without(rules)
+            moves = self._trials.moves(rules, profile)
+            outcomes = self._trials.outcomes(moves, profile, self._profile, undoing=True)
+            idle = []
+            for number, rule in enumerate(rules):
+                found[rule] = outcome = outcomes.get(number, Outcome())
+                if not self._bounds.allow(outcome, outcome.pages):
+                    idle.append(number)
+                    del self._adopted[rule.place]
+            if idle:
+                self._trials.adopt(moves.filter(moves["rule"].is_in(idle)))
+                self._profile = self._without([])
+        return found
+
+    def _without(self, rules: Sequence[Rule]) -> Profile:
+        left_out = set(rules)
+        return extended(self._base, (r for r in self._adopted.values() if r not in left_out))
+
+
+def _are_few(against: list[str], outcome: Outcome) -> bool:
+    return len(against) * HOSTS_FOR_ONE_SPARED <= len(outcome.joined.keys() - against)
+
+
+def _are_alike(one: Rule, other: Rule) -> bool:
+    same_width = one.is_wide == other.is_wide and bool(other.domains)
+    return same_width and one.edit.kind == other.edit.kind
