@@ -173,7 +173,7 @@ def _without_www(node: str) -> str:
 def _is_public_suffix(name: str) -> bool:
     nodes = domains.suffix_index(True).nodes
     parent = name.partition(".")[2]
-    may_be = not parent or name in suffixes.nodes or parent in suffixes.nodes
+    may_be = not parent or name in nodes or parent in nodes
     return may_be and registrable_domain(name, nodes) is None
 
 
