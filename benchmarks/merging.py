@@ -1,4 +1,8 @@
-"""Count the distinct pages and sites that each built-in profile makes of files of URLs."""
+"""How much each built-in profile merges.
+
+Given files of URLs, it counts their pages and sites. Given a folder of labelled URLs, as
+benchmarks/truth.py describes it, it gives recall and false merges beside other libraries.
+"""
 
 import argparse
 from pathlib import Path
@@ -29,10 +33,26 @@ def merging(distinct: pl.DataFrame, profile: str) -> dict[str, object]:
     }
 
 
+def show(rows: list[dict[str, object]]) -> None:
+    with pl.Config(
+        tbl_formatting="MARKDOWN",
+        tbl_cell_alignment="RIGHT",
+        tbl_hide_column_data_types=True,
+        tbl_hide_dataframe_shape=True,
+        tbl_width_chars=120,
+    ):
+        print(pl.DataFrame(rows))
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("files", nargs="*", type=Path, help=read_urls.__doc__)
     files = parser.parse_args().files
+    if len(files) == 1 and files[0].is_dir():
+        from benchmarks import truth  # Only this needs the other libraries.
+
+        show(truth.scores(files[0]))
+        return
     try:
         urls = read_urls(files) if files else adlog.urls(MADE_UP_ROWS)
     except (OSError, EOFError, pl.exceptions.PolarsError) as error:
@@ -43,14 +63,7 @@ def main() -> None:
     distinct = pl.DataFrame({"url": urls}).unique()
     source = "" if files else " of a made-up ad log"
     print(f"{len(urls):,} rows{source}, {distinct.height:,} distinct URLs\n")
-    with pl.Config(
-        tbl_formatting="MARKDOWN",
-        tbl_cell_alignment="RIGHT",
-        tbl_hide_column_data_types=True,
-        tbl_hide_dataframe_shape=True,
-        tbl_width_chars=120,
-    ):
-        print(pl.DataFrame([merging(distinct, profile) for profile in BUILT_IN]))
+    show([merging(distinct, profile) for profile in BUILT_IN])
     print("\nmerged = URLs with keys - pages; its share is of the URLs with keys")
 
 
