@@ -132,8 +132,8 @@ def test_many_threads_with_different_profiles():
             urls, profile=profile if isinstance(profile, str) else un.Profile(profile)
         )
 
-    expected, start = list(map(keys, profiles)), threading.Barrier(6)
-    with ThreadPoolExecutor(6) as pool:
+    expected, start = list(map(keys, profiles)), threading.Barrier(len(profiles), timeout=60)
+    with ThreadPoolExecutor(len(profiles)) as pool:
         results = list(pool.map(lambda profile: (start.wait(), keys(profile))[1], profiles * 4))
     assert results == expected * 4
 

@@ -20,7 +20,7 @@ from urlnorm_df.kernel.steps.hosts cimport forget_hosts
 from urlnorm_df.kernel.steps.standard cimport make_row
 from urlnorm_df.kernel.steps.workspace cimport (
     DEFER, DRAFT_BYTES, INVALID_HOST, MAX_NAME_BYTES, MAX_URL_BYTES, OK, TOO_LONG, Row, Status,
-    Workspace, open_workspace,
+    Workspace, open_row, open_workspace,
 )
 
 import pyarrow as pa
@@ -100,7 +100,7 @@ cdef class Worker:
         cdef Row row
         cdef Value key
         cdef Status status = TOO_LONG
-        row.work = &self.work
+        open_row(&row, &self.work)
         if len(url) <= MAX_URL_BYTES:
             memcpy(self.work.input, <const char*>url, len(url))
             status = make_row(&row, span(self.work.input, len(url)))

@@ -13,7 +13,7 @@ from urlnorm_df.kernel.steps.parts cimport read_parts, read_query
 from urlnorm_df.kernel.steps.resolving cimport Base, read_base, read_reference
 from urlnorm_df.kernel.steps.standard cimport make_row
 from urlnorm_df.kernel.steps.workspace cimport (
-    DEFER, MAX_NAME_BYTES, MAX_URL_BYTES, OK, TOO_LONG, Row, Status, Workspace,
+    DEFER, MAX_NAME_BYTES, MAX_URL_BYTES, OK, TOO_LONG, Row, Status, Workspace, open_row,
 )
 
 
@@ -72,7 +72,7 @@ cdef inline Pause write_rows(Batch* batch, Workspace* work) noexcept nogil:
     cdef Span url, base_text = span(NULL, 0)
     cdef Row row
     cdef Base base = Base(base_text, DEFER, False)
-    row.work = work
+    open_row(&row, work)
     while batch.done < batch.length:
         if budget < 0:
             return NEEDS_CHECK

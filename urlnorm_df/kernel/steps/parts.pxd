@@ -14,7 +14,7 @@ from urlnorm_df.kernel.steps.workspace cimport (
 
 cdef inline Status read_parts(Row* row, Span text) noexcept nogil:
     """Other schemes, and hosts that keys refuse but a browser takes, are deferred."""
-    row.page, row.app_key.size, row.link.is_set = &row.work.pages[0], 0, False
+    row.page = &row.work.pages[0]
     cdef Status status = read_url(row.work, text, row.page)
     if status == OK and (row.page.is_app_key or row.page.url.host_may_end_with_dot):
         return DEFER
@@ -26,7 +26,7 @@ cdef inline Status read_query(Row* row, Span text) noexcept nogil:
     cdef Span trimmed = text
     if has_at(text, 0, c'h'):
         return read_parts(row, text)
-    row.page, row.app_key.size = &row.work.pages[0], 0
+    row.page = &row.work.pages[0]
     if not holds_only(text, VISIBLE):
         if not is_utf8(text):
             return INVALID_UTF8

@@ -33,7 +33,7 @@ cdef inline Status read_reference(Row* row, Span text, const Base* base) noexcep
     """After OK, the row's Url is the absolute one."""
     cdef Workspace* work = row.work
     cdef Page* page = &work.pages[0]
-    row.page, row.app_key.size = page, 0
+    row.page = page
     if not holds_only(text, VISIBLE):
         if not is_utf8(text):
             return INVALID_UTF8

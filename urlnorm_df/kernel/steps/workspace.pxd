@@ -1,6 +1,7 @@
 # The record of one row, which each step adds to, and the memory that one thread works in.
 
 from libc.stdint cimport uint8_t, uint64_t
+from libc.string cimport memset
 
 from urlnorm_df.kernel.base.memory cimport Arena, take_block
 from urlnorm_df.kernel.base.table cimport Table, open_table
@@ -175,6 +176,12 @@ cdef inline int open_workspace(Arena* arena, Workspace* work, const Rules* rules
     work.trackers = <const Trackers**>take_block(arena, rules.tracker_count * sizeof(void*))
     work.parsed_hosts.text = take_block(arena, REMEMBERED_HOST_BYTES)
     return open_table(arena, &work.parsed_hosts.table, REMEMBERED_HOSTS)
+
+
+cdef inline void open_row(Row* row, Workspace* work) noexcept nogil:
+    """A way of reading sets only the fields that it has, and the others must read as absent."""
+    memset(row, 0, sizeof(Row))
+    row.work = work
 
 
 cdef inline Page* other_page(Workspace* work, const Page* page) noexcept nogil:
