@@ -51,7 +51,8 @@ def test_cases_of_bs_url_normalizer(profile, differences):
 
 @pytest.mark.parametrize("profile", [name for name in BUILT_IN if name != "momentum"])
 def test_pairs(profile):
-    pairs = [p for p in map(json.loads, lines("cases/pairs.jsonl")) if p["profile"] == profile]
+    cases = lines("cases/pairs.jsonl") + lines("cases/web-2-pairs.jsonl")
+    pairs = [pair for pair in map(json.loads, cases) if pair["profile"] == profile]
     assert pairs
     for pair in pairs:
         keys = {row[pair["key"]] for row in agreed_keys(pair["in"], profile)}

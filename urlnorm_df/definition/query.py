@@ -9,7 +9,7 @@ from urlnorm_df.syntax import chars, escapes
 # What is left of `&amp;` when HTML was not unescaped, perhaps many times over.
 _LEADING_AMPS = re.compile(rb"\A(?>amp;)++")
 
-_PIECE_START = re.compile(rb"(?:amp;|\?)*+")
+_PIECE_START = re.compile(rb"(?>amp;|\?)*+")
 _JOIN = re.compile(rf"\?++(?:{chars.one_of(chars.UNRESERVED)}++(=))?|/|%2[Ff]".encode())
 
 

@@ -4,11 +4,11 @@ import re
 
 from urlnorm_df.importing.model import EVERY_PARAM, InexactError, Param, read_name
 
-_LITERAL = r"(?:[A-Za-z0-9_-]|\\[.\[\]$/,-])"
+_LITERAL = r"(?>[A-Za-z0-9_-]|\\[.\[\]$/,-])"
 # It is tried on `name=value`. Such as /^utm_/, /^(a|b)=/i or /^a=1$/.
 _SIMPLE_EXPRESSION = re.compile(
     rf"/\^(?P<start>{_LITERAL}*+)"
-    rf"(?:\((?:\?:)?(?P<choices>{_LITERAL}++(?:\|{_LITERAL}++)*+)\)(?P<end>{_LITERAL}*+))?"
+    rf"(?:\((?:\?:)?(?P<choices>{_LITERAL}++(?>\|{_LITERAL}++)*+)\)(?P<end>{_LITERAL}*+))?"
     rf"(?:=(?P<value>{_LITERAL}++)\\?\$|(?P<equals>=)?(?:\.\*\$?)?)/(?P<ignore_case>i?)"
 )
 
