@@ -57,6 +57,16 @@ def test_it_is_refused(command, role):
     assert (result.exit_code, f" is {role}" in result.stderr) == (2, True), result.stderr
 
 
+@pytest.mark.parametrize("command", ["keys", "dedupe"])
+def test_a_summary_may_lie_in_a_mirror_but_not_replace_its_file(command):
+    job = [command, "logs", "-o", "out", "--overwrite", "--summary"]
+    assert CliRunner().invoke(main, [*job, "out/run.json"]).exit_code == 0
+    written = Path("out/sites.csv").read_text()
+    result = CliRunner().invoke(main, [*job, "./out/sites.csv"])
+    assert (result.exit_code, "is one of the outputs" in result.stderr) == (2, True)
+    assert Path("out/sites.csv").read_text() == written
+
+
 def test_a_file_that_is_read_as_stdin(monkeypatch):
     with Path("log.csv").open() as stdin:
         monkeypatch.setattr(sys, "stdin", stdin)

@@ -1,6 +1,7 @@
 """What `keys` and `dedupe` share: a run is watched, and ends with a summary and an exit code."""
 
 import json
+import posixpath
 import sys
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
@@ -73,10 +74,19 @@ def watched(
     """Around a job, which takes the `progress` given. `reads` is for `refuse_overwriting`."""
     summary_place = _summary_place(summary_file, output) if summary_file else None
     refuse_overwriting([summary_place], **reads)
+
+    def update(run: Summary) -> None:
+        nonlocal summary_place
+        # A mirror's files are known at the first report, which comes before the first write.
+        if watcher.summary is None and summary_place and _is_output(summary_place, run):
+            summary_place = None
+            raise OptionError(f"--summary {summary_file} is one of the outputs")
+        watcher.update(run)
+
     with ExitStack() as stack:
         watcher = stack.enter_context(Watcher(quiet, bar=output != "-" or not sys.stdout.isatty()))
         try:
-            yield watcher.update
+            yield update
         except (Exception, KeyboardInterrupt) as error:
             stack.close()
             message, code = _explain(error, watcher)
@@ -119,6 +129,14 @@ def _summary_place(file: str, output: str) -> Place:
         raise OptionError(f"--summary {place.name} is the output")
     refuse_existing(place, overwrite=True)
     return place
+
+
+def _is_output(place: Place, run: Summary) -> bool:
+    if place.is_stream:
+        return False
+    name = posixpath.basename(place.path)
+    namesakes = (locate(file.output) for file in run.files if name in file.output)
+    return identity(place) in map(identity, namesakes)
 
 
 def _write_summary(place: Place | None, run: Summary | None, error: str | None, code: int) -> None:
