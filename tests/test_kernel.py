@@ -113,3 +113,11 @@ def test_importing_and_keying_load_no_optional_library():
     code = "import sys, urlnorm_df as un; un.normalize(['a.jp']); print(*sys.modules)"
     loaded = set(run_python(code).stdout.split())
     assert not loaded & {"pandas", "duckdb", "pyspark", "click", "pyarrow.compute"}
+
+
+def test_only_ascii_letters_lose_their_case():
+    names = ["a", "z", "`", "{", "ã", "long_name_of_az"]
+    rules = {"extends": "standard", "trackers": [{"ignore_case": True, "drop": names}]}
+    dropped, kept = ["A", "Z", "`", "{", "ã", "LONG_NAME_OF_AZ"], ["@", "[", "Ã", "%E3%A3"]
+    rows = agreed_keys([f"http://a.jp/?{name}=1" for name in dropped + kept], un.Profile(rules))
+    assert ["?" in row["n1url"] for row in rows] == [False] * 6 + [True] * 4

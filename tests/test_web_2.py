@@ -11,6 +11,8 @@ from tests.rules.generated import FRAGMENTS
 from tests.support import ROOT, agreed_keys, run_python
 from tests.test_properties import check_invariants
 from urlnorm_df.rules import paths, rules_of
+from urlnorm_df.rules.labels import frozen_suffixes
+from urlnorm_df.syntax.suffixes import NODE, SUFFIX, registrable_domain
 
 # Each page key without its `http://`, and addresses that get it. Users store these: never edit one.
 PAGES = {
@@ -158,6 +160,16 @@ def test_keys_are_their_own_keys_near_every_rule(pytestconfig):
 def test_the_frozen_suffixes_never_change():
     text = (ROOT / "urlnorm_df/rules/profiles/suffixes.txt").read_text("ascii")
     assert hashlib.sha256(text.encode()).hexdigest()[:16] == "2ab2adda774125d9"
+
+
+def test_a_label_goes_only_where_a_domain_remains_near_every_suffix(pytestconfig):
+    nodes = frozen_suffixes()
+    odd = [name for name in nodes if nodes[name] != NODE | SUFFIX]
+    names = list(nodes) if pytestconfig.option.thorough else odd
+    hosts = [f"{before}{name}" for name in names for before in ("", "a.", "b.a.")]
+    rows = agreed_keys([f"http://mobile.{host}" for host in hosts], "web-2")
+    for host, row in zip(hosts, rows, strict=True):
+        assert row["url_host"].startswith("mobile.") == (registrable_domain(host, nodes) is None)
 
 
 def test_only_host_labels_load_the_suffixes_and_not_the_installed_list():

@@ -1,11 +1,12 @@
 """What runs once for a profile or a list: turn it into the structs of steps/model.pxd."""
 
+from libc.stdint cimport uint64_t
 from libc.string cimport memcpy
 
 from urlnorm_df.kernel.base.chars cimport PLAIN_PATH, PLAIN_PATH_WITHOUT_PARAMS
 from urlnorm_df.kernel.base.memory cimport Arena, keep_text, release, take
 from urlnorm_df.kernel.base.table cimport Table, add_word, fill_table, fill_words, open_filter
-from urlnorm_df.kernel.base.text cimport Span
+from urlnorm_df.kernel.base.text cimport Span, word_at
 from urlnorm_df.kernel.steps.model cimport (
     APP_STORES, AS_IS, AS_IS_UNLESS_EMPTY, BASE64, DASHES, DROPPED, DROP_FRAGMENTS, FIRST_BYTES,
     KEEP_FRAGMENTS, KEEP_IDS, KEEP_ROUTES, KEPT, LITERAL, LOWERED, MAYBE_EMPTY, NOT_EMPTY,
@@ -24,6 +25,7 @@ from urlnorm_df.rules.labels import frozen_suffixes
 from urlnorm_df.rules.model import APP_PREFIXES, EVERYWHERE
 from urlnorm_df.rules.paths import IMPLICIT_CAPTURES
 from urlnorm_df.syntax import chars
+from urlnorm_df.syntax.suffixes import WILDCARD
 
 cdef dict KINDS = {
     "wrappers": WRAPPERS, "rewrites": REWRITES, "app_stores": APP_STORES,
@@ -71,7 +73,9 @@ cdef class CompiledRules:
         fill_words(arena, &rules.anchors, source.anchors)
         fill_words(arena, &rules.host_labels, source.host_labels)
         if source.host_labels:
-            fill_table(arena, &rules.suffixes, frozen_suffixes())
+            nodes = frozen_suffixes()
+            fill_table(arena, &rules.suffixes, nodes)
+            fill_words(arena, &rules.above_suffixes, [n for n in nodes if nodes[n] & WILDCARD])
         fill_hosts(arena, rules, source)
         fill_edit_filters(arena, rules, source)
         fill_tracker_starts(arena, rules, source)
@@ -172,7 +176,7 @@ cdef PathTest compile_path_test(Arena* arena, object where, list slots) except *
 
 cdef Pattern compile_pattern(Arena* arena, object source, list slots) except *:
     if source is None:
-        return Pattern(NULL, 0)
+        return Pattern(NULL, 0, 0, 0)
     cdef Piece* pieces = <Piece*>take(arena, len(source) * sizeof(Piece))
     for i, piece in enumerate(source):
         if isinstance(piece, str):
@@ -180,7 +184,9 @@ cdef Pattern compile_pattern(Arena* arena, object source, list slots) except *:
         else:
             pieces[i].slot = slots.index(piece.name) if piece.name in slots else UNREAD
             pieces[i].kind = HOLES[piece.kind]
-    return Pattern(pieces, len(source))
+    cdef Span start = keep_text(arena, source[0] if source and pieces[0].slot == LITERAL else "")
+    cdef uint64_t start_bits = word_at(b"\xff" * 8, start.size, 0)
+    return Pattern(pieces, len(source), word_at(start.start, start.size, 0), start_bits)
 
 
 cdef Wrapper* compile_wrapper(Arena* arena, object source, list slots) except NULL:

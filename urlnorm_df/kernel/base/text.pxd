@@ -112,9 +112,14 @@ cdef inline uint8_t* put_byte(uint8_t* out, uint8_t byte) noexcept nogil:
 
 
 cdef inline uint8_t* put_lower(uint8_t* out, Span text) noexcept nogil:
+    """Eight bytes at a time. A sum carries into a byte's top bit from `A` on, and from past `Z`."""
+    cdef uint64_t word, low, ones = 0x0101010101010101ULL
     cdef Py_ssize_t i
-    for i in range(text.size):
-        out[i] = lower(text.start[i])
+    for i in range(0, text.size, 8):
+        memcpy(&word, text.start + i, 8)
+        low = word & 0x7F * ones
+        word |= (low + (0x80 - c'A') * ones & ~(low + (0x7F - c'Z') * ones | word)) >> 2 & 32 * ones
+        memcpy(out + i, &word, 8)
     return out + text.size
 
 

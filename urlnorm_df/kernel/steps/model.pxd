@@ -1,6 +1,6 @@
 # A profile's rules as the steps read them: the twin of rules/model.py. _rules.pyx fills them in.
 
-from libc.stdint cimport uint8_t
+from libc.stdint cimport uint8_t, uint64_t
 
 from urlnorm_df.kernel.base.table cimport Filter, Table
 from urlnorm_df.kernel.base.text cimport Span
@@ -39,6 +39,9 @@ cdef struct Piece:
 cdef struct Pattern:
     const Piece* pieces
     Py_ssize_t count
+    # The first eight bytes of its opening text, and the bits that they take up.
+    uint64_t start
+    uint64_t start_bits
 
 
 cdef struct Unless:
@@ -148,6 +151,7 @@ cdef struct Rules:
     Table anchors
     Table host_labels
     Table suffixes
+    Table above_suffixes  # The names whose every child is a suffix.
     Table hosts  # To HostRules.
     Table wildcards  # The same, without their `*.`.
     HostRules everywhere

@@ -49,6 +49,11 @@ cdef inline Span key_host(const Rules* rules, Span host) noexcept nogil:
 
 
 cdef inline bint has_domain(const Rules* rules, Span host) noexcept nogil:
+    cdef Span parent = parent_of(host)
+    # Most hosts end in a letter and are named by no rule of the list, which two misses show.
+    if parent.size and parent.start[parent.size - 1] >= c'a' and not rules.go:
+        if not (look_up(&rules.suffixes, host) or look_up(&rules.above_suffixes, parent)):
+            return True
     return registrable_domain(&rules.suffixes, host, rules.go).size > 0
 
 

@@ -5,7 +5,9 @@ from libc.stdint cimport uint8_t
 from urlnorm_df.kernel.base.chars cimport ALPHANUMERIC, DIGITS, holds_only
 from urlnorm_df.kernel.base.escapes cimport lower_letters
 from urlnorm_df.kernel.base.table cimport holds_suffix_of, look_up
-from urlnorm_df.kernel.base.text cimport Span, after, before, between, find, is_word, put, put_lower
+from urlnorm_df.kernel.base.text cimport (
+    Span, after, before, between, find, is_word, put, put_lower, word_at,
+)
 from urlnorm_df.kernel.steps.model cimport (
     CAPTURE_COUNT, LITERAL, LOWERED, MATCH, MAYBE_EMPTY, ONLY_ALPHANUMERIC, ONLY_DIGITS, PATH_HOLDS,
     PATH_IS, REST, HostRules, PathTest, Pattern, Piece, Rule, RuleList, Unless,
@@ -57,16 +59,19 @@ cdef inline bint match(
     Workspace* work, const PathTest* where, Span path, Span* captures
 ) noexcept nogil:
     cdef Py_ssize_t i
+    cdef const Pattern* pattern
     while True:
         for i in range(where.pattern_count):
-            if match_at(where.patterns[i], path, captures) and accepts(work, where, captures):
-                return True
+            pattern = &where.patterns[i]
+            if word_at(path.start, path.size, 0) & pattern.start_bits == pattern.start:
+                if match_at(pattern, path, captures) and accepts(work, where, captures):
+                    return True
         if where.anchor != PATH_HOLDS or path.size == 0:
             return False
         path = after(path, 1 + find(after(path, 1), c'/'))
 
 
-cdef inline bint match_at(Pattern pattern, Span path, Span* captures) noexcept nogil:
+cdef inline bint match_at(const Pattern* pattern, Span path, Span* captures) noexcept nogil:
     cdef Span rest = path, text
     cdef const Piece* piece
     cdef Py_ssize_t i, k
