@@ -123,6 +123,8 @@ def test_a_list_is_the_same_from_any_source(tmp_path, profile, text, expected, r
         ("||a.jp/|", "pattern"),
         ("||a.jp/?utm_source=", "pattern"),
         ("||ads.", "pattern"),
+        ("||ad", "pattern"),
+        ("||a.jp/ads^|", "pattern"),
         ("||a.jp:443^", "other pages"),
         ("||192.0.2^", "other pages"),
         ("||a.jp/index.php", "other pages"),
@@ -139,6 +141,17 @@ def test_a_line_that_cannot_be_honoured_is_never_widened(line, reason):
     sites = un.SiteList([line], profile="web")
     assert len(sites) == 0
     assert reason in sites.rejected["reason"].item()
+
+
+def test_a_folder_that_the_profile_edits_away_still_matches():
+    sites = un.SiteList(["||a.jp/amp/", "b.jp/amp/*", "b.jp/x/y"], profile="web-2")
+    expected = {
+        "a.jp/amp/x": "||a.jp/amp/",
+        "a.jp/x": None,
+        "b.jp/amp/x/index.html": "b.jp/amp/*",
+        "b.jp/amp/x/y": "b.jp/x/y",
+    }
+    assert matches(sites, expected) == expected
 
 
 def test_urls_that_look_like_filters_are_still_entries():
@@ -219,7 +232,8 @@ def test_a_list_with_no_usable_entry_stops_the_command(tmp_path):
     assert result.exit_code == 1
     assert "none of its entries can be used: it is an Adblock exception" in result.stderr
     assert not (tmp_path / "out.csv").exists()
-    assert run(tmp_path, "! Nothing is blocked yet\n").exit_code == 0
+    empty = run(tmp_path, "# Nothing is blocked yet\n127.0.0.1 localhost\n")
+    assert (empty.exit_code, "it holds no entry" in empty.stderr) == (0, True)
 
 
 @needs_reference_data

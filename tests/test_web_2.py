@@ -24,7 +24,10 @@ PAGES = {
         example.com/a/b/index.amp.html  example.com/a/b/amp/index.html
         example.com/a/b?amp  example.com/a/b?AMP=1&outputType=amp  example.com/a/b?view=AMP&m=1
         example.com/a/b?UTM_Source=x&hsa_cam=1&__cf_chl_tk=2  example.com/a/b???
-        example.com/a/b#_=_
+        example.com/a/b#_=_  example.com/a/b?_GA=1&hsctatracking=2
+        example.com/a/b#utm_source=rss&amp;utm_medium=rss  example.com/a/b?utm_id=1&#038;utm_term=2
+        url.avanan.click/v2/___https://example.com/a/b___.YXAz
+        pinterest.com/offsite/?url=http://example.com/a/b
         example.com/a/b#top?utm_medium=m  example.com/a/b#:~:text=a/b  example.com/a/b#page=2&zoom=9
         example.com/a/b#amp_tf=From&aoh=1&csi=1&referrer=https%3A%2F%2Fwww.google.com
         www.google.co.th/url?q=https://example.com/a/b  images.google.fr/url??url=example.com/a/b
@@ -42,13 +45,23 @@ PAGES = {
     "example.com/a.html/?n=4": """
         example.com/a.amp.html?n=4  example.com/a.html?n=4?utm_source=x  example.com/a.html??n=4
     """,
-    "example.com/#/a?id=1": "example.com/#/a?utm_source=x&id=1  example.com/#/a?id=1&gclid=2",
+    "example.com/#/a?id=1": """
+        example.com/#/a?utm_source=x&id=1  example.com/#/a?id=1&gclid=2
+        example.com/#/a?utm_source=x&amp;id=1
+    """,
+    "x.com/#&!/Ann": "x.com/#utm_source=x&!/Ann",
+    "youtube.com/embed/videoseries/?list=L": "youtube.com/embed/videoseries&list=L",
+    "youtube.com/playlist/?list=L": "youtu.be/playlist?list=L  youtube.com/playlist&list=L",
+    "linkedin.com/in/ann/": "uk.linkedin.com/in/Ann",
+    "t.me/ann/1/": "t.me/Ann/1",
     "ann.blogspot.com/": "ann.blogspot.co.uk/?m=0  www.ann.blogspot.com/?m=1",
     "youtube.com/watch/?v=Ab3": """
         youtube.com/shorts/Ab3  youtube.com/live/Ab3?si=1  www.youtube-nocookie.com/embed/Ab3?rel=0
         youtube.com/v/Ab3&hl=en  youtu.be/Ab3&feature=x  y2u.be/Ab3#t=9  youtube.com/watch?v=Ab3?a=1
         music.youtube.com/watch?v=Ab3&list=L  m.youtube.com/#/watch?v=Ab3
         youtube.com/attribution_link?u=%2Fwatch%3Fv%3DAb3  youtube.com/watch_popup?v=Ab3
+        youtu.be/watch?v=Ab3  youtube.com/embed/watch&v=Ab3  jp.youtube.com/shorts/Ab3&t=3
+        youtube.googleapis.com/v/Ab3  youtube.com/watch?v=Ab3#action=share
     """,
     "x.com/ann/status/101/": """
         twitter.com/Ann/statuses/101?lang=en  mobile.x.com/ANN/status/101/photo/2/large
@@ -83,12 +96,15 @@ UNTOUCHED = """
     example.com/?q=amp  example.com/?cvid=1&hsa_id=2&ncid=3&ocid=4  example.com/?q=why%3F
     example.com/#issue/rec1  example.com/#uuid=1  example.com/#{%22a%22:1}  example.com/#page=about
     example.com/#/list?page=2  youtube.com/watch/?list=L  youtube.com/embed/videoseries/?list=L
-    docs.google.com/document/d/e/2PACX/pub/  x.com/ann/status/101/likes/
+    docs.google.com/document/d/e/2PACX/pub/  x.com/ann/status/101/likes/  t.me/+AbC/
+    amp.tumblr.com/  m.u-tokyo.ac.jp/  example.org/docs/stable/amp.html/  ann.github.io/amp/setup/
+    blog.livedoor.jp/amp/1/  raw.github.com/a/b/main/index.html/  x.com/ann/status/101/video/2/
 """
 SITES = {
     "github.com/acme": "github.com/Acme/tea  github.com/orgs/Acme/people  github.com/sponsors/acme",
     "github.com": "github.com/orgs  github.com/trending",
     "facebook.com?id=7": "facebook.com/people/Ann/7  m.facebook.com/story.php?story_fbid=1&id=7",
+    "x.com/ann": "twitter.com/intent/user?screen_name=Ann",
     "instagram.com/ann": "instagram.com/stories/Ann/1",
     "www.ne.jp/a/b/c": "www.ne.jp/a/b/c/d",
 }
@@ -110,6 +126,11 @@ def test_what_stays_as_it_is():
     assert [row["n1url"] for row in agreed_keys(urls, "web-2")] == urls
 
 
+def test_a_platform_s_own_address_stays_a_link():
+    links = ["https://youtu.be/Ab3&t=95", "https://twitter.com/?lang=ja#!/Ann"]
+    assert [row["clean_url"] for row in agreed_keys(links, "web-2")] == links
+
+
 def test_a_url_inside_a_query_keeps_its_own_query():
     urls = ["google.com/url?q=example.com?id=1", "example.com/?next=/a?id=1"]
     assert [row["n1url"] for row in agreed_keys(urls, "web-2")] == [
@@ -129,7 +150,22 @@ def near_the_rules(rng, count):
     places = list(places.values())
     words = ["Ann", "101", "amp", "index.html", "e", "i", "product", "a.amp", "a.json", "a&b", ""]
     words += ["People", "Statuses", "comments", "status", "d", "dp", "watch", "a;jsessionid=1"]
-    names = ["v", "id", "u", "url", "q", "t", "s", "amp", "utm_source", "list", "ref"]
+    words += ["videoseries&list=1", "watch&v=1"]
+    names = [
+        "screen_name",
+        "key",
+        "v",
+        "id",
+        "u",
+        "url",
+        "q",
+        "t",
+        "s",
+        "amp",
+        "utm_source",
+        "list",
+        "ref",
+    ]
 
     def url(depth):
         host, where = rng.choice(places)

@@ -32,6 +32,7 @@ ON_A = "a.jp/ s.a.jp/ a.jp/x a.jp/x/y a.jp/xy"
         ("$removeparam=/^p/ @@||a.jp^$removeparam ||b.jp^$removeparam", "b.jp/"),
         ("||a.jp^$removeparam=p ||a.jp^$removeparam=p,badfilter", ""),
         ("!#if $removeparam=p !#endif ||b.jp^$removeparam=p", "b.jp/"),
+        ("!+PLATFORM(ios) $removeparam=p ||b.jp^$removeparam=p", "b.jp/"),
     ],
 )
 def test_where_a_filter_holds(trial, lines, dropped_on):
@@ -71,6 +72,8 @@ def test_what_a_filter_drops(trial, values, dropped):
         ("$removeparam=p,script", "an option that narrows by type or context"),
         ("$removeparam=p,doc,3p", "an option that narrows by type or context"),
         ("||a.*^$removeparam=p", "a wildcard in the host"),
+        ("||a.$removeparam=p", "a wildcard in the host"),
+        ("||jp$removeparam=p", "a wildcard in the host"),
         ("||a.jp:8080^$removeparam=p", "a port"),
         ("||a..jp^$removeparam=p", "not a valid host"),
         ("||a.jp/*/x$removeparam=p", "a wildcard inside the path"),
@@ -96,6 +99,11 @@ def test_an_exception_follows_its_host_to_another_name(trial, extends):
     lines = "$removeparam=p", "@@||m.youtube.com^$removeparam", "@@||amp.a.jp^$removeparam"
     found = trial(*lines, extends=extends)
     assert list(filter(found.drops, ["m.youtube.com/", "amp.a.jp/", "b.jp/"])) == ["b.jp/"]
+
+
+def test_a_filter_for_every_parameter_leaves_the_fragment(trial):
+    found = trial("||a.jp^$removeparam", extends="web-2")
+    assert found.key("http://a.jp/?p=1#/b?id=5") == "http://a.jp/#/b?id=5"
 
 
 def test_an_exception_overrides_the_profile(trial):

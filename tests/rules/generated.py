@@ -26,6 +26,7 @@ EDITED = ["amp", "AMP", "a", "index.html", "日本", "x.php", ".amp"]
 MARKS = [".amp", ".php", "-x", ".x.amp", "%20b", ".html"]
 VALUES = ["", "1", "X y", "example.com"]
 FRAGMENTS = ["top", "/a", "!/a?utm_x=1&b=", "id=1&cb=2", "a=1?v=2&", "t=1:~:text=a", "{}", "a/b"]
+FRAGMENTS += ["utm_x=1&amp;id=2", "038;utm_x=1&#038;cb=&a", "utm_x=1&!/a", "/a?utm_x=1&amp;/b"]
 # fmt: on
 
 
@@ -102,6 +103,8 @@ def _some(rng, values, most=3):
 
 
 def _alias(rng):
+    if rng.random() < 0.1:
+        return (rng.choice([*WILDCARDS, "m.example.com"]),) * 2
     if rng.random() < 0.3:
         return rng.choice(WILDCARDS), rng.choice([*HOSTS, "*.example.org", "*.example.com"])
     return rng.choice(HOSTS), rng.choice(HOSTS)
@@ -146,6 +149,7 @@ def _wrapper(rng, captures):
             "until": _some(rng, ["__", "&", "/a", "?"]),
             "decode": rng.choice(["percent", "base64", "dashes"]),
             "prepend": rng.choice(["https://", "http://example.com/", "é"]),
+            "keep_link": True,
         }
         if "app" not in chosen:
             chosen |= {key: value for key, value in steps.items() if rng.random() < 0.15}
@@ -188,7 +192,7 @@ def _trackers(rng, captures):
         entry["needs"] = rng.choice(NAMES)
     names = _some(rng, [name for name in NAMES if name != "b"], 4)
     if rng.random() < 0.25:
-        return entry | {"keep_only": names[1:]}
+        return entry | {"keep_only": names[1:], "fragment_too": rng.random() < 0.5}
     options = {
         "keep": names[:1],
         "drop": names[1:] or ["si"],

@@ -29,6 +29,16 @@ CASES = {
         "m.a.kawasaki.jp": "m.a.kawasaki.jp/",
         "a.m.c.jp": "a.m.c.jp/",
     },
+    'host_labels = ["m"]\naliases = { "m.a.jp" = "m.a.jp", "*.b.jp" = "*.b.jp" }': {
+        "m.a.jp": "m.a.jp/",
+        "m.m.a.jp": "m.a.jp/",
+        "m.c.b.jp": "m.c.b.jp/",
+        "m.c.jp": "c.jp/",
+    },
+    'fragments = "ids"\ntrackers = [{ keep_only = "a" }]': {"a.jp/?b=1#b=2": "a.jp/#b=2"},
+    'fragments = "ids"\ntrackers = [{ keep_only = "a", fragment_too = true }]': {
+        "a.jp/?b=1#b=2&a=3": "a.jp/#a=3"
+    },
     'index_pages = ["i"]' + EDITS: {
         "a.jp/V/v/a/v": "a.jp/a/v/",
         "a.jp/a/i/p/日本/P": "a.jp/a/",
@@ -64,6 +74,7 @@ MISTAKES = {
     'path_edits = [{ unless_after = "tag" }]': "give words in 'drop'",
     'path_edits = [{ drop = "a", keep = "A" }]': "'keep' holds 'a'",
     "trackers = [{ drop_values = { a = [] } }]": "trackers entry 1: drop_values: 'a' has no values",
+    'trackers = [{ drop = "a", fragment_too = true }]': "'fragment_too' is for 'keep_only'",
     "trackers = [{ drop_values = { a = 1 } }]": "'a' must hold strings",
     'trackers = [{ drop_values = { a = "1" } }, { keep = "a" }]': "two trackers entries",
     'remove.trackers = [{ drop_values = { a = "1" } }]': "'drop_values' has no '1' for 'a'",

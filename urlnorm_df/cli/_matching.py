@@ -59,6 +59,8 @@ def site_list(
             _say_cause(name, reason, rows)
         if not len(sites):
             raise FormatError(f"{name}: none of its entries can be used: {causes[0][0]}")
+    elif not len(sites):
+        say(f"{name}: it holds no entry, so no row will match")
     return sites
 
 

@@ -28,8 +28,8 @@ def _clean_query(written: bytes, judge: Judge, mends: bool) -> bytes:
 
 
 def _clean_fragment(fragment: str, judge: Judge, policy: str) -> str:
-    seen, *directive = fragment.partition(fragments.DIRECTIVE)
-    cleaned = fragments.without_trackers(seen, judge) + "".join(directive)
     # Where a key holds the fragment whole, the link must too.
-    is_route = fragments.is_route(fragment) or fragments.is_route(cleaned)
-    return fragment if policy == "keep" or (policy == "routes" and is_route) else cleaned
+    if policy == "keep" or (policy == "routes" and fragments.is_route(fragment)):
+        return fragment
+    seen, *directive = fragment.partition(fragments.DIRECTIVE)
+    return fragments.without_trackers(seen, judge) + "".join(directive)

@@ -12,6 +12,8 @@ from urlnorm_df.syntax import escapes
 DIRECTIVE = ":~:"
 
 _DELIMITER = re.compile("([?&])")
+# What is left of `&amp;` or `&#038;` when HTML was not unescaped. The first `#` opens the fragment.
+_ESCAPE_LEFT = re.compile(r"\A(?>amp;|#?038;)++")
 _JSON_STARTS = ("{", "[", "%7B", "%7b", "%5B", "%5b")
 
 
@@ -35,17 +37,20 @@ def is_route(fragment: str) -> bool:
 
 
 def without_trackers(fragment: str, judge: Judge) -> str:
-    """What follows a tracker takes its place, and so its delimiter."""
+    """What follows a tracker takes its place, and so its delimiter, unless that makes a route."""
     kept = ""
     pieces = ["", *_DELIMITER.split(fragment)]
     vacant = None
     for delimiter, piece in zip(pieces[::2], pieces[1::2], strict=True):
-        delimiter, vacant = delimiter if vacant is None else vacant, None
-        name, equals, value = map(escapes.decode_form, piece.encode().partition(b"="))
-        if equals and piece[0] not in "/!" and judge.drops(Pair(name, value), "fragment tracker"):
+        bare = _ESCAPE_LEFT.sub("", piece)
+        is_path = bare.startswith(("/", "!"))
+        if vacant is not None:
+            delimiter, piece = vacant or "&" * is_path, bare
+        name, equals, value = map(escapes.decode_form, bare.encode().partition(b"="))
+        if equals and not is_path and judge.drops(Pair(name, value), in_fragment=True):
             vacant = delimiter
         else:
-            kept += delimiter + piece
+            kept, vacant = kept + delimiter + piece, None
     return kept
 
 

@@ -51,8 +51,11 @@ def split_key(key: str) -> Split:
     if not found:
         return Split(key, "", [], [])
     host, port, path, query, route = found.groups()
-    segments = ["/" + segment for segment in path.removesuffix("/").split("/")[1:]]
-    return Split(host, port, segments, [pair for pair in (*query.split("&"), route) if pair])
+    return Split(host, port, _segments(path), [pair for pair in (*query.split("&"), route) if pair])
+
+
+def _segments(path: str) -> list[str]:
+    return ["/" + segment for segment in path.removesuffix("/").split("/")[1:]]
 
 
 def node_of(place: Split) -> str:
@@ -100,8 +103,8 @@ def best_entry(keys: Keys, index: Index) -> str | None:
     else:  # Both with their `www.`, whatever the profile.
         host = split_key(keys.curl).host
         names = [*_parents(host), *_parents(keys.whole_host)]
-    # A site rule may spell the path another way: `/Ann/a` is on the site `/ann`.
-    paths = (page.segments, split_key(keys.n2url).segments)
+    # Rules may spell the path another way: `/Ann/a` is on the site `/ann`, and `/amp/a` is `/a`.
+    paths = (page.segments, split_key(keys.n2url).segments, _segments(keys.unedited_path))
     for name in sorted(names, key=len, reverse=True):
         for root in (name + page.port, name):
             found = [_best_below(root, path, page.pairs, index, name == host) for path in paths]

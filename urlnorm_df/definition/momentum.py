@@ -42,6 +42,8 @@ def make_keys(text: str, rules: RuleSet, trace: Trace) -> Keys:
     curl = str(url) or None
     link = _link(text, candidate, rules)
     clean_url = clean_links.clean(link, page) if link else curl
+    if link and candidate and candidate.take.keep_link:
+        clean_url = str(link)
 
     for prefix, app_id, found in app_stores.app_ids(page):
         app_key = prefix + escapes.text_or_replacements(app_id)

@@ -19,6 +19,8 @@ class Keys(NamedTuple):
     whole_host: str | None = None
     url_via: str | None = None
     url_error: str | None = None
+    # The key's path before `path_edits`.
+    unedited_path: str = ""
 
 
 def app_keys(app_key: str, curl: str, clean_url: str, via: str | None) -> Keys:

@@ -43,7 +43,7 @@ class Page:
         self.slash_added = add_slash and not cleaned.endswith("/")
         self.whole_path = cleaned + "/" * self.slash_added
         self.path = _without_index_pages(self.whole_path, rules.index_pages)
-        self._unedited_paths = self.whole_path, self.path
+        self._unedited_whole_path, self.unedited_path = self.whole_path, self.path
         self._edits: list[tuple[str, str, str, Found[Any] | None]] = []
 
     def edited(self) -> "Page":
@@ -72,7 +72,7 @@ class Page:
             else:
                 trace("alias", host, renamed, Found(pattern, self.rules.aliases[pattern]))
             host = renamed
-        whole_path, path = self._unedited_paths
+        whole_path, path = self._unedited_whole_path, self.unedited_path
         cleaned = whole_path[:-1] if self.slash_added else whole_path
         trace("path parameter", self.given_path, cleaned)
         trace("final slash", cleaned, whole_path)

@@ -28,7 +28,7 @@ def make_keys(text: str, rules: RuleSet, trace: Trace) -> Keys:
     url, via = browser.read(text, rules, trace), None
     # The outermost archive or cache, which is a link in its own right.
     copy: Url | None = None
-    # It stays whole if a redirector inside it owns its query.
+    # It stays whole where its query is not the page's, as when a redirector inside it owns that.
     fixed_link = None
     for _ in range(MAX_UNWRAPPINGS + 1):
         if isinstance(url, str):
@@ -41,7 +41,7 @@ def make_keys(text: str, rules: RuleSet, trace: Trace) -> Keys:
         target, take = unwrapped
         if take.is_copy:
             copy = copy or url
-        elif copy:
+        if copy and (take.keep_link or not take.is_copy):
             fixed_link = str(copy)
         url, via = target, via or page.host
     raise NoKeysError("too_deep")
@@ -74,6 +74,7 @@ def _page_keys(url: Url, page: Page, link: Url, via: str | None, trace: Trace) -
         url_host=page.desktop_host,
         whole_host=page.whole_host,
         url_via=via,
+        unedited_path=page.unedited_path,
     )
 
 

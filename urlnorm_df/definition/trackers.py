@@ -20,12 +20,14 @@ class Judge:
             if not found.rule.needs or query.first_value(page.pairs, found.rule.needs)
         ]
 
-    def drops(self, pair: Pair, step: str = "tracker") -> bool:
+    def drops(self, pair: Pair, *, in_fragment: bool = False) -> bool:
         for found in self._applying:
-            rule = found.rule._replace(drop_others=False) if self._in_link else found.rule
+            rule = found.rule
+            if self._in_link or (in_fragment and not rule.fragment_too):
+                rule = rule._replace(drop_others=False)
             verdict = rule.drops(*pair)
             if verdict:
-                self._trace(step, str(pair), "", found)
+                self._trace("fragment tracker" if in_fragment else "tracker", str(pair), "", found)
             if verdict is not None:
                 return verdict
         return False

@@ -86,9 +86,11 @@ def parse(file: str, text: str) -> list[Filter]:
 
 
 def _parse_lines(file: str, text: str) -> Iterator[Filter]:
-    open_conditions = 0
+    open_conditions, hinted_line = 0, 0
     for number, written in enumerate(map(str.strip, re.split(r"\r\n?|\n", text)), 1):
         open_conditions += written.startswith("!#if") - written.startswith("!#endif")
+        if written.startswith("!+") and "PLATFORM(" in written:
+            hinted_line = number + 1
         is_comment = written.startswith(("!", "# ")) and not written.startswith("!#include")
         if is_comment or written in ("", "#") or _HEADER.match(written):
             continue
@@ -96,7 +98,9 @@ def _parse_lines(file: str, text: str) -> Iterator[Filter]:
         line, is_exception = Line(file, number, written), written.startswith("@@")
         if _COSMETIC.match(written):
             options = []
-        yield Filter(line, is_exception, pattern, options, open_conditions > 0)
+        yield Filter(
+            line, is_exception, pattern, options, open_conditions > 0 or number == hinted_line
+        )
 
 
 def _split(text: str) -> tuple[str, list[tuple[str, str]]]:
@@ -166,6 +170,8 @@ def _read_pattern(pattern: str) -> list[Scope]:
     if not found:
         is_expression = len(pattern) > 2 and pattern[0] == pattern[-1] == "/"
         raise InexactError("a regular expression" if is_expression else "a pattern with no host")
+    if not found["rest"] and ("." not in found["host"] or found["host"].endswith(".")):
+        raise InexactError("a wildcard in the host")  # `||shop.` is the start of a name.
     hosts = read_hosts(found["host"], subdomains=found["anchor"] == "||")
     rest = found["rest"].rstrip("*")
     if rest in ("", "^"):

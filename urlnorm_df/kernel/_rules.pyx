@@ -9,10 +9,11 @@ from urlnorm_df.kernel.base.table cimport Table, add_word, fill_table, fill_word
 from urlnorm_df.kernel.base.text cimport Span, word_at
 from urlnorm_df.kernel.steps.model cimport (
     APP_STORES, AS_IS, AS_IS_UNLESS_EMPTY, BASE64, DASHES, DROPPED, DROP_FRAGMENTS, FIRST_BYTES,
-    KEEP_FRAGMENTS, KEEP_IDS, KEEP_ROUTES, KEPT, LITERAL, LOWERED, MAYBE_EMPTY, NOT_EMPTY,
-    NOT_ENCODED, ONLY_ALPHANUMERIC, ONLY_DIGITS, PATH_EDITS, PATH_HOLDS, PATH_IS, PATH_STARTS,
-    PERCENT, REPAIRED, REWRITES, SITES, TRACKERS, UNREAD, WRAPPERS, Condition, HostRules, PathEdit,
-    PathTest, Pattern, Piece, Rewrite, Rule, RuleList, Rules, Site, Take, Trackers, Unless, Wrapper,
+    IN_FRAGMENT, IN_QUERY, KEEP_FRAGMENTS, KEEP_IDS, KEEP_ROUTES, KEPT, LITERAL, LOWERED,
+    MAYBE_EMPTY, NOT_EMPTY, NOT_ENCODED, ONLY_ALPHANUMERIC, ONLY_DIGITS, PATH_EDITS, PATH_HOLDS,
+    PATH_IS, PATH_STARTS, PERCENT, REPAIRED, REWRITES, SITES, TRACKERS, UNREAD, WRAPPERS, Condition,
+    HostRules, PathEdit, PathTest, Pattern, Piece, Rewrite, Rule, RuleList, Rules, Site, Take,
+    Trackers, Unless, Wrapper,
 )
 from urlnorm_df.kernel.steps.path_edits cimport end_of_mark, in_any_case
 from urlnorm_df.kernel.steps.trackers cimport NAME_START_BYTES, start_of_name
@@ -219,6 +220,7 @@ cdef Take* compile_takes(Arena* arena, object sources, list slots) except NULL:
         takes[i].after = keep_text(arena, source.after)
         takes[i].prepend = keep_text(arena, source.prepend)
         takes[i].decode, takes[i].is_copy = DECODINGS[source.decode], source.is_copy
+        takes[i].keep_link = source.keep_link
     return takes
 
 
@@ -262,7 +264,9 @@ cdef Trackers* compile_trackers(Arena* arena, object source) except NULL:
     prefixes = source.drop_prefixes
     fill_table(arena, &trackers.names, names)
     fill_words(arena, &trackers.prefixes, prefixes)
-    trackers.drop_others, trackers.ignore_case = source.drop_others, source.ignore_case
+    if source.drop_others:
+        trackers.drops_others_up_to = IN_FRAGMENT if source.fragment_too else IN_QUERY
+    trackers.ignore_case = source.ignore_case
     trackers.needs = keep_text(arena, source.needs)
     tables = {}
     for name, pairs in groupby(sorted(source.drop_values), itemgetter(0)):

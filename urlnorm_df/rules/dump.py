@@ -87,6 +87,7 @@ def dump_rule(rule: Wrapper | Rewrite | AppStore | PathEdit | Trackers | Site) -
                 "keep": not rule.drop_others and _names(rule.keep),
                 "ignore_case": rule.ignore_case,
                 "needs": rule.needs.decode(),
+                "fragment_too": rule.fragment_too,
             }
         case Site():
             table["segments"] = rule.segments
@@ -104,6 +105,7 @@ def _dump_take(take: Take) -> str | Table:
         "until": _names(take.until),
         "decode": take.decode,
         "prepend": take.prepend.decode(),
+        "keep_link": take.keep_link,
     }
     options = _without_defaults(options)
     return {"from": _dump_source(take), **options} if options else _dump_source(take)

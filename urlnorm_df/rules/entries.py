@@ -31,7 +31,7 @@ DECODINGS = ("percent", "base64", "dashes")
 MAX_WORD_BYTES = 255
 EDIT_LISTS = ("drop", "drop_last", "drop_marks", "unless_after", "keep")
 
-_TAKE_STEPS = ("after", "until", "decode", "prepend")
+_TAKE_STEPS = ("after", "until", "decode", "prepend", "keep_link")
 
 
 def read_names(entry: Fields, key: str, lower: bool = False) -> frozenset[bytes]:
@@ -97,6 +97,7 @@ def _read_take(entry: Fields, key: str, where: PathTest) -> Take:
         tuple(sorted({_short_text(entry, "until", text) for text in entry.strings("until")})),
         entry.choice("decode", DECODINGS, "") if "decode" in entry else None,
         _optional_text(entry, "prepend"),
+        entry.get("keep_link", bool, False),
     )
 
 
@@ -208,7 +209,10 @@ def _read_trackers(entry: Fields, where: PathTest, origin: str) -> Trackers:
     if keep & drop:
         entry.fail(f"{min(keep & drop).decode()!r} is in both 'keep' and 'drop'")
     needs = _optional_text(entry, "needs")
-    return Trackers(where, origin, drop, prefixes, keep, "keep_only" in entry, lower, values, needs)
+    others, fragment_too = "keep_only" in entry, entry.get("fragment_too", bool, False)
+    if fragment_too and not others:
+        entry.fail("'fragment_too' is for 'keep_only'; named parameters leave a fragment anyway")
+    return Trackers(where, origin, drop, prefixes, keep, others, lower, values, needs, fragment_too)
 
 
 def _read_site(entry: Fields, where: PathTest, origin: str) -> Site:
@@ -238,7 +242,8 @@ KINDS = {
     "path_edits": _kind(_read_path_edit, *EDIT_LISTS),
     "trackers": _kind(
         _read_trackers,
-        *("drop", "drop_prefixes", "drop_values", "keep", "keep_only", "ignore_case", "needs"),
+        *("drop", "drop_prefixes", "drop_values", "keep", "keep_only"),
+        *("ignore_case", "needs", "fragment_too"),
     ),
     "sites": _kind(_read_site, "segments", "param", "lowercase", "skip"),
 }

@@ -37,12 +37,13 @@ class Take(NamedTuple):
     until: tuple[bytes, ...] = ()
     decode: str | None = None
     prepend: bytes = b""
+    keep_link: bool = False
 
     @property
     def is_copy(self) -> bool:
-        """Whether the page stands in the path as it is, as it does in an archive or a cache."""
+        """Whether the URL is a link in its own right, as an archive's or a cache's is."""
         is_worked = self.app or self.after or self.until or self.decode or self.prepend
-        return not (isinstance(self.source, bytes) or is_worked)
+        return self.keep_link or not (isinstance(self.source, bytes) or is_worked)
 
 
 class Wrapper(NamedTuple):
@@ -92,6 +93,8 @@ class Trackers(NamedTuple):
     drop_values: frozenset[tuple[bytes, bytes]] = frozenset()
     # A parameter without whose value the rule does not apply.
     needs: bytes = b""
+    # Whether `drop_others` holds in a fragment as well.
+    fragment_too: bool = False
     # The entries that were merged into this one, newest first.
     merged_from: tuple["Trackers", ...] = ()
 

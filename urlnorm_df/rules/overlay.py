@@ -32,6 +32,8 @@ def have_conflict(rules: list[Any]) -> bool:
     if not isinstance(rules[0], Trackers):
         return len(set(rules)) > len({rule.where.shape for rule in rules})
     for group in _tracker_groups(rules):
+        if len({rule.fragment_too for rule in group if rule.drop_others}) > 1:
+            return True
         keep: set[bytes] = set()
         for rule in group:
             keep |= rule.keep

@@ -60,7 +60,7 @@ def resolve(layers: Sequence[Layer]) -> RuleSet:
 
 class _Tables:
     def __init__(self, strip_www: bool, host_labels: frozenset[str]) -> None:
-        self.strip_www = strip_www
+        self.strip_www, self.host_labels = strip_www, host_labels
         self.key_host = partial(labels.key_host, strip_www=strip_www, labels=host_labels)
         self.aliases: dict[str, Alias] = {}
         # For each kind and host pattern: a file's rules in its order, then those that it extends.
@@ -96,7 +96,7 @@ class _Tables:
             to = read_host(table, table.get(written, str, ""), self.key_host)
             if to[0] == "*" and host[0] != "*":
                 table.fail(f"{written!r} has no '*' to fill the one in {target!r}")
-            if host == to and not self.strip_www:
+            if host == to and not (self.strip_www or self._spares_label(host)):
                 table.fail(f"alias cycle: {host} -> {to}")
             if host in added and added[host].to != to:
                 table.fail(f"{host!r} is given two targets, {added[host].to!r} and {to!r}")
@@ -105,6 +105,10 @@ class _Tables:
         self.aliases = added | {
             host: old for host, old in self.aliases.items() if host not in added
         }
+
+    def _spares_label(self, host: str) -> bool:
+        """Whether an alias to itself does something: it comes before the loss of a label."""
+        return bool(self.host_labels) and host.partition(".")[0] in ("*", *self.host_labels)
 
     def remove(self, table: Fields) -> None:
         for written in table.strings("aliases"):
@@ -121,7 +125,11 @@ class _Tables:
                     by_host[host] = without(by_host[host])
 
     def finish(self) -> dict[str, Any]:
-        aliases = {host: alias for host, alias in self.aliases.items() if alias.to != host}
+        aliases = {
+            host: alias
+            for host, alias in self.aliases.items()
+            if alias.to != host or self._spares_label(host)
+        }
         tables: dict[str, Any] = {"aliases": MappingProxyType(aliases)}
         in_force = once_per_list(overlay.in_force)
         for name, by_host in self.rules.items():

@@ -44,7 +44,10 @@ _FILTER_START = re.compile(r"@@|[|&?=;]|/(?!/)|://|[-_.][\w-]+[-_.]$")
 _FILTER_END = re.compile(rf"(?!(?i:https?):).*(?:\${_OPTION}(?:[,=]|$)|\^$)")
 _FILTER = re.compile(r"(?s)(?P<pattern>.*?)(?:\$(?P<options>[^$/]*|[\w,~-]+=.*))?")
 _OPTIONS_THAT_DO_NOT_NARROW = frozenset(["", "all", "important", "match-case"])
-_HOST_AND_PATH = re.compile(r"\|\|([\w.:\[\]-]*[\w\]](?:/[^*^|?#\s]*)?)(?:\^\|?|\^?\*?)")
+# `||ad` is the start of any label, and `/a^|` is one page without those below it.
+_HOST_AND_PATH = re.compile(
+    r"\|\|(?![\w-]+\*?\Z|.*/.*\|)([\w.:\[\]-]*[\w\]](?:/[^*^|?#\s]*)?)(?:\^\|?|\^?\*?)"
+)
 
 
 def read_line(line: str) -> list[Item]:

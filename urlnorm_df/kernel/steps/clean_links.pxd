@@ -5,7 +5,7 @@ from libc.stdint cimport uint8_t
 from urlnorm_df.kernel.base.text cimport Span, after, before, between, put, put_byte
 from urlnorm_df.kernel.steps.browser cimport trim
 from urlnorm_df.kernel.steps.fragments cimport directive_start, is_route, put_without_trackers
-from urlnorm_df.kernel.steps.model cimport KEEP_FRAGMENTS, KEEP_ROUTES
+from urlnorm_df.kernel.steps.model cimport IN_LINK, KEEP_FRAGMENTS, KEEP_ROUTES
 from urlnorm_df.kernel.steps.page cimport drop_path_params
 from urlnorm_df.kernel.steps.query cimport (
     Param, Query, mend, next_param, open_query, slice_of, value_of,
@@ -17,7 +17,7 @@ from urlnorm_df.kernel.steps.writing cimport (
 )
 
 
-cdef inline void keep_link(Row* row) noexcept nogil:
+cdef inline void note_link(Row* row) noexcept nogil:
     """Note the page's URL as the link, unless there is one, before its room is used again."""
     cdef Url* url = &row.link.url
     cdef uint8_t* out = row.work.link
@@ -79,7 +79,7 @@ cdef inline uint8_t* put_clean_query(
     cdef bint has_tracker = False
     query.go = False
     while next_param(&query, &param, work.spare):
-        if is_tracker(work, page, param.name, value_of(&query, &param), True):
+        if is_tracker(work, page, param.name, value_of(&query, &param), IN_LINK):
             has_tracker = True
         else:
             piece = slice_of(&query, param.start if end > out else param.name_start, param.end)
@@ -92,10 +92,9 @@ cdef inline uint8_t* put_clean_query(
 cdef inline uint8_t* put_clean_fragment(
     Workspace* work, const Page* page, uint8_t* out, Span fragment
 ) noexcept nogil:
-    cdef Py_ssize_t seen = directive_start(fragment)
-    cdef uint8_t* end = put_without_trackers(work, page, work.spare, before(fragment, seen), True)
-    cdef Span cleaned = between(work.spare, put(end, after(fragment, seen)))
-    cdef bint is_whole_in_key = work.rules.fragments == KEEP_FRAGMENTS or (
-        work.rules.fragments == KEEP_ROUTES and (is_route(fragment) or is_route(cleaned))
-    )
-    return put_fragment(out, fragment if is_whole_in_key else cleaned)
+    cdef int policy = work.rules.fragments
+    if policy == KEEP_FRAGMENTS or (policy == KEEP_ROUTES and is_route(fragment)):
+        return put_fragment(out, fragment)
+    cdef Span seen = before(fragment, directive_start(fragment))
+    cdef uint8_t* end = put_without_trackers(work, page, work.spare, seen, IN_LINK)
+    return put_fragment(out, between(work.spare, put(end, after(fragment, seen.size))))

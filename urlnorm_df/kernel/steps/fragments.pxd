@@ -5,8 +5,10 @@ from libc.stdint cimport uint8_t
 from urlnorm_df.kernel.base.chars cimport DIGITS, FRAGMENT_DELIMITERS, find_any, is_in
 from urlnorm_df.kernel.base.escapes cimport escape_at, put_decoded
 from urlnorm_df.kernel.base.table cimport Table, look_up
-from urlnorm_df.kernel.base.text cimport Span, after, before, between, find, put, span, starts_with
-from urlnorm_df.kernel.steps.model cimport KEEP_FRAGMENTS, KEEP_IDS, KEEP_ROUTES
+from urlnorm_df.kernel.base.text cimport (
+    Span, after, before, between, find, put, put_byte, span, starts_with,
+)
+from urlnorm_df.kernel.steps.model cimport IN_FRAGMENT, KEEP_FRAGMENTS, KEEP_IDS, KEEP_ROUTES
 from urlnorm_df.kernel.steps.trackers cimport is_tracker
 from urlnorm_df.kernel.steps.workspace cimport Page, Workspace
 
@@ -20,7 +22,7 @@ cdef inline Span key_fragment(Workspace* work, const Page* page) noexcept nogil:
         return before(fragment, 0)
     fragment = before(fragment, directive_start(fragment))
     cdef uint8_t* out = page.room.fragment
-    fragment = between(out, put_without_trackers(work, page, out, fragment, False))
+    fragment = between(out, put_without_trackers(work, page, out, fragment, IN_FRAGMENT))
     while fragment.size and fragment.start[fragment.size - 1] in b"?&":
         fragment.size -= 1
     return fragment if carries_id(&work.rules.anchors, fragment) else before(fragment, 0)
@@ -42,24 +44,38 @@ cdef inline Span first_piece(Span fragment) noexcept nogil:
     return before(fragment, find_any(fragment, FRAGMENT_DELIMITERS))
 
 
+cdef inline Span without_escapes_left(Span piece) noexcept nogil:
+    while (
+        starts_with(piece, b"amp;") or starts_with(piece, b"038;") or starts_with(piece, b"#038;")
+    ):
+        piece = after(piece, find(piece, c';') + 1)
+    return piece
+
+
 cdef inline uint8_t* put_without_trackers(
-    Workspace* work, const Page* page, uint8_t* out, Span fragment, bint in_link
+    Workspace* work, const Page* page, uint8_t* out, Span fragment, int place
 ) noexcept nogil:
-    """What follows a tracker takes its place, and so its delimiter."""
-    cdef Span piece, name, delimiter = before(fragment, 0)
+    """What follows a tracker takes its place, and so its delimiter, unless that makes a route."""
+    cdef Span piece, bare, name, delimiter = before(fragment, 0)
     cdef Py_ssize_t equals
-    cdef bint goes
+    cdef bint is_path, is_vacant = False
     while fragment.size >= 0:
         piece = first_piece(fragment)
-        equals = find(piece, c'=')
-        goes = equals < piece.size and piece.start[0] not in b"/!"
-        if goes:
-            name = between(work.value, put_decoded(work.value, before(piece, equals), True))
-            goes = is_tracker(work, page, name, after(piece, equals + 1), in_link)
-        if not goes:
+        fragment = after(fragment, piece.size + 1)
+        bare = without_escapes_left(piece)
+        is_path = bare.size and bare.start[0] in b"/!"
+        if is_vacant:
+            piece = bare
+            if is_path and not delimiter.size:
+                out = put_byte(out, c'&')
+        equals = find(bare, c'=')
+        is_vacant = equals < bare.size and not is_path
+        if is_vacant:
+            name = between(work.value, put_decoded(work.value, before(bare, equals), True))
+            is_vacant = is_tracker(work, page, name, after(bare, equals + 1), place)
+        if not is_vacant:
             out = put(put(out, delimiter), piece)
             delimiter = span(piece.start + piece.size, 1)
-        fragment = after(fragment, piece.size + 1)
     return out
 
 

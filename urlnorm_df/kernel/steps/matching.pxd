@@ -7,7 +7,7 @@ from urlnorm_df.kernel.base.table cimport look_up
 from urlnorm_df.kernel.base.text cimport Span, after, before, between, find, put, put_byte
 from urlnorm_df.kernel.steps.fragments cimport key_fragment
 from urlnorm_df.kernel.steps.hosts cimport parent_of
-from urlnorm_df.kernel.steps.model cimport Index
+from urlnorm_df.kernel.steps.model cimport Index, Take
 from urlnorm_df.kernel.steps.page cimport make_page, whole_host
 from urlnorm_df.kernel.steps.reading cimport read_url
 from urlnorm_df.kernel.steps.sites cimport may_have_site
@@ -109,7 +109,7 @@ cdef inline size_t best_below(Search* search, size_t node, uint8_t* end) noexcep
     best = best_on_path(search, node, end, page.path, best)
     if node & HAS_SEGMENTS and may_have_site(page, page.desktop_host):
         best = best_on_path(search, node, end, site_path(search.row), best)
-    return best.entry
+    return best_on_path(search, node, end, page.unedited_path, best).entry
 
 
 cdef inline size_t best_on_host(Search* search, Span name) noexcept nogil:
@@ -154,16 +154,17 @@ cdef inline size_t best_entry_of_wrappers(Search* search) noexcept nogil:
     cdef Workspace* work = row.work
     cdef Page* page = &work.pages[0]
     cdef const Page* last = row.page
-    cdef bint is_copy, is_wrapper = True
+    cdef const Take* take
+    cdef bint is_wrapper = True
     cdef size_t entry = 0
     if not row.via.size and last == page:
         return 0
     read_url(work, row.text, page)
     while is_wrapper and not (entry or page.is_app_key):
         make_page(work, page)
-        is_wrapper = unwrap(work, page, other_page(work, page), &is_copy) == OK
+        is_wrapper = unwrap(work, page, other_page(work, page), &take) == OK
         if edit_page(work, page) == OK and not is_wrapper:
-            is_wrapper = unwrap(work, page, other_page(work, page), &is_copy) == OK
+            is_wrapper = unwrap(work, page, other_page(work, page), &take) == OK
         # A page that wraps nothing is the row's own, unless a rewrite turned it into the other.
         if is_wrapper or page != last:
             row.page, row.app_key.size, row.pair_count, work.tracker_count = page, 0, -1, -1

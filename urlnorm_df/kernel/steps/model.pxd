@@ -21,6 +21,8 @@ cdef enum:
 cdef enum:
     KEPT = 1, DROPPED = 2
 cdef enum:
+    IN_QUERY = 1, IN_FRAGMENT = 2, IN_LINK = 3
+cdef enum:
     FIRST_BYTES = 64  # Bytes that are equal modulo this count as one.
 
 
@@ -76,6 +78,7 @@ cdef struct Take:
     int decode
     Span prepend
     bint is_copy
+    bint keep_link
 
 
 cdef struct Wrapper:
@@ -104,7 +107,7 @@ cdef struct Trackers:
     Table prefixes
     Table values  # From a name to a Table of its values that go.
     Span needs
-    bint drop_others
+    int drops_others_up_to  # IN_QUERY or IN_FRAGMENT; 0 without `keep_only`.
     bint ignore_case
 
 

@@ -31,7 +31,7 @@ cdef inline void make_page(Workspace* work, Page* page) noexcept nogil:
         page.host_rules = page.desktop_rules = rules_for(&work.rules, page.host)
         if page.host_rules.alias.size or first_label_size(&work.rules, page.host):
             follow_aliases(work, page)
-    page.query = page.url.query
+    page.query, page.unedited_path.size = page.url.query, 0
     find_kinds(page)
 
 

@@ -7,10 +7,10 @@ from urlnorm_df.kernel.base.text cimport (
     Span, before, between, ends_with, find, put, put_byte, put_word, span,
 )
 from urlnorm_df.kernel.steps.app_stores cimport find_app_key
-from urlnorm_df.kernel.steps.clean_links cimport keep_link
+from urlnorm_df.kernel.steps.clean_links cimport note_link
 from urlnorm_df.kernel.steps.fragments cimport key_fragment
 from urlnorm_df.kernel.steps.model cimport (
-    APP_STORES, KEEP_IDS, REWRITES, SITES, WRAPPERS, HostRules, Site,
+    APP_STORES, KEEP_IDS, REWRITES, SITES, WRAPPERS, HostRules, Site, Take,
 )
 from urlnorm_df.kernel.steps.page cimport find_kinds, make_page
 from urlnorm_df.kernel.steps.path_edits cimport edited_path, may_edit
@@ -64,12 +64,12 @@ cdef inline Status find_real_page(Row* row) noexcept nogil:
     """Unwrap, edit and rewrite the page."""
     cdef Workspace* work = row.work
     cdef int unwrappings = 0
-    cdef bint is_copy
+    cdef const Take* take
     cdef Status status
     while True:
-        status = unwrap(work, row.page, other_page(work, row.page), &is_copy)
+        status = unwrap(work, row.page, other_page(work, row.page), &take)
         if status == NO_MATCH and (status := edit_page(work, row.page)) == OK:
-            status = unwrap(work, row.page, other_page(work, row.page), &is_copy)
+            status = unwrap(work, row.page, other_page(work, row.page), &take)
         if status != OK:
             break
         if unwrappings == 0:
@@ -77,9 +77,9 @@ cdef inline Status find_real_page(Row* row) noexcept nogil:
         unwrappings += 1
         if unwrappings > MAX_UNWRAPPINGS:
             return TOO_DEEP
-        if is_copy:
-            keep_link(row)
-        else:
+        if take.is_copy:
+            note_link(row)
+        if take.keep_link or not take.is_copy:
             row.link.is_fixed = True
         turn_page(work, row)
         if row.page.is_app_key:
@@ -88,7 +88,7 @@ cdef inline Status find_real_page(Row* row) noexcept nogil:
         if work.rules.go:
             return DEFER if may_change(work, row.page) else OK
     if status == NO_MATCH and (status := rewrite(work, row.page, other_page(work, row.page))) == OK:
-        keep_link(row)
+        note_link(row)
         turn_page(work, row)
         status = edit_page(work, row.page)
     return DEFER if status == DEFER else OK
@@ -106,11 +106,13 @@ cdef inline Status edit_page(Workspace* work, Page* page) noexcept nogil:
         return NO_MATCH
     if work.rules.go:
         return DEFER
+    cdef Span unedited = between(page.room.unedited_path, put(page.room.unedited_path, page.path))
     cdef Span path = edited_path(work, page)
     if work.rules.mend_queries:
         page.query = mend(page.query, page.room.query)
     if path.size < page.path.size:
         page.path = page.whole_path = path
+        page.unedited_path = unedited
         find_kinds(page)
     elif page.query.start == page.url.query.start:
         return NO_MATCH

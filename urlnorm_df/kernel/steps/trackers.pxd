@@ -5,7 +5,7 @@ from libc.stdint cimport uint8_t, uint64_t
 from urlnorm_df.kernel.base.escapes cimport put_decoded
 from urlnorm_df.kernel.base.table cimport Table, holds_prefix_of, look_up, may_hold
 from urlnorm_df.kernel.base.text cimport Span, between, equal, put, put_byte, put_lower
-from urlnorm_df.kernel.steps.model cimport DROPPED, TRACKERS, Trackers
+from urlnorm_df.kernel.steps.model cimport DROPPED, IN_QUERY, TRACKERS, Trackers
 from urlnorm_df.kernel.steps.paths cimport Matches, begin, may_match, next_match
 from urlnorm_df.kernel.steps.query cimport (
     Param, Query, first_value, next_param, open_query, put_canonical_pair, slice_of, sort,
@@ -47,18 +47,16 @@ cdef inline bint has_value(Workspace* work, Span query, Span name) noexcept nogi
 
 
 cdef inline bint is_tracker(
-    Workspace* work, const Page* page, Span name, Span raw_value, bint in_link
+    Workspace* work, const Page* page, Span name, Span raw_value, int place
 ) noexcept nogil:
     if not may_hold(&work.rules.tracker_starts, start_of_name(name)) | may_match(page, TRACKERS):
         return False
     if work.tracker_count < 0:
         find_trackers(work, page)
-    return is_dropped(work, name, raw_value, in_link)
+    return is_dropped(work, name, raw_value, place)
 
 
-cdef inline bint is_dropped(
-    Workspace* work, Span name, Span raw_value, bint in_link
-) noexcept nogil:
+cdef inline bint is_dropped(Workspace* work, Span name, Span raw_value, int place) noexcept nogil:
     cdef Py_ssize_t i
     cdef const Trackers* rule
     cdef const void* found
@@ -74,7 +72,7 @@ cdef inline bint is_dropped(
                 return True
         if found := look_up(&rule.names, spelled):
             return <size_t>found == DROPPED
-        if (rule.drop_others and not in_link) or holds_prefix_of(&rule.prefixes, spelled):
+        if place <= rule.drops_others_up_to or holds_prefix_of(&rule.prefixes, spelled):
             return True
     return False
 
@@ -94,7 +92,7 @@ cdef inline Py_ssize_t sort_kept_pairs(Workspace* work, const Page* page) noexce
     cdef Param param
     cdef Pair* pair
     while next_param(&query, &param, names):
-        if is_tracker(work, page, param.name, value_of(&query, &param), False):
+        if is_tracker(work, page, param.name, value_of(&query, &param), IN_QUERY):
             continue
         pair = &work.pairs[count]
         pair[0] = Pair(param.name, slice_of(&query, param.start, param.end))

@@ -57,6 +57,7 @@ cdef struct Room:
     uint8_t* host
     uint8_t* desktop_host
     uint8_t* path
+    uint8_t* unedited_path
     uint8_t* query
     uint8_t* fragment
 
@@ -72,6 +73,7 @@ cdef struct Page:
     const HostRules* desktop_rules
     Span whole_path
     Span path
+    Span unedited_path  # Empty unless it differs.
     Span query
     Span fragment  # As keys hold it. It is set last.
     uint8_t kinds  # A bit for each kind of rule that may match.
@@ -153,6 +155,7 @@ cdef inline int open_workspace(Arena* arena, Workspace* work, const Rules* rules
             host=take_block(arena, MAX_WRITTEN_BYTES),
             desktop_host=take_block(arena, MAX_NAME_BYTES),
             path=take_block(arena, ESCAPED_BYTES),
+            unedited_path=take_block(arena, ESCAPED_BYTES),
             query=take_block(arena, MAX_URL_BYTES),
             fragment=take_block(arena, ESCAPED_BYTES),
         )

@@ -21,7 +21,7 @@ from urlnorm_df.kernel.steps.writing cimport put_fragment
 
 
 cdef inline Status unwrap(
-    Workspace* work, const Page* page, Page* target, bint* is_copy
+    Workspace* work, const Page* page, Page* target, const Take** taken
 ) noexcept nogil:
     """Read the target's URL from the first candidate that is one."""
     cdef Matches matches
@@ -40,7 +40,7 @@ cdef inline Status unwrap(
             if status == NO_MATCH:
                 status = try_take(work, page, wrapper, take, matches.captures, True, target)
             if status != NO_MATCH:
-                is_copy[0] = take.is_copy
+                taken[0] = take
                 return status
     return NO_MATCH
 
