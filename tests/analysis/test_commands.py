@@ -46,6 +46,18 @@ def test_the_files_of_a_tree_need_not_have_the_same_columns(tmp_path):
     assert report(tree).top_sites["n2url"].to_list() == ["http://a.jp", "http://b.jp"]
 
 
+@pytest.mark.parametrize("command", ["score", "learn"])
+@pytest.mark.parametrize("label", ["canonical", "url"])
+def test_the_label_is_not_taken_for_the_urls(command, label):
+    def run(column, cell, *options):
+        text = f"{label},{column}\nhttp://a.jp/tea,{cell}\n"
+        return urlnorm(command, "-", "--label", label, *options, input=text).stderr
+
+    assert "URLs in the column 'link'" in run("link", "http://a.jp/tea?z=1")
+    assert "give their host with --base" in run("path", "/tea?z=1")
+    assert "URLs in the column 'path'" in run("path", "tea?z=1", "--base", "http://a.jp")
+
+
 def test_stdin():
     run = urlnorm("report", "-", "--json", input="http://a.jp/\nhttps://a.jp/\n")
     assert json.loads(run.stdout)["top_pages"] == [{"n1url": "http://a.jp/", "rows": 2, "urls": 2}]

@@ -65,13 +65,13 @@ class UrlColumn:
         for number, place in enumerate(places):
             with open_file(place, self.read, wanted=wanted) as file:
                 base = self.base.bind(file)
+                label = None if self.label is None else choose_column(file, self.label)
                 name = (
-                    base.choose_column(file)
+                    base.choose_column(file, besides=label)
                     if self.name is None
                     else choose_url_column(file, self.name)
                 )
                 base.check(file, [name])
-                label = None if self.label is None else choose_column(file, self.label)
                 for batch in file.batches:
                     self.share_read = (number + file.share_read()) / len(places)
                     yield base.read(batch, name), None if label is None else column_of(batch, label)

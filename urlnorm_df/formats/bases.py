@@ -46,15 +46,18 @@ class Base:
             return self
         return replace(self, column=choose_url_column(source, self.column))
 
-    def choose_column(self, source: Source) -> str:
+    def choose_column(self, source: Source, besides: str | None = None) -> str:
         """The column to key when none is named. Whole URLs are no sign: they may be referrers."""
         if not self:
             try:
-                return choose_url_column(source)
+                return choose_url_column(source, besides=besides)
             except OptionError as error:
-                hints = "".join(f"; {_hint(name)}" for name in _columns_of_paths(source)[:1])
+                paths = [name for name in _columns_of_paths(source) if name != besides]
+                hints = "".join(f"; {_hint(name)}" for name in paths[:1])
                 raise OptionError(f"{error}{hints}") from None
-        others = [name for name in samples(source) if name != self.bind(source).column]
+        others = [
+            name for name in samples(source) if name not in (self.bind(source).column, besides)
+        ]
         named = [name for name in others if loosely(name) == "url"]
         paths = [name for name in _columns_of_paths(source) if name in others]
         candidates = named or paths or others

@@ -25,12 +25,13 @@ def loosely(name: str) -> str:
     return unicodedata.normalize("NFKC", name).strip().casefold()
 
 
-def choose_url_column(source: Source, name: str | None = None) -> str:
+def choose_url_column(source: Source, name: str | None = None, besides: str | None = None) -> str:
     """The exact name of the column that `name` means, for `column_of`.
 
-    With no name it is the column called `url`, or else the only one that holds URLs.
+    With no name it is the column called `url`, or else the only one that holds URLs. The column
+    `besides` is then no candidate.
     """
-    fields = _named_fields(source)
+    fields = [field for field in _named_fields(source) if name is not None or field[0] != besides]
     if name is None and all(loosely(path) != "url" for path, _ in fields):
         return _choose_by_content(source, [path for path, kind in fields if holds_text(kind)])
     path = choose_column(source, "url" if name is None else name)
