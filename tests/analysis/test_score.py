@@ -1,4 +1,5 @@
 import json
+from uuid import UUID
 
 import polars as pl
 import pyarrow as pa
@@ -73,10 +74,30 @@ def test_every_kind_of_frame_gives_the_same(convert):
     assert un.score(convert(CRAWL), label="title").to_dict() == of(ROWS).to_dict()
 
 
-@pytest.mark.parametrize("labels", [[7, 7, None, None], [0.5, 0.5, float("nan"), float("nan")]])
-def test_labels_may_be_numbers(labels):
-    urls = [f"http://a.test/{number}" for number in range(4)]
-    assert of(list(zip(urls, labels, strict=True))).summary.row(0)[1:3] == (1, 1)
+NAN = float("nan")
+FOUR_URLS = [f"http://a.test/{number}" for number in range(4)]
+
+
+@pytest.mark.parametrize("convert", [pl.DataFrame, pl.LazyFrame])
+@pytest.mark.parametrize(
+    ("labels", "dtype"),
+    [
+        ([7, 7, None, None], pl.Int64),
+        ([0.5, 0.5, NAN, NAN], pl.Float64),
+        ([-(2**100), -(2**100), None, None], pl.Int128),
+        ([2**127, 2**127, None, None], pl.UInt128),
+        ([[{"hash": 7}], [{"hash": 7}], None, None], pl.List(pl.Struct({"hash": pl.Int128}))),
+        ([UUID(int=7), UUID(int=7), None, NAN], pl.Object),
+    ],
+)
+def test_labels_may_be_of_any_type(labels, dtype, convert):
+    frame = convert({"url": FOUR_URLS, "id": pl.Series(labels, dtype=dtype)})
+    assert un.score(frame, label="id").summary.select("pages", "keys").row(0) == (1, 2)
+
+
+def test_a_nan_in_a_dictionary_is_no_label():
+    table = pa.table({"url": FOUR_URLS, "id": pa.array([0.5, 0.5, NAN, NAN]).dictionary_encode()})
+    assert un.score(table, label="id").labels["rows_without_label"].item() == 2
 
 
 @pytest.mark.slow

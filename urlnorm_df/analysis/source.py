@@ -1,11 +1,12 @@
 """The column of URLs that an analysis reads, and its labels, from any frame or file."""
 
+import math
 import os
 import tempfile
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeAlias, cast
+from typing import Any, TypeAlias, cast
 
 import polars as pl
 import pyarrow as pa
@@ -94,7 +95,7 @@ def _batches(frame: object, names: list[str], label: str | None) -> Iterable[pa.
     labels = [] if label is None or label in names else [label]
 
     def columns(schema: pl.Schema) -> list[pl.Expr]:
-        return [*(_as_binary(schema, name) for name in names), *(_named(schema, n) for n in labels)]
+        return [_as_binary(schema, n) for n in names] + [_as_label(schema, n) for n in labels]
 
     if isinstance(frame, pl.DataFrame):
         chosen = frame.select(columns(frame.schema))
@@ -135,7 +136,8 @@ def _batch(urls: pl.Series, labels: pa.Array | None) -> pl.DataFrame:
     if labels is None:
         return batch
     # A blank or a NaN is a missing label, as it is in a CSV file and in pandas.
-    missing = ["", "nan"] if pa.types.is_floating(labels.type) else [""]
+    kind = getattr(labels.type, "value_type", labels.type)
+    missing = ["", "nan"] if pa.types.is_floating(kind) else [""]
     texts = pl.Series(as_text(labels)).str.strip_chars()
     return batch.with_columns(label=pl.when(~texts.is_in(missing)).then(texts))
 
@@ -149,6 +151,27 @@ def _as_binary(schema: pl.Schema, column: str) -> pl.Expr:
     urls = _named(schema, column)
     require_text(column, schema[column])
     return (urls if schema[column] == pl.Binary else urls.cast(pl.String)).cast(pl.Binary)
+
+
+def _as_label(schema: pl.Schema, column: str) -> pl.Expr:
+    """Arrow has no integers of 128 bits, and would be given an object's address."""
+    labels = _named(schema, column)
+    if schema[column] == pl.Object:
+        return labels.map_batches(_objects_as_text, pl.String, is_elementwise=True)
+    return labels.cast(_integers_as_text(schema[column]))
+
+
+def _objects_as_text(labels: pl.Series) -> pl.Series:
+    values = (None if isinstance(v, float) and math.isnan(v) else v for v in labels.to_list())
+    return pl.Series([None if value is None else str(value) for value in values], dtype=pl.String)
+
+
+def _integers_as_text(dtype: Any) -> Any:
+    if isinstance(dtype, pl.Struct):
+        return pl.Struct({field.name: _integers_as_text(field.dtype) for field in dtype.fields})
+    if isinstance(dtype, pl.List | pl.Array):
+        return pl.List(_integers_as_text(dtype.inner))
+    return pl.String if dtype in (pl.Int128, pl.UInt128) else dtype
 
 
 def _from_plan(plan: pl.LazyFrame) -> Iterator[pa.RecordBatch]:
