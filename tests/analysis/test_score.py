@@ -50,6 +50,26 @@ def test_a_stock_label_changes_nothing():
     assert of([*ROWS, *gone], max_paths=11).stock_labels.is_empty()
 
 
+STOCK = {
+    "home link": [(f"http://s.test/item.php?id={n}", "https://s.test/") for n in range(11)],
+    "home link among true ones": [
+        (f"http://a.test/item?id={n}", "http://a.test") for n in range(11)
+    ],
+    "home link on its own path": [(f"http://s.test/?p={n}", "https://s.test/") for n in range(11)],
+    "title of a script": [(f"http://s.test/item.php?id={n}", "Not found") for n in range(11)],
+    "title on many hosts": [(f"http://s{n}.test/login", "Log in") for n in range(11)],
+}
+
+
+@pytest.mark.parametrize("rows", STOCK.values(), ids=STOCK)
+def test_a_stock_label_may_be_on_one_path(rows, spill):
+    spill()
+    scored = of([*ROWS, *rows])
+    assert scored.summary.equals(of(ROWS).summary)
+    assert scored.stock_labels.rows() == [(1, 11, rows[0][1])]
+    assert of([*ROWS, *rows], max_paths=11).stock_labels.is_empty()
+
+
 def test_a_page_with_many_click_ids_is_no_stock_label_and_counts_once():
     clicks = [(f"http://a.test/cup?click={number}", "Cup") for number in range(500)]
     assert of([*ROWS, *clicks]).summary.select("split_pages", "recall").row(0) == (2, 0.5)

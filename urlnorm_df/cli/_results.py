@@ -41,7 +41,7 @@ def label_options(command: Command) -> Command:
         default=MAX_PATHS,
         show_default=True,
         metavar="N",
-        help="A label on more paths than this is a stock label, and says nothing.",
+        help="A label on more paths or hosts than this is a stock label, and says nothing.",
     )(command)
     text = "The column that is equal for rows of one page, such as a title or a content hash."
     return click.option("--label", required=True, metavar="NAME", help=text)(command)
