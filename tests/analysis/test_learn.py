@@ -120,6 +120,73 @@ def test_noisy_labels_teach_nothing():
     assert "No rule has enough evidence" in str(learned)
 
 
+@pytest.mark.parametrize("ids", [3, 200])
+@pytest.mark.parametrize("form", ["item.php?id={}", "?p={}"])
+def test_links_to_the_home_page_teach_no_parameter(form, ids):
+    rows = homes(*map(form.format, range(ids)), count=5)
+    assert found(rows) == found([(url, home) for url, home in rows if url != home]) == []
+
+
+@pytest.mark.parametrize("real", [0, 1, 30])
+def test_stock_titles_teach_no_parameter(real):
+    titles = {"item": "Not found", "user": "Log in", "cart": "Error"}
+    rows = [(f"http://a.test/{s}?id={n}", t) for s, t in titles.items() for n in range(500)]
+    assert found(rows + [(f"http://a.test/item?id=9{n:03}", f"P{n}") for n in range(real)]) == []
+
+
+@pytest.mark.parametrize(("crowded", "plain"), [(3, 3), (11, 0)])
+def test_pages_with_many_session_ids_teach_their_parameter(crowded, plain):
+    rows = [
+        (f"http://a.test/{'p' * n}?sid={i}", f"P{n}") for n in range(crowded) for i in range(200)
+    ]
+    assert found(rows + site(pages=plain)) == [("parameter", "sid", "a.test")]
+
+
+def homes(*paths, count=20):
+    hosts = [f"https://s{n}.test/" for n in range(count)]
+    return [(host + path, host) for host in hosts for path in ("", *paths)]
+
+
+def test_a_file_is_an_index_page_only_with_evidence():
+    html, php = (("last segment", f"index.{kind}", "*") for kind in ("html", "php"))
+    assert found(homes("contact.html")) == found(homes("contact.html", "about.html")) == []
+    assert found(homes("index.html", "index.php")) == [html, php]
+    assert found(homes("index.html") + sites(PLAIN, 20)) == [html]
+
+
+@pytest.mark.parametrize(
+    ("one", "other", "rules"),
+    [
+        ("p{}/index.html", "p{}/index.php", ["index.html", "index.php"]),
+        ("p{}.html", "p{}.htm", [".htm", ".html"]),
+        ("p{}.html", "p{}.lite", [".html", ".lite"]),
+        ("p{}", "lite/p{}.lite", [".lite", "lite"]),
+    ],
+)
+@pytest.mark.parametrize("hosts", [1, 5])
+def test_paths_that_need_two_rules(one, other, rules, hosts):
+    rows = [
+        (f"http://s{host}.test/{form.format(n)}", f"{host} {n}")
+        for host in range(hosts)
+        for n in range(6)
+        for form in (one, other)
+    ]
+    assert sorted(of(rows).rules["what"]) == rules
+
+
+def test_titles_that_sites_share_join_no_hosts():
+    def pages(host, own, owner=""):
+        shared = [
+            (f"http://{host}/{path}", path + owner) for path in ("about", "contact", "privacy")
+        ]
+        return shared + [(f"http://{host}/{host}-{n}", f"{host} {n}") for n in range(own)]
+
+    assert found([row for n in range(500) for row in pages(f"s{n}.test", 0)]) == []
+    assert found(pages("ann.blogs.test", 200) + pages("bob.blogs.test", 200)) == []
+    hosts = [(label + f"s{n}.test", str(n)) for n in range(5) for label in ("", "shop.")]
+    assert found([row for host, owner in hosts for row in pages(host, 9, owner)]) == []
+
+
 def test_the_score_is_on_pages_that_taught_nothing():
     # Each rule needs all three of its pages, so none can be learned without one of them.
     rows = [row for n in range(20) for row in site(PLAIN + f"?z{n}=1", host=f"s{n}.test", pages=3)]

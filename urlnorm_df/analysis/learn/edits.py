@@ -78,7 +78,33 @@ def host_labels(one: str, other: str) -> Iterator[tuple[str, str]]:
         yield other, other_first
 
 
+def stem(segment: str) -> str:
+    return _EXTENSION.sub("", segment)
+
+
+def index_pages(one: Key, other: Key) -> list[Edit]:
+    """Two files of one folder and one name may both stand for the folder."""
+    paths = one.segments, other.segments
+    if all(paths) and paths[0][:-1] == paths[1][:-1] and _are_twins(paths[0][-1], paths[1][-1]):
+        return [Edit(Kind.LAST_SEGMENT, path[-1].lower()) for path in paths]
+    return []
+
+
+def _are_twins(one: str, other: str) -> bool:
+    """Whether they differ only in the extensions that both have."""
+    return one != other and stem(one) == stem(other) and stem(one) not in ("", one, other)
+
+
 def _path_edits(one: tuple[str, ...], other: tuple[str, ...]) -> list[Edit] | None:
+    edits = _segment_edits(one, other)
+    if edits is None and one and other and (marks := _marks(one[-1], other[-1])):
+        edits = _segment_edits(one, (*other[:-1], one[-1]))
+        if edits is not None:
+            edits += [Edit(Kind.MARK, mark.lower()) for mark in marks]
+    return edits
+
+
+def _segment_edits(one: tuple[str, ...], other: tuple[str, ...]) -> list[Edit] | None:
     if one == other:
         return []
     short, long = sorted([one, other], key=lambda path: (len(path), len("".join(path)), path))
@@ -87,12 +113,9 @@ def _path_edits(one: tuple[str, ...], other: tuple[str, ...]) -> list[Edit] | No
     unlike = [place for place, segment in enumerate(long) if segment != short[place]]
     if all(long[place].lower() == short[place].lower() for place in unlike):
         return [Edit(Kind.CASE)]
-    if len(unlike) > 1:
-        return None
     end = unlike[0] + 1
-    if end == len(long):
-        mark = _mark(long[-1], short[-1])
-        return [Edit(Kind.MARK, mark.lower())] if mark else None
+    if len(unlike) > 1 or end == len(long):
+        return None
     return [Edit(Kind.PREFIX, *(f"/{'/'.join(path[:end])}/" for path in (long, short)))]
 
 
@@ -110,13 +133,15 @@ def _dropped_segments(long: tuple[str, ...], short: tuple[str, ...]) -> list[Edi
     return edits if matched == len(short) and all(edit.word for edit in edits) else None
 
 
-def _mark(long: str, short: str) -> str:
-    """What `long` has more at its end or before its extension, if that starts with a sign."""
-    extension = found[0] if (found := _EXTENSION.search(short)) else ""
-    for ending in extension, "":
-        stem = short.removesuffix(ending)
-        if stem and long.startswith(stem) and long.endswith(ending):
-            mark = long[len(stem) : len(long) - len(ending)]
+def _marks(one: str, other: str) -> list[str]:
+    """What one has more at its end or before its extension, if that starts with a sign."""
+    if _are_twins(one, other):
+        return [segment.removeprefix(stem(segment)) for segment in (one, other)]
+    short, long = sorted([one, other], key=len)
+    for ending in short.removeprefix(stem(short)), "":
+        start = short.removesuffix(ending)
+        if start and long.startswith(start) and long.endswith(ending):
+            mark = long[len(start) : len(long) - len(ending)]
             if mark and not mark[0].isalnum() and mark[0] != "%":
-                return mark
-    return ""
+                return [mark]
+    return []

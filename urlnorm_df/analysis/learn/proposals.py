@@ -15,8 +15,12 @@ from urlnorm_df.rules.model import EVERYWHERE
 
 # A parameter that was seen to go with fewer values than this goes only with those.
 MIN_VALUES = 3
-# Sites that print each other's articles share some paths, and mirrors share most.
+# A page with more values than this speaks for the whole parameter, and for none of the values.
+MAX_VALUES = 5
+# Unlike sites share some pages, such as "About" or a reprint, and mirrors share most.
 MIN_MIRRORED_SHARE = 0.5
+# A file's name that stands in this many folders of a host is taken for an index page.
+MIN_FOLDERS = 3
 
 _ONE_HOST_ONLY = (Kind.ALIAS, Kind.CASE, Kind.PREFIX)
 _PATH_WORDS = (Kind.SEGMENT, Kind.LAST_SEGMENT, Kind.MARK)
@@ -25,6 +29,8 @@ _PATH_WORDS = (Kind.SEGMENT, Kind.LAST_SEGMENT, Kind.MARK)
 class Address(NamedTuple):
     key: Key
     domain: str
+    # How many pages the labels tell apart on its host.
+    host_pages: int
 
 
 class Support(NamedTuple):
@@ -36,53 +42,64 @@ class Evidence:
     """For each edit and each host, the pages that the edit would help to join."""
 
     def __init__(self, keys: pl.DataFrame, host_pages: Mapping[str, int]) -> None:
-        """`keys` has the `page`, `n1url` and `domain` of split pages, a page's shortest first."""
-        self._host_pages = host_pages
+        """`keys` has a row for each key of a split page, a page's shortest first."""
         self._pages: dict[Edit, dict[str, set[int]]] = defaultdict(lambda: defaultdict(set))
         self._domains: dict[str, str] = {}
-        rows = keys.select("page", "n1url", "domain").iter_rows()
+        self._hosts: dict[str, Address] = {}
+        # These count only if their hosts show them often enough.
+        self._shared: dict[tuple[str, ...], set[int]] = defaultdict(set)
+        self._indexes: dict[tuple[Edit, str], set[int]] = defaultdict(set)
+        rows = keys.select("page", "n1url", "domain", "url_host").iter_rows()
         for page, group in groupby(rows, itemgetter(0)):
-            split = [(edits.split(text), domain) for _, text, domain in group]
-            self._add_page(page, [Address(key, domain) for key, domain in split if key])
+            addresses = [
+                Address(key, domain, host_pages.get(host, 0))
+                for _, text, domain, host in group
+                if (key := edits.split(text))
+            ]
+            self._add_page(page, addresses)
+        for hosts, pages in self._shared.items():
+            self._add_hosts(pages, *(self._hosts[host] for host in hosts))
+        for (edit, host), pages in self._indexes.items():
+            if len(pages) >= MIN_FOLDERS:
+                self._pages[edit][host] |= pages
 
     def _add_page(self, page: int, addresses: list[Address]) -> None:
         """Each key is compared with the shortest of its domain, and that with the page's."""
-        paths = {address.key.segments for address in addresses}
+        paths = {address.key.segments for address in addresses} - {()}
         shortest: dict[str, Address] = {}
         for address in addresses:
-            self._domains[address.key.host] = address.domain
+            host = address.key.host
+            self._hosts[host], self._domains[host] = address, address.domain
             other = shortest.setdefault(address.domain, address)
             other = addresses[0] if other is address else other
             found = None if other is address else edits.between(address.key, other.key)
-            if found is None:
+            if found is None or any(_is_doubtful(edit, address, other, paths) for edit in found):
                 continue
-            is_home = not (address.key.segments and other.key.segments)
-            if is_home and any(_is_stray_link(edit, len(paths)) for edit in found):
-                continue
-            if address.key.host != other.key.host:
-                self._add_hosts(page, address, other)
+            if host != other.key.host:
+                self._shared[tuple(sorted([host, other.key.host]))].add(page)
                 continue
             for edit in found:
-                self._pages[edit][address.key.host].add(page)
+                self._pages[edit][host].add(page)
+            for edit in edits.index_pages(address.key, other.key):
+                self._indexes[edit, host].add(page)
 
-    def _add_hosts(self, page: int, one: Address, other: Address) -> None:
-        if one.domain == other.domain:
-            for host, label in edits.host_labels(one.key.host, other.key.host):
-                if host != one.domain:
-                    self._pages[Edit(Kind.LABEL, label)][host].add(page)
+    def _add_hosts(self, pages: set[int], *both: Address) -> None:
         # One order for all hosts, so that aliases make no cycle.
-        target, host = sorted(
-            [one.key.host, other.key.host],
-            key=lambda host: (-self._host_pages.get(host, 0), len(host), host),
-        )
-        self._pages[Edit(Kind.ALIAS, target)][host].add(page)
+        large, small = sorted(both, key=lambda a: (-a.host_pages, len(a.key.host), a.key.host))
+        if len(pages) < MIN_MIRRORED_SHARE * small.host_pages:
+            return
+        self._pages[Edit(Kind.ALIAS, large.key.host)][small.key.host] |= pages
+        if large.domain == small.domain:
+            for host, label in edits.host_labels(large.key.host, small.key.host):
+                if host != large.domain:
+                    self._pages[Edit(Kind.LABEL, label)][host] |= pages
 
     def rules(self, min_support: int, min_hosts: int) -> dict[Rule, Support]:
         """In the order to try them: the widest come first."""
         found = {
             rule: support
             for rule, support in self._rules(min_hosts)
-            if support.pages >= min_support and self._is_plausible(rule, support.pages)
+            if support.pages >= min_support
         }
         kinds = list(Kind)
 
@@ -95,13 +112,23 @@ class Evidence:
     def _rules(self, min_hosts: int) -> Iterator[tuple[Rule, Support]]:
         by_name: dict[str, dict[str, set[int]]] = defaultdict(lambda: defaultdict(set))
         values: dict[tuple[str, str], set[str]] = defaultdict(set)
+        counts = Counter(
+            (edit.word, page)
+            for edit, by_host in self._pages.items()
+            if edit.kind == Kind.VALUE
+            for page in set().union(*by_host.values())
+        )
         for edit, by_host in self._pages.items():
-            for rule, support, _ in self._scopes(edit, by_host, min_hosts):
-                yield rule, support
+            supporting = by_host
             if edit.kind == Kind.VALUE:
+                supporting = {}
                 for host, pages in by_host.items():
                     by_name[edit.word][host] |= pages
                     values[edit.word, host].add(edit.other)
+                    if few := {page for page in pages if counts[edit.word, page] <= MAX_VALUES}:
+                        supporting[host] = few
+            for rule, support, _ in self._scopes(edit, supporting, min_hosts):
+                yield rule, support
         for name, by_host in by_name.items():
             edit = Edit(Kind.PARAMETER, name)
             for rule, support, hosts in self._scopes(edit, by_host, min_hosts):
@@ -130,12 +157,18 @@ class Evidence:
             pages = set().union(*(by_host[host] for host in hosts))
             yield rule, Support(len(pages), len({self._domains[host] for host in hosts})), hosts
 
-    def _is_plausible(self, rule: Rule, pages: int) -> bool:
-        if len(rule.domains) < 2:
-            return True
-        return pages >= MIN_MIRRORED_SHARE * self._host_pages.get(rule.scope, 0)
 
+def _is_doubtful(edit: Edit, one: Address, shortest: Address, paths: set[tuple[str, ...]]) -> bool:
+    """Whether a site that gives every page one label, such as a link home, would suggest it too.
 
-def _is_stray_link(edit: Edit, paths: int) -> bool:
-    """Some sites give every page the home page's canonical link. An index page is no such case."""
-    return edit.kind != Kind.VALUE and (paths > 2 or "." not in edit.word)
+    `paths` are those of the page, but for the home page's.
+    """
+    is_home = not (one.key.segments and shortest.key.segments)
+    is_alone = one.host_pages < 2
+    if edit.kind == Kind.VALUE:
+        return is_alone and (is_home or bool(shortest.key.pairs))
+    if not is_home:
+        return False
+    # An index page has one name. Under two extensions, it needs no other page to vouch for it.
+    names = {(*path[:-1], edits.stem(path[-1])) for path in paths}
+    return "." not in edit.word or len(names) > 1 or (is_alone and len(paths) == 1)

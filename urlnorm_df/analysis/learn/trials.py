@@ -187,7 +187,7 @@ class Trials:
         return keyed.group_by("rule").agg(pl.col("n1url").head(2)).rows()
 
     def split_pages(self, profile: Profile) -> tuple[pl.DataFrame, dict[str, int]]:
-        """The `page`, `n1url` and `domain` of pages that have several keys, shortest key first.
+        """The `page`, `n1url`, `url_host` and `domain` of split pages' keys, shortest first.
 
         If there are too many, each domain has an equal claim to a place. Beside them, how many
         pages each of their hosts has, less those that found no place.
@@ -207,7 +207,8 @@ class Trials:
         hosts = keyed.select(pl.col("url_host").unique()).with_columns(host=pl.first().hash())
         left_out = cells.join(sample, on="page", how="anti")["page"].sort()
         counted = self._is_seen & ~among(self._pages, left_out)
-        rows = self._corpus.rows.filter(counted, pl.col("host").is_in(hosts["host"].implode()))
+        rows = pl.DataFrame({"page": self._pages, "host": self._hosts})
+        rows = rows.filter(counted, pl.col("host").is_in(hosts["host"].implode()))
         sizes = pl.concat(
             grouped(part, ["host", "page"]).select("host") for part in in_parts(rows, "page")
         )
