@@ -99,7 +99,9 @@ def as_series(column: pa.ChunkedArray, name: str, like: "pd.Series") -> "pd.Seri
 
     # Numbers with a gap would otherwise become floats, and lose their last digits.
     nullable = {pa.int32(): pd.Int32Dtype(), pa.int64(): pd.Int64Dtype()}
-    return column.to_pandas(types_mapper=nullable.get).set_axis(like.index).rename(name)
+    # By way of a table, text keeps its type even if every value is missing.
+    values = pa.table({"values": column}).to_pandas(types_mapper=nullable.get)["values"]
+    return values.set_axis(like.index).rename(name)
 
 
 def from_pandas(urls: "pd.Series") -> Any:

@@ -126,6 +126,8 @@ def test_one_runs_output_is_the_next_ones_earlier_keys(tmp_path):
         ("9", "1e1"),
         ("", "-5"),
         ("9007199254740992", "9007199254740993"),
+        ("20240101123456000001", "20240101123456000002"),
+        ("2024-01-01T00:00:00.123456788Z", "2024-01-01T00:00:00.123456789Z"),
         ("2024-01-31", "2024-01-31 09:00:00"),
         ("2024-01-31T09:00:00+09:00", "2024-01-31T01:00:00Z"),
     ],
@@ -148,6 +150,15 @@ def test_files_may_give_the_column_different_types(tmp_path):
         (tmp_path / "in/4.csv").write_text(f"url,at\na.jp,{cells}\n")
         with pytest.raises(OptionError, match=rf"4\.csv: the column 'at' holds {message}"):
             dedupe_files("in", "other", keep="max", by="at")
+
+
+def test_a_far_date_beats_a_time_in_nanoseconds(tmp_path):
+    (tmp_path / "in").mkdir()
+    times = [pa.array([1], pa.timestamp("ns")), pa.array([datetime.max.date()]), pa.nulls(1)]
+    for n, at in enumerate(times):
+        pq.write_table(pa.table({"url": ["a.jp"], "at": at}), f"in/{n}.parquet")
+    run = dedupe_files("in", "out", keep="max", by="at")
+    assert [file.rows_kept for file in run.files] == [0, 1, 0]
 
 
 def test_a_bad_last_file_stops_the_run_before_any_output(tmp_path):

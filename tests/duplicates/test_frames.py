@@ -61,6 +61,7 @@ def test_no_rows_and_no_values(kind, choice, rows):
         [date(2020, 1, 9), date(2020, 1, 10)],
         [Decimal("9.5"), Decimal("10.5")],
         pa.array(["a", "b"]).dictionary_encode(),
+        pa.DictionaryArray.from_arrays([1, 0], ["d", "c"]),
     ],
     ids=lambda values: str(values[0]),
 )
@@ -69,6 +70,23 @@ def test_the_best_by_any_ordered_type(kind, values):
     for keep, url in [("min", "a.jp"), ("max", "a.jp/")]:
         kept = un.dedupe(kind(table), "url", keep=keep, by="by")
         assert as_table(kept)["url"].to_pylist() == [url]
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        pa.array([1, 2], pa.timestamp("s", "+05:30")),
+        pa.array([Decimal("9.5"), Decimal("10.5")], pa.decimal256(50, 1)),
+        pa.array([float("nan"), 1.0]),
+    ],
+    ids=lambda values: str(values.type),
+)
+def test_the_best_by_arrow_s_own_types(values):
+    table = pa.table({"url": ["a.jp", "a.jp/"], "by": values})
+    for frame in table, table.to_pandas(types_mapper=pd.ArrowDtype):
+        assert as_table(un.dedupe(frame, "url", keep="max", by="by"))["url"].to_pylist() == [
+            "a.jp/"
+        ]
 
 
 def test_an_ordered_category_has_its_own_order(kind):
@@ -82,8 +100,8 @@ def test_an_ordered_category_has_its_own_order(kind):
 
 def test_any_names(kind):
     table = pa.table({"^u.*$": ["a.jp", "a.jp/"], "key": [1, 2], "row": [3, 4], "_key": [5, 6]})
-    kept = un.dedupe(kind(table), "^u.*$", keep="max", by="key", count="by", against=["x"])
-    assert as_table(kept).to_pylist() == [table.to_pylist()[1] | {"by": 2}]
+    kept = un.dedupe(kind(table), "^u.*$", keep="max", by="key", count="self", against=["x"])
+    assert as_table(kept).to_pylist() == [table.to_pylist()[1] | {"self": 2}]
 
 
 def test_a_lazy_frame_is_read_later_and_later_steps_come_later():
@@ -115,7 +133,16 @@ def test_arrow_keeps_views_and_metadata():
     assert kept.to_pylist() == [rows[0], rows[2]]
 
 
-@pytest.mark.parametrize("column", [list, set, pl.Series, pd.Series, pa.array])
+@pytest.mark.parametrize(
+    "column",
+    [
+        *(list, set, pl.Series, pd.Series, pd.Index, pa.array),
+        lambda keys: pl.Series(keys, dtype=pl.Categorical),
+        lambda keys: pd.Series([*keys, None]).unique(),
+        lambda keys: pd.Series([*keys, None]).to_numpy(),
+        lambda keys: pd.Series([*keys, None]).tolist(),
+    ],
+)
 def test_against_a_column(column):
     kept = un.dedupe(TABLE, "url", against=column(EARLIER))
     assert found(kept.to_pylist()) == expected(earlier=EARLIER)
@@ -127,11 +154,18 @@ def test_each_stored_column_is_held_to_its_own_fingerprint(tmp_path, name):
     add_keys(tmp_path / "0.parquet", tmp_path / "1.parquet", profile="web")
     add_keys(tmp_path / "1.parquet", old := tmp_path / name, column={"url": "new_"})
     log = pl.DataFrame({"url": ["https://s1.example.com/1#a", "b.jp"]})
-    for stored in [old, pq.read_table(old)] if name == "old.parquet" else [old]:
+    for stored in [old, pq.read_table(old)] if name == "old.parquet" else [old, [str(old)]]:
         with pytest.raises(ValueError, match=r"keys of the profile 'web' .* those of 'standard'"):
             un.dedupe(log, "url", against=stored)
         assert un.dedupe(log, "url", against=stored, profile="web").rows() == [("b.jp",)]
         assert un.dedupe(log, "url", against=stored, against_column="new_n1url").height == 1
+
+
+def test_keys_of_unknown_origin_are_not_taken_for_the_last_run_s(tmp_path):
+    (tmp_path / "0.csv").write_text("url,n1url\nwww.a.jp,http://www.a.jp/\n")
+    add_keys(tmp_path / "0.csv", tmp_path / "1.parquet", profile="web", column={"url": "web_"})
+    log = pl.DataFrame({"url": ["www.a.jp"]})
+    assert un.dedupe(log, "url", against=tmp_path / "1.parquet").is_empty()
 
 
 @pytest.mark.parametrize("name", ["two_columns.parquet", "keyed_twice.parquet"])
@@ -156,6 +190,7 @@ def test_a_released_footer_is_understood(name):
         ({"against": TABLE}, ValueError, "no column 'n1url'"),
         ({"against": pa.array([1])}, TypeError, "strings"),
         ({"against_column": "old"}, ValueError, "needs against"),
+        ({"against": TABLE, "against_column": "n2url"}, ValueError, "compared on 'n1url'"),
         ({"strict": True}, un.InvalidURLError, "no keys for"),
     ],
 )

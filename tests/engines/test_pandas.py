@@ -71,3 +71,8 @@ def test_strict_gives_the_position(pd):
 def test_the_accessor_can_be_registered_twice(pd):
     reload(import_module("urlnorm_df.engines.pandas"))
     assert listed(pd.Series(["a.jp"]).urlnorm.n1url()) == ["http://a.jp/"]
+
+
+def test_a_column_with_no_keys_has_the_type_of_text(pd):
+    types = {pd.Series([url]).urlnorm.n1url().dtype for url in ("-", "a.jp")}
+    assert len(types) == 1

@@ -1,7 +1,7 @@
 """The keys that an earlier run stored. They are of use only if the same rules made them."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import polars as pl
@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from urlnorm_df.arrow import as_chunks
-from urlnorm_df.duplicates.choice import Choice
+from urlnorm_df.duplicates.choice import KEYS, Choice
 from urlnorm_df.formats import OptionError, Place, column_of, find_files, open_file
 from urlnorm_df.formats.changes import refuse_changed
 from urlnorm_df.formats.columns import choose_column
@@ -21,14 +21,16 @@ from urlnorm_df.polars import require_text
 
 def earlier_keys(stored: Any, column: str | None, choice: Choice) -> pl.LazyFrame:
     """One column, `key`, from files, from any kind of frame, or from a column."""
-    name = column or choice.on
+    name = stored_column(column, choice)
+    if isinstance(stored, set | frozenset) or _is_numpy_like(stored):
+        stored = list(stored)
     if isinstance(stored, pl.DataFrame | pl.LazyFrame):
         schema = stored.collect_schema()
         check_names(schema.names(), name, [])
         require_text(name, schema[name])
         return stored.lazy().select(key=pl.nth(schema.names().index(name)).cast(pl.String))
-    if isinstance(stored, str | os.PathLike):
-        files = find_files(stored).files.values()
+    if paths := _paths_in(stored):
+        files = (place for path in paths for place in find_files(path).files.values())
         pieces = [keys for place in files for keys in read_keys(place, name, choice)]
     elif isinstance(stored, pa.Table | pa.RecordBatch | pa.RecordBatchReader):
         check_names(stored.schema.names, name, [])
@@ -41,9 +43,35 @@ def earlier_keys(stored: Any, column: str | None, choice: Choice) -> pl.LazyFram
         pieces = [_as_keys(from_pandas(stored[name]))]
     elif is_pandas(stored, "Series"):
         pieces = [_as_keys(from_pandas(stored))]
+    elif isinstance(stored, list | tuple):
+        pieces = [_as_keys(pa.array(stored, pa.large_string(), from_pandas=True))]
     else:
-        pieces = [_as_keys(list(stored) if isinstance(stored, set | frozenset) else stored)]
+        pieces = [_as_keys(stored)]
     return pl.concat([_as_keys([]), *pieces]).to_frame().lazy()
+
+
+def stored_column(column: str | None, choice: Choice) -> str:
+    """Another key's column would match nothing, without a word."""
+    if column in KEYS and column != choice.on:
+        raise OptionError(f"the rows are compared on {choice.on!r}, not on keys such as {column!r}")
+    return column or choice.on
+
+
+def _is_numpy_like(values: object) -> bool:
+    """As `unique()` and `to_numpy()` give in pandas."""
+    return hasattr(values, "tolist") and not isinstance(values, pa.Array | pa.ChunkedArray)
+
+
+def _paths_in(stored: object) -> Sequence[str | os.PathLike[str]]:
+    """A path, or a list of files such as `glob` gives; empty for anything else."""
+    if isinstance(stored, str | os.PathLike):
+        return [stored]
+    if isinstance(stored, list | tuple) and all(
+        isinstance(item, os.PathLike) or (isinstance(item, str) and os.path.isfile(item))  # noqa: PTH113
+        for item in stored
+    ):
+        return stored
+    return []
 
 
 def read_keys(place: Place, column: str, choice: Choice) -> Iterator[pl.Series]:
@@ -70,10 +98,12 @@ def read_keys(place: Place, column: str, choice: Choice) -> Iterator[pl.Series]:
 def check_origin(name: str, footer: Entries, names: list[str], column: str, choice: Choice) -> None:
     """Keys with no record of their rules, as in a CSV file, are taken on trust."""
     ours = choice.options.profile
-    # A footer that does not tell of this column may still tell of the last run.
+    told = origins_in(footer, names)
+    if told and column not in told and column.endswith(choice.on):
+        return
+    # A footer that does not tell of this column, perhaps renamed, may still tell of the last run.
     last_run = (footer.get(f"urlnorm.{part}".encode(), b"") for part in Origin._fields)
-    told = origins_in(footer, names).get(column)
-    profile, fingerprint = told or (part.decode(errors="replace") for part in last_run)
+    profile, fingerprint = told.get(column) or (part.decode(errors="replace") for part in last_run)
     if fingerprint not in ("", ours.fingerprint):
         raise OptionError(
             f"{name} has keys of the profile {profile!r} (fingerprint {fingerprint!r}), but these "
@@ -91,5 +121,10 @@ def _one_column(place: Place, column: str) -> Iterator[pa.RecordBatch]:
 
 
 def _as_keys(values: object) -> pl.Series:
-    chunks = [chunk.cast(pa.large_string()) for chunk in as_chunks(values)]
+    chunks = [
+        chunk.dictionary.cast(pa.large_string()).take(chunk.indices)
+        if pa.types.is_dictionary(chunk.type)
+        else chunk.cast(pa.large_string())
+        for chunk in as_chunks(values)
+    ]
     return pl.Series("key", pa.chunked_array(chunks, pa.large_string()))

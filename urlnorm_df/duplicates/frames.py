@@ -10,7 +10,7 @@ import pyarrow as pa
 from urlnorm_df.arrow import as_chunks, key_columns
 from urlnorm_df.duplicates.choice import Choice, Keep
 from urlnorm_df.duplicates.earlier import earlier_keys
-from urlnorm_df.duplicates.rows import comparable, filtered
+from urlnorm_df.duplicates.rows import as_series, comparable, filtered
 from urlnorm_df.frames import Frame, check_names, from_pandas, is_pandas, not_a_frame
 from urlnorm_df.polars import one_key, require_text
 from urlnorm_df.rules import ProfileLike
@@ -103,11 +103,11 @@ def _chosen(
     else:
         is_best = by.rank("ordinal", descending=choice.keep == "max").over(key) == 1
         is_best = is_best.fill_null(by.is_null().all().over(key) & key.is_first_distinct())
-    added = {f"{unused}stays": key.is_null() | is_best}
+    added = [(key.is_null() | is_best).alias(f"{unused}stays")]
     if choice.count is not None:
         copies = pl.when(key.is_null()).then(1).otherwise(pl.len().over(key))
-        added[choice.count] = copies.cast(pl.Int64)
-    return rows.with_columns(**added).filter(stays).drop(f"{unused}key", f"{unused}stays")
+        added.append(copies.cast(pl.Int64).alias(choice.count))
+    return rows.with_columns(added).filter(stays).drop(f"{unused}key", f"{unused}stays")
 
 
 def _kept_rows(urls: object, by: Any, choice: Choice, earlier: pl.LazyFrame | None) -> Any:
@@ -115,7 +115,7 @@ def _kept_rows(urls: object, by: Any, choice: Choice, earlier: pl.LazyFrame | No
     (keys,) = key_columns(as_chunks(urls), choice.options)
     rows, values = pl.DataFrame({"key": pl.Series(keys)}).with_row_index("row"), None
     if choice.by is not None:
-        rows = rows.with_columns(by=pl.Series(by))
+        rows = rows.with_columns(by=as_series(by, repr(choice.by)))
         values = comparable(pl.col("by"), choice.by, rows.schema["by"])
     choice = replace(choice, count=None if choice.count is None else "copies")
     return _chosen(rows.lazy(), pl.col("key"), values, choice, earlier).drop("key").collect()
@@ -144,9 +144,12 @@ def _in_arrow(rows: Any, column: str, choice: Choice, earlier: pl.LazyFrame | No
 def _in_pandas(frame: Any, column: str, choice: Choice, earlier: pl.LazyFrame | None) -> Any:
     by = None
     if choice.by is not None:
+        values = frame[choice.by]
+        if values.dtype.name == "category" and not values.cat.ordered:
+            values = values.cat.reorder_categories(values.cat.categories.sort_values())
         # Codes in pandas' own order, which an ordered category has and Arrow would not keep.
-        codes, _ = frame[choice.by].factorize(sort=True)
-        by = pa.array(codes, mask=codes < 0)
+        codes, _ = values.factorize(sort=True)
+        by = pa.array(codes, mask=(codes < 0) | values.ne(values).to_numpy(bool, na_value=True))
     kept = _kept_rows(from_pandas(frame[column]), by, choice, earlier)
     rows = frame.take(kept["row"].to_numpy())
     if choice.count is not None:

@@ -7,17 +7,19 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from urlnorm_df.arrow.inputs import holds_text
+from urlnorm_df.duplicates.rows import as_series
 from urlnorm_df.errors import redact
 from urlnorm_df.formats import OptionError
 from urlnorm_df.formats.text_output import as_text
 
 _TYPES_OF_TEXT = (
     pa.int64(),
+    pa.decimal128(38),
     pa.float64(),
     pa.bool_(),
-    pa.timestamp("us"),
-    pa.timestamp("us", "UTC"),
+    *(pa.timestamp(unit, zone) for unit in ("us", "ns") for zone in (None, "UTC")),
 )
+_NANOSECONDS = {"ms": 10**6, "us": 10**3, "ns": 1}
 
 
 class Ranking:
@@ -37,17 +39,25 @@ class Ranking:
         if self._kind not in (None, kind):
             raise OptionError(f"{where} holds {kind}, which cannot be compared with {self._kind}")
         self._kind = kind
-        values = pl.Series(column)
-        if kind == "times with a zone":
-            values = values.dt.convert_time_zone("UTC")
+        values = as_series(column, where)
         self._pieces.append(values.fill_nan(None) if values.dtype.is_float() else values)
 
     def values(self) -> pl.Series | None:
         """None if no row has a value."""
         if self._kind is None:
             return None
-        frames = (piece.to_frame("by") for piece in self._pieces)
+        pieces = self._pieces
+        if self._kind.startswith("times") and len({p.dtype for p in pieces} - {pl.Null()}) > 1:
+            pieces = list(map(_in_nanoseconds, pieces))
+        frames = (piece.to_frame("by") for piece in pieces)
         return pl.concat(frames, how="vertical_relaxed", rechunk=True).to_series()
+
+
+def _in_nanoseconds(times: pl.Series) -> pl.Series:
+    """No one unit of 64 bits holds both the year 9999 and a nanosecond."""
+    unit = times.dtype.time_unit if isinstance(times.dtype, pl.Datetime) else "ms"
+    ticks = times.cast(pl.Datetime(unit)).cast(pl.Int64).cast(pl.Int128)
+    return ticks * pl.Series([_NANOSECONDS[unit]], dtype=pl.Int128)
 
 
 def _kind_of(kind: pa.DataType, where: str) -> str:

@@ -3,7 +3,22 @@
 import polars as pl
 import pyarrow as pa
 
+from urlnorm_df.formats import OptionError
 from urlnorm_df.formats.retyping import retyped, without_views
+
+
+def as_series(column: pa.Array | pa.ChunkedArray, name: str) -> pl.Series:
+    """In the same order. Polars takes neither every time zone nor 256-bit decimals."""
+    if pa.types.is_timestamp(column.type):
+        column = column.cast(pa.timestamp(column.type.unit))
+    elif pa.types.is_decimal256(column.type):
+        try:
+            column = column.cast(pa.decimal128(38, min(column.type.scale, 38)))
+        except pa.ArrowInvalid:
+            raise OptionError(
+                f"{name} has numbers of over 38 digits, too long to compare"
+            ) from None
+    return pl.Series(column)
 
 
 def comparable(values: pl.Expr, name: str, dtype: pl.DataType) -> pl.Expr:

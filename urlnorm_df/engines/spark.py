@@ -10,7 +10,7 @@ from typing import Any
 
 from urlnorm_df.arrow import DEFAULT_KEYS, Options
 from urlnorm_df.duplicates.choice import Choice, Keep
-from urlnorm_df.duplicates.earlier import check_origin
+from urlnorm_df.duplicates.earlier import check_origin, stored_column
 from urlnorm_df.engines import _sql
 from urlnorm_df.engines._spark_udfs import as_column, as_udf
 from urlnorm_df.errors.extras import needs_extra
@@ -111,7 +111,9 @@ def dedupe(
 
     rows = frame.select("*", keys.alias(key), functions.monotonically_increasing_id().alias(row))
     if against is not None:
-        earlier = _earlier_keys(frame.sparkSession, against, against_column or on, choice)
+        earlier = _earlier_keys(
+            frame.sparkSession, against, stored_column(against_column, choice), choice
+        )
         rows = rows.join(earlier.toDF(place), functions.col(key) == functions.col(place), "anti")
     # Each row without a key is a group of its own, which also spreads them over the cluster.
     copies = Window.partitionBy(key, functions.when(functions.isnull(key), functions.col(row)))

@@ -15,7 +15,7 @@ import pyarrow as pa
 
 from urlnorm_df.arrow import as_chunks, key_columns
 from urlnorm_df.duplicates.choice import Choice
-from urlnorm_df.duplicates.earlier import read_keys
+from urlnorm_df.duplicates.earlier import read_keys, stored_column
 from urlnorm_df.duplicates.ledger import Ledger
 from urlnorm_df.duplicates.ranking import Ranking
 from urlnorm_df.duplicates.rows import filtered
@@ -66,7 +66,9 @@ class DedupeJob(Job):
         ranking, spans = Ranking(), []
         with Ledger(self._folder) as ledger:
             for place in self.against.files.values() if self.against else []:
-                for keys in read_keys(place, self.against_column or self.choice.on, self.choice):
+                for keys in read_keys(
+                    place, stored_column(self.against_column, self.choice), self.choice
+                ):
                     ledger.add_earlier(keys)
             for done, (task, figures) in enumerate(zip(tasks, files, strict=True)):
                 figures.status, start = "unfinished", ledger.rows
