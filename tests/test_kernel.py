@@ -2,9 +2,6 @@
 
 import json
 import random
-import shutil
-import subprocess
-import sys
 from urllib.parse import unquote_to_bytes
 
 import pyarrow as pa
@@ -12,7 +9,7 @@ import pytest
 
 import urlnorm_df as un
 from benchmarks import adlog
-from tests.support import ROOT, agreed_keys, agreed_task, run_python
+from tests.support import agreed_keys, agreed_task, run_python
 from urlnorm_df import kernel
 from urlnorm_df.definition import COLUMNS
 from urlnorm_df.definition.columns import TEXT, Column
@@ -76,29 +73,6 @@ print(json.dumps(un.normalize(urls, keys=sys.argv[2:]).to_pydict()))
     )
     assert json.loads(result.stdout) == un.normalize(urls, keys=COLUMNS).to_pydict()
     assert result.stderr.count("compiled kernel is not available") == 1
-
-
-@pytest.mark.parametrize(
-    ("damaged", "cause"), [("steps/page.pxd", "the build is stale"), ("_kernel.*.so", "_kernel.")]
-)
-def test_a_kernel_that_fails_to_load_says_why(damaged, cause, tmp_path):
-    package = shutil.copytree(ROOT / "urlnorm_df", tmp_path / "urlnorm_df")
-    (path,) = (package / "kernel").glob(damaged)
-    path.write_text("# Changed.")
-    (tmp_path / "urls.txt").write_text("http://a.jp")
-    version, keys = (
-        subprocess.run(
-            [sys.executable, "-m", "urlnorm_df.cli", *arguments],
-            cwd=tmp_path,
-            capture_output=True,
-            text=True,
-            check=True,
-        )
-        for arguments in (["--version"], ["keys", "urls.txt"])
-    )
-    assert "http://a.jp/" in keys.stdout
-    for message in (version.stdout, keys.stderr):
-        assert cause in message.partition("failed to load (ImportError: ")[2]
 
 
 def test_a_column_without_a_writer_comes_from_the_definition():

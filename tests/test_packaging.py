@@ -21,6 +21,9 @@ PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))
 UV = (sys.executable, "-m", "uv")
 KEY_THE_LOG = ("keys", TESTDATA / "made_up_ad_log.csv", "--keys", ",".join(COLUMNS))
 CORE_TESTS = [
+    "tests/analysis",
+    "tests/duplicates/test_files.py",
+    "tests/importing",
     "tests/rules",
     "tests/test_cli.py",
     "tests/test_explain.py",
@@ -31,6 +34,8 @@ CORE_TESTS = [
     "tests/test_polars.py",
     "tests/test_polars_plans.py",
     "tests/test_properties.py",
+    "tests/test_published_lists.py",
+    "tests/test_resolve.py",
     "tests/test_site_lists.py",
 ]
 
@@ -128,6 +133,29 @@ def test_without_a_compiler_the_keys_are_the_same(tmp_path, fresh, keyed_log):
     done = fresh.urlnorm(*KEY_THE_LOG)
     assert done.stdout == keyed_log
     assert done.stderr.count("compiled kernel is not available") == 1
+
+
+@pytest.mark.parametrize(
+    ("damaged", "cause"), [("steps/page.pxd", "the build is stale"), ("_kernel.*.so", "_kernel.")]
+)
+def test_a_kernel_that_fails_to_load_says_why(damaged, cause, tmp_path):
+    package = shutil.copytree(ROOT / "urlnorm_df", tmp_path / "urlnorm_df")
+    (path,) = (package / "kernel").glob(damaged)
+    path.write_text("# Changed.")
+    (tmp_path / "urls.txt").write_text("http://a.jp")
+    version, keys = (
+        subprocess.run(
+            [sys.executable, "-m", "urlnorm_df.cli", *arguments],
+            cwd=tmp_path,
+            capture_output=True,
+            text=True,
+            check=True,
+        )
+        for arguments in (["--version"], ["keys", "urls.txt"])
+    )
+    assert "http://a.jp/" in keys.stdout
+    for message in (version.stdout, keys.stderr):
+        assert cause in message.partition("failed to load (ImportError: ")[2]
 
 
 def test_the_core_tests_pass_on_the_oldest_dependencies_allowed(tmp_path, fresh, wheel):

@@ -73,6 +73,7 @@ def test_paths_are_compared_on_their_base():
     assert urlnorm("-", "--column", "path", "--base", "c.jp", stdin=text).stdout.count("/x") == 1
 
 
+@pytest.mark.skipif(pa.__version__.startswith("20."), reason="it cannot write views to Parquet")
 def test_types_and_footers_are_kept():
     table = pa.table(
         {

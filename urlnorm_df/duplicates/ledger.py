@@ -41,7 +41,9 @@ class Ledger(ExitStack):
         copies = self._has_no_key.rechunk().cast(pl.UInt32)
         row = pl.col("row")
         for path in self._writers:
-            rows, best = pl.scan_ipc(path, glob=False), row.max() if keep == "last" else row.min()
+            with path.open("rb") as file:  # Polars would read a path as a glob.
+                rows = pl.read_ipc(file).lazy()
+            best = row.max() if keep == "last" else row.min()
             if by is not None:
                 values = pl.lit(by).gather(row)
                 rows = rows.sort(values, row, descending=[keep == "max", False], nulls_last=True)

@@ -180,7 +180,8 @@ def _with_times_as_text(column: pa.Array) -> pa.Array:
         return as_text(column)
     if pa.types.is_struct(kind):
         fields = [_with_times_as_text(column.field(place)) for place in range(kind.num_fields)]
-        return pa.StructArray.from_arrays(fields, fields=list(kind), mask=column.is_null())
+        mask = column.is_null() if column.null_count else None  # A map's entries may have none.
+        return pa.StructArray.from_arrays(fields, fields=list(kind), mask=mask)
     buffers, items = column.buffers()[: kind.num_buffers], _with_times_as_text(column.values)
     return pa.Array.from_buffers(kind, len(column), buffers, -1, column.offset, [items])
 

@@ -59,8 +59,9 @@ def ordinary_nodes(lines: pa.Array, rules: RuleSet, aliases: bool) -> tuple[pa.A
 
 
 def _split_at_query(urls: pa.Array) -> tuple[pa.Array, pa.Array]:
-    halves = pc.list_slice(pc.split_pattern(urls, "?", max_splits=1), 0, 2, 1, True).values
-    return halves[::2], halves[1::2]
+    halves = pc.split_pattern(urls, "?", max_splits=1)
+    first, second = (pc.list_slice(halves, at, at + 1, 1, True).values for at in (0, 1))
+    return first, second
 
 
 def _where(mask: pa.Array, column: pa.Array) -> pa.Array:
