@@ -97,7 +97,13 @@ def test_zstd_is_read_to_its_very_end(tmp_path):
 @pytest.mark.parametrize("codec", [".bz2", ".xz"])
 def test_every_stream_of_a_compressed_file_is_read(tmp_path, codec):
     path = write(tmp_path / f"a.jsonl{codec}", pa.table({"url": [A]}))
-    assert read(path, path.read_bytes() * 2)[0] == [("url",), (A,), (A,)]
+    stream = path.read_bytes()
+    for padding in 0, 4, 200_000:
+        assert read(path, (stream + bytes(padding)) * 2)[0] == [("url",), (A,), (A,)]
+    for place in 0, 12, len(stream) // 2:
+        damaged = stream[:place] + b"???" + stream[place + 3 :]
+        with pytest.raises(FormatError, match="cannot be read"):
+            read(path, stream + damaged + stream)
 
 
 @pytest.mark.parametrize("codec", [".bz2", ".xz", ".zip"])

@@ -11,6 +11,7 @@ import zipfile
 import zlib
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from itertools import chain
 from pathlib import Path
 from typing import Any, BinaryIO, cast
 
@@ -27,13 +28,16 @@ from urlnorm_df.formats.places import Place
 from urlnorm_df.formats.xlsx import read_xlsx
 
 _HEAD_BYTES = 256
+_STEP = 1 << 16
 _DECOMPRESSORS: dict[bytes, Callable[[Any], Any]] = {
     rb"\x1f\x8b": lambda stream: pa.CompressedInputStream(pa.PythonFile(stream, "r"), "gzip"),
     rb"\x28\xb5\x2f\xfd": lambda stream: pa.CompressedInputStream(
         pa.PythonFile(stream, "r"), "zstd"
     ),
-    rb"BZh[1-9](?:1AY&SY|\x17rE8P)": bz2.open,
-    rb"\xfd7zXZ\x00": lzma.open,
+    rb"BZh[1-9](?:1AY&SY|\x17rE8P)": lambda stream: io.BufferedReader(
+        _Streams(stream, bz2.BZ2Decompressor)
+    ),
+    rb"\xfd7zXZ\x00": lambda stream: io.BufferedReader(_Streams(stream, lzma.LZMADecompressor)),
 }
 _ZIP_MAGIC = (b"PK\x03\x04", b"PK\x05\x06")
 _WORKBOOK_PARTS = {"[Content_Types].xml", "xl/workbook.xml", "META-INF/manifest.xml"}
@@ -184,6 +188,30 @@ def _read_ipc(name: str, file: Any, is_file: bool) -> Source:
             raise FormatError("more data follows the end of its Arrow stream")
 
     return Source(name, "arrow" if is_file else "arrows", reader.schema, batches(), [])
+
+
+class _Streams(io.RawIOBase):
+    """bz2.open and lzma.open end with no word at a later stream that is damaged or padded."""
+
+    def __init__(self, file: Any, new: Callable[[], Any]) -> None:
+        self._file, self._new, self._stream = file, new, new()
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        while True:
+            data = b""
+            if self._stream.eof:
+                rest = chain([self._stream.unused_data], iter(lambda: self._file.read(_STEP), b""))
+                if not (data := next(filter(None, (part.lstrip(b"\0") for part in rest)), b"")):
+                    return 0
+                self._stream = self._new()
+            elif self._stream.needs_input and not (data := self._file.read(_STEP)):
+                raise EOFError("the compressed data is cut short")
+            if plain := self._stream.decompress(data, len(buffer)):
+                buffer[: len(plain)] = plain
+                return len(plain)
 
 
 class _Peeked(io.BufferedIOBase):
