@@ -96,6 +96,21 @@ def test_a_file_as_people_save_it(file, data, note):
         ("a.txt", f"URL\n{A}\n", [("URL",), (A,)]),
         ("a.txt", f"n\turl\n1\t{A}\n", [("n", "url"), ("1", A)]),
         ("a.csv", "n,url\n", [("n", "url")]),
+        # An index of URLs or hosts has no name, and a row may lack its URL.
+        ("a.csv", f",count\n{A},2\n{B},1\n", [("", "count"), (A, "2"), (B, "1")]),
+        ("a.csv", f",to,kind\na.com,{A},img\n", [("", "to", "kind"), ("a.com", A, "img")]),
+        (
+            "a.tsv",
+            f"\t\tok\nx\t{A}\t\ny\t{B}\tTrue",
+            [("", "", "ok"), ("x", A, ""), ("y", B, "True")],
+        ),
+        ("a.csv", f",img\n{A},video\n", [HEADLESS, ("", "img"), (A, "video")]),
+        ("a.csv", f",7\n{A},2\n", [HEADLESS, ("", "7"), (A, "2")]),
+        # A row whose only cell says `url`.
+        ("a.tsv", f"kind\tpage\nimg\t{A}\nurl\t\n", [("kind", "page"), ("img", A), ("url", "")]),
+        ("a.tsv", f"page\tkind\n\turl\n{A}\timg\n", [("page", "kind"), ("", "url"), (A, "img")]),
+        ("a.csv", f"kind,page\nimg,{A}\nurl\n", [("kind", "page"), ("img", A), ("url", "")]),
+        ("a.csv", f"Site,{B}\n\nurl\n{A}\n", [("url",), (A,)]),
         # Names that read as hosts, and hosts that read as names.
         ("a.csv", f"url,file.name\n{A},a.png\n", [("url", "file.name"), (A, "a.png")]),
         ("a.csv", f"user.id;page.url\nx;{A}\n", [("user.id", "page.url"), ("x", A)]),

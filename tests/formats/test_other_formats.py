@@ -215,6 +215,11 @@ def test_a_stray_cell_far_from_the_table(tmp_path):
     assert notes.endswith("skipped 1 row above the table; skipped 49,996 blank rows")
 
 
+def test_a_workbook_whose_index_holds_the_urls(tmp_path):
+    pytest.importorskip("pandas").DataFrame({"hits": [3]}, index=[A]).to_excel(tmp_path / "a.xlsx")
+    assert read(tmp_path / "a.xlsx")[0] == [("", "hits"), (A, "3")]
+
+
 def test_xlsx(tmp_path):
     book = openpyxl.Workbook()
     book.active.append(["Read me"])

@@ -60,14 +60,19 @@ def find_delimiter(
 ) -> str | None:
     """None for one value a line. `usual` is the delimiter that the file's name promises."""
     scores = {}
-    lone_header = _named_row([[line.strip().strip('"')] for line in lines[:SAMPLE_ROWS]], wanted)
+    whole = [[line.strip().strip('"')] for line in lines[:SAMPLE_ROWS]]
+    lone_header = _named_row(whole, wanted)
     for delimiter in DELIMITERS:
         split = [row for _, row in split_rows(lines, delimiter, quotes)]
         rows = [row for row in _without_dotted_names(split, wanted) if _filled(row)]
         named = _named_row(rows, wanted)
         is_named = named is not None and len(rows[named]) > 1
         width = _usual_width(rows)
-        if not is_named and (width < 2 or lone_header is not None):
+        # A line that says only `url` may also be a row of a table, with its other cells empty.
+        is_list = lone_header is not None and delimiter not in lines[lone_header]
+        if is_list and lone_header and any(map(_has_url, rows)):
+            is_list = any(map(_has_url, whole[lone_header:]))
+        if not is_named and (width < 2 or is_list):
             continue
         if is_named or _is_table(rows, width, promised=usual is not None or delimiter == "\t"):
             even = sum(len(row) == width for row in rows) / len(rows)
@@ -166,6 +171,8 @@ def _find_start(
     headers = [i for i in earlier if _names_urls(rows[i], with_urls) and not _is_caption(rows, i)]
     if headers and not _names_urls(rows[likely], with_urls):
         return headers[0], True
+    if likely == above[-1] and _is_over_index(rows[likely], rows[likely + 1 :]):
+        return likely, True
     start = likely if _can_be_header(rows[likely], with_urls) else [*earlier, likely][0]
     return start, _can_be_header(rows[start], with_urls)
 
@@ -174,6 +181,22 @@ def _is_numbered(row: Row) -> bool:
     """Whether it is such as `,0,1`: the header that pandas gives to columns without names."""
     names = list(dropwhile(lambda cell: not cell, row))
     return len(names) < len(row) and names == list(map(str, range(len(names))))
+
+
+def _is_over_index(row: Row, below: Sequence[Row]) -> bool:
+    """Whether it is such as `,count`, and no row that lacks its URL: a word is over other data."""
+    names = list(dropwhile(lambda cell: not cell, row))
+    if len(names) == len(row) or not all(n and not _is_value(n) for n in names):
+        return False
+    columns = (
+        [cells[place] for cells in below if place < len(cells) and cells[place]]
+        for place in range(len(row) - len(names), len(row))
+    )
+    return any(2 * sum(map(_is_value, cells)) > len(cells) for cells in columns)
+
+
+def _is_value(cell: str) -> bool:
+    return bool(_DATUM.fullmatch(cell)) or cell.lower() in ("true", "false") or looks_like_url(cell)
 
 
 def _header_under_url(rows: Sequence[Row], filled: Sequence[int]) -> int | None:
