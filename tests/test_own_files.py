@@ -14,6 +14,8 @@ FILES = {
     "log.csv": LOG,
     "logs/sites.csv": LOG,
     "lists/sites.csv": "domain\nexample.com\n",
+    "table/day=1/log.csv": LOG,
+    "table/_delta_log/0.json": "{}",
     "rules/mine.toml": 'extends = "base.toml"\n',
     "rules/base.toml": 'extends = "standard"\n',
     "rules/child.toml": 'extends = "broken.toml"\n',
@@ -26,7 +28,7 @@ FORCED = "--to csv --overwrite"
 def _files(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for name, text in FILES.items():
-        Path(name).parent.mkdir(exist_ok=True)
+        Path(name).parent.mkdir(parents=True, exist_ok=True)
         Path(name).write_text(text)
     Path("link").symlink_to("rules")
     yield
@@ -37,6 +39,7 @@ def _files(tmp_path, monkeypatch):
     ("command", "role"),
     [
         ("keys log.csv --summary log.csv", "the input"),
+        ("keys table/day=1 --summary table/_delta_log/0.json", "in the log of a table"),
         ("keys log.csv --profile rules/mine.toml --summary rules/mine.toml", "a rule file"),
         ("keys log.csv --profile rules/mine.toml --summary link/base.toml", "a rule file"),
         ("keys log.csv --profile rules/child.toml --summary rules/broken.toml", "a rule file"),

@@ -115,6 +115,8 @@ def test_mapped_columns_have_the_tables_names(tmp_path):
     mapped = {"delta.columnMapping.mode": "name"}
     deltalake.write_deltalake(tmp_path / "table", nested, partition_by="day", configuration=mapped)
     assert joined(tmp_path / "table") == nested.to_pylist()
+    add_keys(next(tmp_path.glob("table/??")), tmp_path / "out")
+    assert numbers_in(tmp_path / "out") in ([1], [2], [1, 2])
 
 
 def test_a_column_that_was_added_is_null_in_older_files(tmp_path):
@@ -164,13 +166,19 @@ def test_a_deleted_row_is_no_earlier_row_to_dedupe(tmp_path):
     assert numbers_in(tmp_path / "out") == [1]
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize("change", ["delete", "roll back", "orphan"])
-def test_iceberg(tmp_path, keyed, change):
+@pytest.fixture
+def catalog(tmp_path):
     from pyiceberg.catalog.sql import SqlCatalog
 
     catalog = SqlCatalog("made_up", uri="sqlite:///:memory:", warehouse=tmp_path.as_uri())
     catalog.create_namespace("lake")
+    yield catalog
+    catalog.close()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("change", ["delete", "roll back", "orphan"])
+def test_iceberg(tmp_path, catalog, keyed, change):
     table, folder = catalog.create_table("lake.log", rows(1).schema), tmp_path / "lake/log"
     table.append(rows(1, 2))
     table.append(rows(3))
@@ -185,7 +193,49 @@ def test_iceberg(tmp_path, keyed, change):
         with pytest.raises(FormatError, match=r"is an Iceberg table.*log/data/\*\*/\*\.parquet'"):
             keyed(source)
     assert set(keyed(folder / "data/**/*.parquet")) >= {1, 2, 3}
-    catalog.close()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("change", ["rename", "drop", "expire"])
+def test_iceberg_columns_that_the_files_name_wrongly(tmp_path, catalog, keyed, change):
+    first = rows(1).append_column("ads", pa.array([[{"id": 7, "to": "x"}]]))
+    table = catalog.create_table("lake.log", first.rename_columns({"n": "unused"}).schema)
+    table.update_schema().rename_column("unused", "n").commit()
+    table.append(first)
+    assert keyed(tmp_path / "lake/log") == [1]
+    if change == "rename":
+        table.update_schema().rename_column("url", "old_url").commit()
+    else:
+        table.update_schema().delete_column("ads.to").commit()
+    if change == "expire":
+        table.append(rows(2))
+        table.maintenance.expire_snapshots().by_id(table.history()[0].snapshot_id).commit()
+    with pytest.raises(FormatError, match=r"column '\w+' was renamed or dropped"):
+        keyed(tmp_path / "lake/log")
+
+
+@pytest.mark.slow
+def test_a_hashed_folder_is_part_of_its_iceberg_table(tmp_path, catalog, keyed):
+    hashed = {"write.object-storage.enabled": "true"}
+    table = catalog.create_table("lake.log", rows(1).schema, properties=hashed)
+    table.append(rows(1))
+    (file,) = (tmp_path / "lake").rglob("*.parquet")
+    assert keyed(file.parent) == [1]
+    table.overwrite(rows(2))
+    for source in file.parent, tmp_path / "lake/log/data/*":
+        with pytest.raises(FormatError, match="is an Iceberg table"):
+            keyed(source)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("folder", "end"), [("lake/log/files", r"log/\*\*/\*\.parquet'$"), ("far", "reads Iceberg$")]
+)
+def test_iceberg_files_outside_the_data_folder(tmp_path, catalog, keyed, folder, end):
+    settings = {"write.data.path": (tmp_path / folder).as_uri()}
+    catalog.create_table("lake.log", rows(1).schema, properties=settings).append(rows(1))
+    with pytest.raises(FormatError, match=f"of 1 data file, whose data folder holds 0.*{end}"):
+        keyed(tmp_path / "lake/log")
 
 
 @pytest.mark.parametrize(

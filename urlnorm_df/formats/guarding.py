@@ -8,6 +8,7 @@ from contextlib import suppress
 from urlnorm_df.formats.listing import find_files
 from urlnorm_df.formats.model import OptionError
 from urlnorm_df.formats.places import Listing, Place, PlaceLike, identity, locate
+from urlnorm_df.formats.tables import is_log
 from urlnorm_df.rules import Profile, ProfileLike
 from urlnorm_df.rules.files import chain_paths
 
@@ -35,6 +36,9 @@ def refuse_overwriting(
     rule_files = [path for name in named for path in chain_paths(os.fspath(name))]
     tables = [os.path.realpath(t) + end for t in link_tables for end in ("", "-wal", "-shm")]
     written = {identity(file): file for file in files}
+    for parts, output in written.items():
+        if is_log("/".join(parts)):
+            raise OptionError(f"the output {output.name} is in the log of a table")
     for role, sources in (
         ("the input", inputs),
         ("a rule file of the profile", rule_files),

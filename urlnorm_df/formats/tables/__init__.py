@@ -25,6 +25,8 @@ _SIGNS = {
 _SIGN = re.compile(
     "(?P<under>(?:.*?/)??)(?:{})".format("|".join(f"(?P<{k}>{s})" for k, s in _SIGNS.items()))
 )
+# Partitions, or the random prefix that stands for them where columns are mapped.
+_DELTA_PART = re.compile(r"(?:[^/=]*=[^/]*/)+|\w\w/")
 
 
 class Table(NamedTuple):
@@ -43,7 +45,7 @@ def latest_versions(tables: Collection[Table], files: dict[str, Place]) -> dict[
     latest: dict[str, dict[str, Place]] = {}  # A glob may match many partitions of one table.
     for table in tables:
         if table.root.path not in latest:
-            latest[table.root.path] = _latest_files(table)
+            latest[table.root.path] = _latest_files(table, files)
         for path, file in latest[table.root.path].items():
             if path.startswith(table.part):
                 name = table.under + path.removeprefix(table.part)
@@ -53,16 +55,22 @@ def latest_versions(tables: Collection[Table], files: dict[str, Place]) -> dict[
     return kept
 
 
-def _latest_files(table: Table) -> dict[str, Place]:
+def _latest_files(table: Table, names: Collection[str]) -> dict[str, Place]:
     try:
         return dict(import_module(f"{__name__}.{table.kind}").latest_files(table.root))
     except FormatError as error:
-        part = table.part or "data/" * (table.kind == "iceberg")
-        glob = posixpath.join(table.root.name, part, "**/*.parquet")
-        raise FormatError(
-            f"{table.root.name} is {error}. To read its files as they lie, with any deleted rows, "
-            f"give the glob '{glob}'"
-        ) from None
+        lying = [n for n in names if n.startswith(table.under) and n.endswith(".parquet")]
+        in_data = all(
+            n.startswith((f"{table.under}data/", f"{table.under}metadata/")) for n in lying
+        )
+        glob = posixpath.join(table.root.name, table.part or "data/" * in_data, "**/*.parquet")
+        way_on = f". To read its files as they lie, with any deleted rows, give the glob '{glob}'"
+        raise FormatError(f"{table.root.name} is {error}" + way_on * bool(lying)) from None
+
+
+def is_log(path: str) -> bool:
+    """Whether it is in the log of a table, which is read even for one partition."""
+    return bool(_SIGN.fullmatch(path))
 
 
 def find_tables(folder: Place, names: Collection[str]) -> list[Table]:
@@ -80,19 +88,17 @@ def find_tables(folder: Place, names: Collection[str]) -> list[Table]:
 
 
 def _table_above(folder: Place, names: Collection[str]) -> list[Table]:
-    """Go up through partitions, and through the `data` folder of Iceberg."""
+    """Go up through partitions, and to the `data` folder of Iceberg from any depth."""
     is_hudi = any(".hoodie_partition_metadata" in name for name in names)
     if folder.is_local:  # It may have been reached by a link, or as `.`.
         folder = locate(os.path.realpath(folder.path))
+    kind, log = ("hudi", ".hoodie") if is_hudi else ("delta", "_delta_log")
     part = ""
-    while (name := posixpath.basename(folder.path)) and ("=" in name or name == "data" or is_hudi):
-        folder, part = folder.parent(), f"{name}/{part}"
-        if not folder.path:
-            break
-        if name == "data" and not is_hudi:
-            inside = (f"metadata/{file}" for file in folder.child("metadata").contents())
-            return [Table("iceberg", folder, part=part)] * any(map(_SIGN.fullmatch, inside))
-        kind, log = ("hudi", ".hoodie") if is_hudi else ("delta", "_delta_log")
-        if folder.child(log).is_folder():
+    while (name := posixpath.basename(folder.path)) and (folder := folder.parent()).path:
+        part = f"{name}/{part}"
+        if (is_hudi or _DELTA_PART.fullmatch(part)) and folder.child(log).is_folder():
             return [Table(kind, folder, part=part)]
+        if name == "data" and folder.child("metadata").is_folder():
+            inside = (f"metadata/{file}" for file in folder.child("metadata").contents())
+            return [Table("iceberg", folder, part=part)] * any(map(is_log, inside))
     return []

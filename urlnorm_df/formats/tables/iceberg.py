@@ -1,11 +1,11 @@
-"""An Iceberg table is read only if its metadata shows that every data file in it counts."""
+"""An Iceberg table is read only if its metadata shows that its data files count as they lie."""
 
 import gzip
 import json
 import re
 from typing import Any
 
-from urlnorm_df.formats.model import FormatError
+from urlnorm_df.formats.model import FormatError, counted
 from urlnorm_df.formats.places import Place
 
 _METADATA = re.compile(r"v?(\d+).*\.metadata\.json(?:\.gz)?")
@@ -18,14 +18,11 @@ def latest_files(table: Place) -> dict[str, Place]:
         if info.is_file and info.size and not info.base_name.startswith((".", "_"))
     ]
     try:
-        is_plain = _holds_only_appends(_metadata(table), len(lying))
+        fault = _fault(_metadata(table), len(lying))
     except (ValueError, LookupError, TypeError, AttributeError, EOFError, gzip.BadGzipFile):
         raise FormatError("an Iceberg table whose metadata cannot be read") from None
-    if not is_plain:
-        raise FormatError(
-            "an Iceberg table whose metadata does not show that its files were only appended; "
-            "export it with an engine that reads Iceberg"
-        )
+    if fault:
+        raise FormatError(f"an Iceberg table {fault}; export it with an engine that reads Iceberg")
     return {name: table.child(name) for name in lying}
 
 
@@ -36,19 +33,39 @@ def _metadata(table: Place) -> Any:
     return json.loads(gzip.decompress(data) if data.startswith(b"\x1f\x8b") else data)
 
 
-def _holds_only_appends(metadata: Any, files: int) -> bool:
+def _fault(metadata: Any, files: int) -> str | None:
     snapshots = {snapshot["snapshot-id"]: snapshot for snapshot in metadata.get("snapshots", [])}
-    summaries, wanted = [], metadata.get("current-snapshot-id")
+    history, wanted = [], metadata.get("current-snapshot-id")
     while snapshot := snapshots.pop(wanted, None):
-        summaries.append(snapshot.get("summary", {}))
+        history.append(snapshot)
         wanted = snapshot.get("parent-snapshot-id")
-    # A snapshot that is left over was rolled back, or is on a branch.
-    if snapshots or any(summary.get("operation") != "append" for summary in summaries):
-        return False
-    if not summaries:
-        return not files
+    summaries = [snapshot.get("summary", {}) for snapshot in history]
     # The totals also answer for expired snapshots, and for what a failed write left behind.
-    latest = summaries[0]
-    if "total-data-files" not in latest:
-        return wanted is None
-    return (int(latest["total-data-files"]), int(latest.get("total-delete-files", 0))) == (files, 0)
+    totals = summaries[0] if summaries else {"total-data-files": 0}
+    if (
+        snapshots  # One that is left over was rolled back, or is on a branch.
+        or any(summary.get("operation") != "append" for summary in summaries)
+        or int(totals.get("total-delete-files", 0))
+        or ("total-data-files" not in totals and wanted is not None)
+    ):
+        return "whose metadata does not show that its files were only appended"
+    if (total := int(totals.get("total-data-files", files))) != files:
+        return f"of {counted(total, 'data file')}, whose data folder holds {files:,}"
+
+    schemas = {schema["schema-id"]: _names(schema) for schema in metadata.get("schemas", [])}
+    used = {snapshot.get("schema-id") for snapshot in history}
+    if None in used or sum(int(each.get("added-data-files", 0)) for each in summaries) != files:
+        used = set(schemas)  # Some files are from snapshots that do not tell.
+    for number in used & schemas.keys():
+        if lost := schemas[number] - schemas[metadata["current-schema-id"]]:
+            return f"whose column {min(lost)[1]!r} was renamed or dropped"
+    return None
+
+
+def _names(kind: Any) -> set[tuple[int, str]]:
+    """The id and name of every field in a type, at any depth."""
+    if not isinstance(kind, dict):
+        return set()
+    fields = kind.get("fields", [])
+    inner = [*(field["type"] for field in fields), *map(kind.get, ("element", "key", "value"))]
+    return {(field["id"], field["name"]) for field in fields}.union(*map(_names, inner))
