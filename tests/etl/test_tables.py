@@ -127,6 +127,31 @@ def test_a_column_that_was_added_is_null_in_older_files(tmp_path):
     assert [row["note"] for row in joined(table)] == [None, "new"]
 
 
+def test_an_appended_column_needs_no_extra(tmp_path, monkeypatch):
+    table, wider = tmp_path / "table", rows(1, 2).append_column("rank", [[5, 6]])
+    deltalake.write_deltalake(table, rows(1))
+    add_keys(table, tmp_path / "mirror")
+    deltalake.write_deltalake(table, wider, mode="append", schema_mode="merge")
+    remove_the_extra(monkeypatch)
+    assert {(row["n"], row["rank"]) for row in joined(table)} == {(1, None), (1, 5), (2, 6)}
+    assert add_keys(table, tmp_path / "mirror", resume=True).files_skipped == 1
+    for skipped in 0, 2:
+        run = dedupe_files(table, tmp_path / "best", keep="max", by="rank", resume=True)
+        assert run.files_skipped == skipped
+    assert pq.read_table(tmp_path / "best")["rank"].to_pylist() == [5, 6]
+
+
+@pytest.mark.parametrize("job", [add_keys, dedupe_files])
+def test_a_table_whose_rows_were_all_deleted(delta, tmp_path, job):
+    runs = [(delta, tmp_path / "out"), (delta.with_name("my*"), tmp_path / "all.parquet")]
+    assert [job(*run).rows for run in runs] == [4, 4]
+    deltalake.DeltaTable(delta).delete()
+    for run in runs:
+        assert "has no rows" in job(*run, resume=True).notes[0]
+    assert (files_in(tmp_path / "out"), len(pq.read_table(tmp_path / "all.parquet"))) == ([], 0)
+    assert report(delta).summary["rows"].item() == 0
+
+
 def delete_by_vector(table, *positions):
     """As the Delta protocol has it: a Roaring bitmap in a file that is named by a zero UUID."""
     bitmap = struct.pack("<IQI", 1681511377, 1, 0)

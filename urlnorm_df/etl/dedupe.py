@@ -37,6 +37,7 @@ from urlnorm_df.formats import (
 from urlnorm_df.formats.bases import Base
 from urlnorm_df.formats.columns import choose_column, with_columns, with_fields
 from urlnorm_df.formats.places import Listing
+from urlnorm_df.formats.tables.widening import widened
 
 
 @dataclass(kw_only=True)
@@ -55,7 +56,7 @@ class DedupeJob(Job):
     def run(self, listing: Listing, destination: Place) -> Summary:
         with TemporaryDirectory(prefix="urlnorm-") as folder:
             self._folder = Path(folder)
-            return super().run(listing, destination)
+            return super().run(widened(listing), destination)
 
     def _start(self, tasks: list[Task]) -> Summary:
         """The first reading, which is the first half of the progress."""

@@ -98,6 +98,8 @@ class Job:
         if superseded:
             removed = counted(len(superseded), "output")
             summary.notes.append(f"removed {removed} of files that the table has dropped")
+        if not tasks:
+            self._report(summary, 1)
         return summary
 
     def _start(self, tasks: list[Task]) -> Summary:

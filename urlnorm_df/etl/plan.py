@@ -25,7 +25,7 @@ class Task(NamedTuple):
 
     @property
     def input_name(self) -> str:
-        first, *others = self.inputs.files.values()
+        first, *others = self.inputs.files.values() or filter(None, [self.inputs.root])
         return first.name + f" and {counted(len(others), 'other file')}" * bool(others)
 
 
@@ -54,7 +54,7 @@ def leftovers(
     """
     kept: list[Place] = []
     superseded: list[Place] = []
-    if tasks[0].mirrored and listing.root:
+    if listing.root and all(task.mirrored for task in tasks):
         planned = {task.output.path for task in tasks}
         with suppress(FileNotFoundError):
             for name, output in find_files(destination, read_tables=False).files.items():
@@ -68,7 +68,7 @@ def leftovers(
 
 def warnings(listing: Listing, tasks: list[Task], kept: list[Place]) -> list[str]:
     """What would surprise someone who reads the output as one table."""
-    if not tasks[0].mirrored:
+    if not all(task.mirrored for task in tasks):
         return listing.joining_notes()
     notes = list(listing.notes)
     if kept:

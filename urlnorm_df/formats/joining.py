@@ -5,12 +5,14 @@ from contextlib import contextmanager, suppress
 
 import pyarrow as pa
 
+from urlnorm_df.formats.batching import text_schema
 from urlnorm_df.formats.listing import find_files
 from urlnorm_df.formats.model import FormatError, ReadOptions, Source
 from urlnorm_df.formats.places import Listing, Place, PlaceLike
 from urlnorm_df.formats.provenance import as_entries, fingerprint_of, origins
 from urlnorm_df.formats.reading import open_file
 from urlnorm_df.formats.retyping import TEXT_TYPES
+from urlnorm_df.formats.tables.widening import widened
 
 
 @contextmanager
@@ -27,7 +29,10 @@ def open_source(
     `verbatim` is that of `open_file`, and holds only for a lone file.
     """
     listing = source if isinstance(source, Listing) else find_files(source)
-    places = list(listing.files.values())
+    if listing.root and not listing.files:  # A table with no rows.
+        yield Source(listing.root.name, "parquet", text_schema(wanted or ["url"]), iter([]), [])
+        return
+    places = list((widened(listing) if len(listing.files) > 1 else listing).files.values())
     verbatim = verbatim and len(places) == 1
     with open_file(places[0], options, wanted=wanted, verbatim=verbatim) as first:
         if len(places) == 1:

@@ -20,7 +20,7 @@ _WILDCARD = re.compile(r"[*?\[]")
 def find_files(source: PlaceLike, *, read_tables: bool = True) -> Listing:
     """The data files of a source in order, without those in or under a `.` or `_` name.
 
-    A folder that is a table gives the files of its latest version, or raises FormatError.
+    A folder that is a table gives the files of its latest version, if any, or raises FormatError.
     """
     place = locate(source)
     if place.is_stream or (place.exists() and not place.is_folder()):
@@ -36,10 +36,9 @@ def find_files(source: PlaceLike, *, read_tables: bool = True) -> Listing:
     files = {name: file for name, file in found.items() if _is_data(name)}
     tables = list(_tables(root, found, pattern)) if read_tables else []
     files = latest_versions(tables, files)
-    if not files:
-        lack = f"{'matches' if parts else 'holds'} no data files"
-        raise FileNotFoundError(f"{place.name} {lack}" + " in its latest version" * bool(tables))
-    notes = []
+    if not (files or tables):
+        raise FileNotFoundError(f"{place.name} {'matches' if parts else 'holds'} no data files")
+    notes = [] if files else [f"{place.name} has no rows in its latest version"]
     if doubles := _doubles(root, files) if root.is_local else []:
         links = counted(len(doubles), "link")
         notes.append(f"passed over {links} to other inputs, such as {files[doubles[0]].name}")
