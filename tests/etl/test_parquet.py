@@ -11,7 +11,7 @@ import pytest
 
 import urlnorm_df as un
 from tests.etl.support import N1URL, N2URL, URL, files_in, save
-from urlnorm_df.etl import FormatError, OptionError, add_keys
+from urlnorm_df.etl import FormatError, OptionError, add_keys, dedupe_files
 from urlnorm_df.formats.parquet import writes_int96
 
 
@@ -200,6 +200,35 @@ def test_pandas_reads_what_it_wrote_and_the_keys(paths, kind):
     pd.testing.assert_frame_equal(keyed[["url", "n"]], frame[["url", "n"]])
     assert keyed["n1url"]["a"] == N1URL
     assert keyed["n1hash"].dtype == "Int64"
+
+
+@pytest.mark.parametrize("kind", ["parquet", "feather"])
+@pytest.mark.parametrize("labels", [[0, 1], [("a", "u"), ("b", "n")], [0.5, 1.5]])
+def test_pandas_reads_labels_that_are_not_text(paths, kind, labels):
+    pd = pytest.importorskip("pandas")
+    pd.DataFrame([[URL, 2]], index=["a"], columns=pd.Index(labels)).to_parquet(paths[0])
+    add_keys(paths[0], output := paths[1].with_suffix(f".{kind}"), keys="n1url")
+    keyed = getattr(pd, f"read_{kind}")(output)
+    assert list(keyed.columns) == [*map(str, labels), "n1url"]
+    assert list(keyed.loc["a"]) == [URL, 2, N1URL]
+
+
+@pytest.mark.parametrize("kind", ["parquet", "feather"])
+def test_a_range_index_is_kept_or_said_to_be_lost(tmp_path, kind):
+    pd = pytest.importorskip("pandas")
+    for name, start in ("a", 10), ("b", 20):
+        frame = pd.DataFrame({"url": [URL, URL]}, index=pd.RangeIndex(start, start + 2, name="id"))
+        getattr(frame, f"to_{kind}")(tmp_path / f"in_{name}.{kind}")
+
+    def outcome(job, source, to=kind):
+        run = job(tmp_path / f"{source}.{kind}", tmp_path / f"out.{to}", overwrite=True)
+        index = getattr(pd, f"read_{to}")(tmp_path / f"out.{to}").index
+        return list(index), sum("RangeIndex is lost" in note for note in run.files[0].notes)
+
+    assert outcome(add_keys, "in_a") == ([10, 11], 0)
+    assert outcome(add_keys, "in_a", "csv") == ([0, 1], 1)
+    assert outcome(add_keys, "in_*") == ([0, 1, 2, 3], 1)
+    assert outcome(dedupe_files, "in_a") == ([0], 1)
 
 
 def test_a_struct_field_and_a_second_column(paths):

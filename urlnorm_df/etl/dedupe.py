@@ -37,6 +37,7 @@ from urlnorm_df.formats import (
 from urlnorm_df.formats.bases import Base
 from urlnorm_df.formats.columns import choose_column, with_columns, with_fields
 from urlnorm_df.formats.places import Listing
+from urlnorm_df.formats.schema_copies import drop_range_index
 from urlnorm_df.formats.tables.widening import widened
 
 
@@ -128,10 +129,12 @@ class DedupeJob(Job):
         self, task: Task, source: Source, figures: FileSummary
     ) -> tuple[pa.Schema, Callable[[Batches], Batches]]:
         bound, count = self._bind(source), self.choice.count
+        copies = self._copies[task.output.name]
+        if (copies == 0).any():
+            drop_range_index(source)
         keyed = schema = bound.schema(source) if bound.fields else source.schema
         if count is not None:
             schema = with_fields(keyed, [*bound.fields, pa.field(count, pa.int64())])
-        copies = self._copies[task.output.name]
         changed = FormatError(f"{source.name} changed while it was being read")
 
         def rewrite(batches: Batches) -> Batches:

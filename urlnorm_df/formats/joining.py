@@ -12,6 +12,7 @@ from urlnorm_df.formats.places import Listing, Place, PlaceLike
 from urlnorm_df.formats.provenance import as_entries, fingerprint_of, origins
 from urlnorm_df.formats.reading import open_file
 from urlnorm_df.formats.retyping import TEXT_TYPES
+from urlnorm_df.formats.schema_copies import drop_range_index
 from urlnorm_df.formats.tables.widening import widened
 
 
@@ -39,6 +40,7 @@ def open_source(
             yield first
             return
         done = 0
+        drop_range_index(first)
 
         def batches() -> Iterator[pa.RecordBatch]:
             nonlocal done
@@ -47,6 +49,7 @@ def open_source(
             for place in places[1:]:
                 done += 1
                 with open_file(place, options, wanted=wanted) as other:
+                    drop_range_index(other)
                     yield from _conformed(other, first)
                     notes.extend(f"{other.name}: {n}" for n in other.notes if n not in first.notes)
 

@@ -24,6 +24,7 @@ from urlnorm_df.formats.parquet import opaque_columns, write_parquet
 from urlnorm_df.formats.places import Place, PlaceLike, locate
 from urlnorm_df.formats.publishing import publish
 from urlnorm_df.formats.retyping import storable
+from urlnorm_df.formats.schema_copies import drop_range_index
 from urlnorm_df.formats.text_output import delimited_chunks, jsonl_chunks
 
 TEXT_FORMATS = ("csv", "tsv", "jsonl")
@@ -51,6 +52,8 @@ def write_batches(
     kind = output_format(place, options, source_format)
     if like and kind != "parquet":
         like.notes.extend(opaque_columns(like, kind))
+    if like and kind in TEXT_FORMATS:
+        drop_range_index(like)
     if kind not in ("csv", "tsv"):
         schema, batches = storable(schema, batches, kind, like)
     with (
