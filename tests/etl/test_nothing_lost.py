@@ -8,7 +8,14 @@ import pytest
 
 from tests.etl.support import COMMAND, N1URL, URL, files_in, save, statuses
 from urlnorm_df import InvalidURLError
-from urlnorm_df.etl import FormatError, OptionError, TooManyInvalidError, add_keys, receipts
+from urlnorm_df.etl import (
+    FormatError,
+    OptionError,
+    TooManyInvalidError,
+    add_keys,
+    dedupe_files,
+    receipts,
+)
 
 
 @pytest.fixture
@@ -99,6 +106,17 @@ def test_resume_redoes_what_another_ada_url_made(lake, monkeypatch):
         add_keys(*lake)
     assert statuses(add_keys(*lake, resume=True)) == ["written", "written"]
     assert statuses(add_keys(*lake, resume=True)) == ["skipped", "skipped"]
+
+
+@pytest.mark.parametrize("name", ["out.csv", "out.parquet", "out/"])
+@pytest.mark.parametrize(("first", "second"), [(add_keys, dedupe_files), (dedupe_files, add_keys)])
+def test_resume_leaves_the_output_of_another_command_alone(tmp_path, name, first, second):
+    paths = save(tmp_path / "in.csv"), f"{tmp_path}/{name}"
+    first(*paths)
+    with pytest.raises(FileExistsError, match=r"was made by `urlnorm \w+`; --overwrite"):
+        second(*paths, resume=True)
+    assert statuses(first(*paths, resume=True)) == ["skipped"]
+    assert statuses(second(*paths, resume=True, overwrite=True)) == ["written"]
 
 
 def test_resume_of_a_lone_text_file(tmp_path):

@@ -92,6 +92,8 @@ def test_a_mirror_follows_its_table(delta, tmp_path):
     deltalake.write_deltalake(delta, rows(5), mode="overwrite")
     with pytest.raises(FileExistsError, match="earlier version of the table"):
         add_keys(delta, out)
+    with pytest.raises(FileExistsError, match="--overwrite removes it"):
+        dedupe_files(delta, out, resume=True)
     assert "removed 4 outputs" in add_keys(delta, out, resume=True).notes[-1]
     assert (numbers_in(out), "theirs.csv" in files_in(out)) == ([5], True)
 

@@ -45,6 +45,7 @@ from urlnorm_df.formats.tables.widening import widened
 class DedupeJob(Job):
     """`added` names the column of URLs, and any keys that the kept rows are to get."""
 
+    command = "dedupe"
     choice: Choice
     against: Listing | None
     against_column: str | None

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 from dataclasses import asdict, dataclass, field, replace
+from typing import ClassVar
 
 import pyarrow as pa
 
@@ -42,6 +43,7 @@ class TooManyInvalidError(ValueError):
 
 @dataclass(kw_only=True)
 class Job:
+    command: ClassVar[str] = "keys"
     added: AddedColumns
     read: ReadOptions
     write: WriteOptions
@@ -68,10 +70,13 @@ class Job:
         # Every refusal comes before the first write.
         found = [self._existing_receipt(task) for task in tasks]
         kept, superseded = leftovers(listing, destination, tasks)
-        if superseded and not (self.resume or self.write.overwrite):
-            raise FileExistsError(
-                f"{superseded[0].name} is from an earlier version of the table; --resume removes it"
-            )
+        for output in [] if self.write.overwrite else superseded:
+            other = receipts.other_command(receipts.find(output), self.command)
+            if other or not self.resume:
+                remedy = "--overwrite" if other else "--resume"
+                raise FileExistsError(
+                    f"{output.name} is from an earlier version of the table; {remedy} removes it"
+                )
         outputs = [task.output for task in tasks if is_file(task.output)]
         with suppress(OSError):  # One may be allowed to write where one cannot list.
             clear_partials(outputs + list(map(receipts.sidecar, outputs)))
@@ -121,11 +126,14 @@ class Job:
         if not (self.resume and output.exists()):
             return None
         receipt = receipts.find(output)
-        other = receipt and receipts.other_input(receipt, task.inputs)
+        other = receipt and (
+            receipts.other_input(receipt, task.inputs)
+            or receipts.other_command(receipt, self.command)
+        )
         if receipt is not None and not other:
             return receipt
         if not self.write.overwrite:
-            whose = f"was made from {other}" if other else "is not known to be from this job"
+            whose = f"was made {other}" if other else "is not known to be from this job"
             raise FileExistsError(
                 f"{output.name} already exists, and {whose}; --overwrite replaces it"
             )
@@ -178,7 +186,7 @@ class Job:
                 return _ahead(batches, stack.enter_context(ThreadPoolExecutor(1, "urlnorm-stage")))
 
             def receipt() -> receipts.Receipt:
-                return receipts.make(stamp, task.inputs, figures)
+                return receipts.make(self.command, stamp, task.inputs, figures)
 
             def finish(partial: Place) -> None:
                 for place in task.inputs.files.values():

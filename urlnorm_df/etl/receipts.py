@@ -53,15 +53,22 @@ def input_in(folder: Place, output: Place) -> str | None:
     return next((p.removeprefix(s) for p in paths for s in starts if p.startswith(s)), None)
 
 
+def other_command(receipt: Receipt | None, command: str) -> str | None:
+    """The command that left this receipt, if that is another. 0.1.0 had only `keys`."""
+    theirs = receipt.get("command", "keys") if receipt else command
+    return None if theirs == command else f"by `urlnorm {theirs}`"
+
+
 def other_input(receipt: Receipt, inputs: Listing) -> str | None:
     """The input of the job that left this receipt, if that is another. 0.1.0 named none."""
     theirs = receipt.get("input")
-    return str(theirs[0]) if theirs and set(theirs).isdisjoint(input_paths(inputs)) else None
+    return f"from {theirs[0]}" if theirs and set(theirs).isdisjoint(input_paths(inputs)) else None
 
 
-def make(stamped: str, inputs: Listing, figures: FileSummary) -> Receipt:
+def make(command: str, stamped: str, inputs: Listing, figures: FileSummary) -> Receipt:
     counts = {"rows": figures.rows, "invalid": figures.invalid, "nulls": figures.nulls}
     return {
+        "command": command,
         "input": input_paths(inputs),
         "stamp": stamped,
         "figures": counts,
