@@ -1,6 +1,7 @@
 import datetime
 import decimal
 import json
+import tarfile
 import zipfile
 
 import openpyxl
@@ -125,6 +126,23 @@ def test_a_zip_must_hold_one_file(tmp_path):
         archive.writestr("june.csv", A)
     with pytest.raises(FormatError, match=r"holds 2 files \('may/log.csv', 'june.csv'\)"):
         read(path)
+
+
+@pytest.mark.parametrize("dialect", [tarfile.GNU_FORMAT, tarfile.PAX_FORMAT])
+def test_a_tar_archive_must_be_unpacked(tmp_path, dialect):
+    with tarfile.open(tmp_path / "a.tar.gz", "w:gz", format=dialect) as archive:
+        archive.add(write(tmp_path / "a.csv", pa.table({"url": [A]})), "a.csv")
+    with pytest.raises(FormatError, match="a tar archive; unpack it first"):
+        read(tmp_path / "a.tar.gz")
+
+
+def test_only_the_columns_of_a_file_are_offered(tmp_path):
+    (tmp_path / "a.json").write_text(json.dumps({"data": [{"url": A}]}))
+    with (
+        open_source(tmp_path / "a.json", verbatim=True) as source,
+        pytest.raises(OptionError, match=r"--column from 'data'$"),
+    ):
+        choose_url_column(source)
 
 
 def test_infinite_dates_as_text(tmp_path):

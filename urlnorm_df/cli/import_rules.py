@@ -1,5 +1,6 @@
 """`urlnorm import-rules`."""
 
+import warnings
 from collections.abc import Sequence
 
 import click
@@ -35,7 +36,10 @@ def import_rules(
     place = locate(output)
     refuse_overwriting([place], inputs=files, profiles=[extends])
     refuse_existing(place, overwrite)
-    imported = importing.import_rules(files, extends=extends)
+    with warnings.catch_warnings(action="always", category=UnicodeWarning, record=True) as guessed:
+        imported = importing.import_rules(files, extends=extends)
+    for warning in guessed:
+        say(str(warning.message))
     with publish(place, overwrite=overwrite) as file:
         file.write(imported.toml.encode())
     for each in imported.skipped if lists_skipped else ():

@@ -128,7 +128,8 @@ def _choose_by_content(source: Source, texts: list[str]) -> str:
         if candidates:
             break
     problem = "several columns hold URLs" if candidates else "no column plainly holds URLs"
-    listed = ", ".join(map(repr, (candidates or list(cells) or source.schema.names)[:20]))
+    names = candidates or list(cells) or [name for name, _ in _named_fields(source)]
+    listed = ", ".join(map(repr, names[:20]))
     raise OptionError(f"{source.name}: {problem}; choose with --column from {listed}")
 
 

@@ -7,6 +7,7 @@ import re
 import shutil
 import sys
 import tempfile
+import warnings
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator, Sequence
@@ -19,7 +20,7 @@ import pyarrow as pa
 
 from urlnorm_df.formats.batching import split
 from urlnorm_df.formats.changes import watching
-from urlnorm_df.formats.decoding import decoded
+from urlnorm_df.formats.decoding import decoded, guesses
 from urlnorm_df.formats.delimited import read_text
 from urlnorm_df.formats.jsonl import read_jsonl
 from urlnorm_df.formats.model import FormatError, ReadOptions, Source, parse_name
@@ -27,7 +28,7 @@ from urlnorm_df.formats.parquet import read_parquet
 from urlnorm_df.formats.places import Place
 from urlnorm_df.formats.xlsx import read_xlsx
 
-_HEAD_BYTES = 256
+_HEAD_BYTES = 512
 _STEP = 1 << 16
 _DECOMPRESSORS: dict[bytes, Callable[[Any], Any]] = {
     rb"\x1f\x8b": lambda stream: pa.CompressedInputStream(pa.PythonFile(stream, "r"), "gzip"),
@@ -40,6 +41,7 @@ _DECOMPRESSORS: dict[bytes, Callable[[Any], Any]] = {
     rb"\xfd7zXZ\x00": lambda stream: io.BufferedReader(_Streams(stream, lzma.LZMADecompressor)),
 }
 _ZIP_MAGIC = (b"PK\x03\x04", b"PK\x05\x06")
+_TAR_MAGIC = (b"ustar\0", b"ustar  \0")
 _WORKBOOK_PARTS = {"[Content_Types].xml", "xl/workbook.xml", "META-INF/manifest.xml"}
 _ZIP_LITTER = re.compile(r"/$|^__MACOSX/|(?:^|/)(?:\._|\.DS_Store$)")
 _BROKEN = EOFError, UnicodeError, lzma.LZMAError, zipfile.BadZipFile, zlib.error
@@ -65,71 +67,101 @@ def open_file(
     name = "stdin" if place.is_stream else place.name
     with ExitStack() as stack:
         watch = stack.enter_context(watching(place))
-        raw = sys.stdin.buffer if place.is_stream else stack.enter_context(_open(place))
+        raw = _open(place, stack)
         with _blaming(name):
-            source = _read(name, place, raw, options or ReadOptions(), wanted, verbatim, stack)
+            file = _Unpacked(raw, place.path, stack)
+            source = _read(name, file, options or ReadOptions(), wanted, verbatim)
         source.batches = _blamed(name, source.batches)
         yield watch(place.as_in_table(source) if place.as_in_table else source)
 
 
+def format_of(place: Place) -> str | None:
+    """What a file's first bytes say, or else its name, or the name inside its zip archive."""
+    with ExitStack() as stack, _blaming(place.name):
+        return _Unpacked(_open(place, stack), place.path, stack).format
+
+
 def read_whole_text(place: Place, most_mib: int) -> str:
     """A small file that is not a table. It may be compressed."""
-    with ExitStack() as stack, _blaming("stdin" if place.is_stream else place.name):
-        raw = sys.stdin.buffer if place.is_stream else stack.enter_context(_open(place))
-        pieces, size = [], 0
-        for piece in decoded(cast(BinaryIO, _decompressed(_Peeked(raw))), None, []):
+    name, notes = "stdin" if place.is_stream else place.name, list[str]()
+    with ExitStack() as stack, without_encoding_option(), _blaming(name):
+        file, pieces, size = _Unpacked(_open(place, stack), place.path, stack), [], 0
+        for piece in decoded(cast(BinaryIO, file.stream), None, notes):
             pieces.append(piece)
             if (size := size + len(piece)) > most_mib << 20:
                 raise FormatError(f"larger than {most_mib} MiB")
-        return "".join(pieces)
+    warn_of_guesses(name, notes)
+    return "".join(pieces)
 
 
-def _open(place: Place) -> Any:
+@contextmanager
+def without_encoding_option() -> Iterator[None]:
+    """Around the reading of a list, to which `--encoding` does not apply."""
+    try:
+        yield
+    except FormatError as error:
+        raise FormatError(_for_a_list(str(error))) from None
+
+
+def warn_of_guesses(name: str, notes: list[str]) -> None:
+    for note in guesses(notes):
+        warnings.warn(f"{name}: {_for_a_list(note)}", UnicodeWarning, stacklevel=2)
+
+
+def _for_a_list(advice: str) -> str:
+    return re.sub("(?:give|name one with) --encoding", "save the list as UTF-8", advice)
+
+
+def _open(place: Place, stack: ExitStack) -> Any:
+    if place.is_stream:
+        return sys.stdin.buffer
     if place.is_device:
-        return Path(place.path).open("rb")
-    return place.filesystem.open_input_file(place.path)
+        return stack.enter_context(Path(place.path).open("rb"))
+    return stack.enter_context(place.filesystem.open_input_file(place.path))
 
 
-def _read(
-    name: str,
-    place: Place,
-    raw: Any,
-    options: ReadOptions,
-    wanted: Sequence[str],
-    verbatim: bool,
-    stack: ExitStack,
-) -> Source:
-    outer, path = _Peeked(raw), place.path
-    size = raw.size() if isinstance(raw, pa.NativeFile) else None
-    stream = _decompressed(outer)
+class _Unpacked:
+    """What a file holds, under any compression or in a zip archive."""
 
-    def seekable() -> Any:
-        if size is not None and stream is outer:
-            raw.seek(0)
-            return raw
-        spool = stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
-        shutil.copyfileobj(stream, spool, 1 << 20)
+    def __init__(self, raw: Any, path: str, stack: ExitStack) -> None:
+        self._raw, self._stack, self.outer = raw, stack, _Peeked(raw)
+        self.size = raw.size() if isinstance(raw, pa.NativeFile) else None
+        self.stream, named = _decompressed(self.outer), parse_name(path)
+        is_zip = self.stream.head.startswith(_ZIP_MAGIC)
+        if is_zip and (named.format != "xlsx" or named.codec == "zip"):
+            member, inner = _unzipped(self.seekable())
+            self.stream, path = _decompressed(_Peeked(stack.enter_context(member))), inner or path
+        if self.stream.head.startswith(_TAR_MAGIC, 257):
+            raise FormatError("it is a tar archive; unpack it first")
+        self.format = _tell_format(self.stream.head, path)
+
+    def seekable(self) -> Any:
+        if self.size is not None and self.stream is self.outer:
+            self._raw.seek(0)
+            return self._raw
+        spool = self._stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
+        shutil.copyfileobj(self.stream, spool, 1 << 20)
         spool.seek(0)
         return spool
 
-    named = parse_name(path)
-    if stream.head.startswith(_ZIP_MAGIC) and (named.format != "xlsx" or named.codec == "zip"):
-        member, inner_path = _unzipped(seekable())
-        stream, path = _decompressed(_Peeked(stack.enter_context(member))), inner_path or path
-    kind = options.format or _tell_format(stream.head, path)
+
+def _read(
+    name: str, file: _Unpacked, options: ReadOptions, wanted: Sequence[str], verbatim: bool
+) -> Source:
+    kind, stream = options.format or file.format, file.stream
     if kind == "parquet":
-        return read_parquet(name, seekable())
+        return read_parquet(name, file.seekable())
     if kind == "xlsx":
         return read_xlsx(name, io.BytesIO(stream.read()), options, wanted)
     if kind == "jsonl":
-        return read_jsonl(name, seekable(), options, wanted, verbatim)
+        return read_jsonl(name, file.seekable(), options, wanted, verbatim)
     if kind in ("arrow", "arrows"):
         is_file = stream.head.startswith(b"ARROW1")
-        source = _read_ipc(name, seekable() if is_file else stream, is_file)
+        source = _read_ipc(name, file.seekable() if is_file else stream, is_file)
     else:
         source = read_text(name, cast(BinaryIO, stream), kind, options, wanted)
-    if size:
-        source.share_read = lambda: outer.position / size
+    if size := file.size:
+        source.share_read = lambda: file.outer.position / size
     return source
 
 

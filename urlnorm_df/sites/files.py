@@ -2,7 +2,6 @@
 
 import os
 import re
-import warnings
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -14,11 +13,13 @@ from urlnorm_df.formats import (
     Source,
     choose_url_column,
     column_of,
+    find_files,
     open_source,
 )
 from urlnorm_df.formats.columns import loosely
-from urlnorm_df.formats.decoding import guesses
 from urlnorm_df.formats.model import parse_name
+from urlnorm_df.formats.places import Listing, Place
+from urlnorm_df.formats.reading import format_of, warn_of_guesses, without_encoding_option
 from urlnorm_df.sites.published import COMMENT_LINE
 
 _USUAL_HEADERS = ("entry", "site", "domain", "host", "url")
@@ -31,13 +32,15 @@ _NO_ENTRY = rf"^(\s|\xC2\xA0|\xE3\x80\x80)*($|{COMMENT_LINE})"
 _ENTRY = re.compile(r"\s*\S*?(?:\w\.\w\w|\*\.|::)\S*\s*")
 
 
+@without_encoding_option()
 def read_list(path: str | os.PathLike[str], column: str | None) -> pa.Array:
     """Blank cells and comments are not entries."""
-    name = os.fspath(path)
-    if column is None and parse_name(name).format in (None, "list"):
-        cells = _read_every_row(name, "list", 0)
-    else:
-        cells = _read_table(name, column)
+    listing = find_files(os.fspath(path))
+    tables = {n: p for n, p in listing.files.items() if column is not None or _is_table(p)}
+    lists = {n: p for n, p in listing.files.items() if n not in tables}
+    parts = [_read_every_row(listing._replace(files=lists), "list", 0)] if lists else []
+    parts += [_read_table(listing._replace(files=tables), column)] if tables else []
+    cells = pa.chunked_array(parts, _BYTES).combine_chunks()
     return cells.filter(pc.invert(pc.match_substring_regex(cells, _NO_ENTRY)))
 
 
@@ -52,25 +55,30 @@ def as_lines(values: object) -> pa.Array:
     return pa.chunked_array(chunks, _BYTES).combine_chunks()
 
 
-def _read_table(name: str, column: str | None) -> pa.Array:
-    with open_source(name, wanted=[column] if column else _USUAL_HEADERS) as source:
+def _is_table(file: Place) -> bool:
+    if parse_name(file.path).format not in (None, "list"):
+        return True
+    # A pipe can be opened only once.
+    return not (file.is_stream or file.is_device) and format_of(file) not in (None, "list")
+
+
+def _read_table(files: Listing, column: str | None) -> pa.Array:
+    with open_source(files, wanted=[column] if column else _USUAL_HEADERS) as source:
         chosen = choose_url_column(source, column or _likely_column(source))
         if column or source.format not in _TYPED_BY_HAND or not _ENTRY.fullmatch(chosen):
             return _cells(source, chosen)
     # An entry such as `*.example.com` was taken for a header, and any above it for titles.
-    return _read_every_row(name, source.format, source.schema.names.index(chosen))
+    return _read_every_row(files, source.format, source.schema.names.index(chosen))
 
 
-def _read_every_row(name: str, kind: str, position: int) -> pa.Array:
-    with open_source(name, ReadOptions(format=kind, header=False)) as source:
+def _read_every_row(files: Listing, kind: str, position: int) -> pa.Array:
+    with open_source(files, ReadOptions(format=kind, header=False)) as source:
         return _cells(source, source.schema.names[position])
 
 
 def _cells(source: Source, column: str) -> pa.Array:
     chunks = [as_lines(column_of(batch, column)) for batch in source.batches]
-    for note in guesses(source.notes):
-        advice = note.replace("give --encoding", "save the list as UTF-8")
-        warnings.warn(f"{source.name}: {advice}", UnicodeWarning, stacklevel=2)
+    warn_of_guesses(source.name, source.notes)
     return pa.chunked_array(chunks, _BYTES).combine_chunks()
 
 
