@@ -15,6 +15,7 @@ from urlnorm_df.formats import (
     WriteOptions,
     choose_url_column,
     decoding,
+    jsonl,
     open_source,
     write_batches,
 )
@@ -222,6 +223,25 @@ def test_an_object_that_is_used_as_a_map_is_json_text(tmp_path):
     assert notes == "'page.query' has too many different keys for columns, and is JSON text"
     with open_source(tmp_path / "a.jsonl", wanted=["page.query.k7"]) as source:
         assert choose_url_column(source, "page.query.k7") == "page.query.k7"
+
+
+def test_many_small_maps_are_json_text_in_a_large_file(tmp_path, monkeypatch):
+    records = [{name: {f"k{n}": A} for name in "abcd"} for n in range(300)]
+    rows, notes = read(tmp_path / "a.jsonl", "\n".join(map(json.dumps, records)))
+    assert (rows[1][0]["k0"], notes) == (A, "")
+    monkeypatch.setattr(jsonl, "_MOST_CHUNKS", 100)
+    rows, notes = read(tmp_path / "a.jsonl")
+    assert [list(map(json.loads, row)) for row in rows[1:]] == [[*r.values()] for r in records]
+    assert notes.count("is JSON text") == 4
+
+
+def test_many_sparse_fields_at_the_top_are_refused_only_for_parquet(tmp_path):
+    lines = "".join(f'{{"k{n}":1}}\n' for n in range(9000))
+    (tmp_path / "a.jsonl").write_text(lines)
+    with open_source(tmp_path / "a.jsonl") as source:
+        with pytest.raises(FormatError, match=r"over 250,000 column chunks.*write JSON Lines"):
+            write_batches(tmp_path / "a.parquet", source.schema, source.batches, like=source)
+        assert source.peek()["k1"].to_pylist()[:3] == [None, 1, None]
 
 
 def test_a_stray_cell_far_from_the_table(tmp_path):

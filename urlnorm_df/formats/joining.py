@@ -64,6 +64,7 @@ def open_source(
             parquet_options=first.parquet_options,
             parquet_types=first.parquet_types,
             parquet_order=first.parquet_order,
+            too_wide_for_parquet=first.too_wide_for_parquet,
         )
 
 

@@ -16,6 +16,8 @@ _DEEPEST = 32
 _MOST_FIELDS = 10_000
 # An object that would make more columns than this, nearly all null, is being used as a map.
 _MOST_SPARSE_COLUMNS = 1000
+# A Parquet writer holds a kilobyte or two for each column of each batch, until the file ends.
+_MOST_CHUNKS = 250_000
 _SURROGATE = re.compile("[\\ud800-\\udfff]")
 _SCALARS = {str: pa.large_string(), bool: pa.bool_(), int: pa.int64(), float: pa.float64()}
 
@@ -57,13 +59,19 @@ class _Shape:
         inner = self.fields.values() if self.kinds == {dict} else []
         return sum(shape.cells(slots) for shape in inner) or slots
 
-    def find_maps(self, path: str, wanted: Sequence[str], notes: list[str]) -> int:
+    def values(self) -> int:
+        inner = [*self.fields.values(), *filter(None, [self.items])]
+        return sum(shape.values() for shape in inner) or self.count
+
+    def find_maps(self, path: str, wanted: Sequence[str], notes: list[str], most: int) -> int:
         """Have the maps in it read as text, unless a field is wanted. Returns its columns."""
+        if object in self.kinds:
+            return 1
         inner = {f"{path}.{name}": shape for name, shape in self.fields.items()}
         inner |= {path: self.items} if self.items else {}
-        columns = sum(shape.find_maps(name, wanted, notes) for name, shape in inner.items())
+        columns = sum(shape.find_maps(name, wanted, notes, most) for name, shape in inner.items())
         filled = sum(shape.count for shape in self.fields.values())
-        is_map = columns > _MOST_SPARSE_COLUMNS and 10 * filled < self.count * len(self.fields)
+        is_map = columns > most and 10 * filled < self.count * len(self.fields)
         if is_map and not any(name.startswith(f"{path}.") for name in wanted):
             self.kinds.add(object)
             notes.append(f"{path!r} has too many different keys for columns, and is JSON text")
@@ -94,26 +102,37 @@ def read_jsonl(
             shape.add(record)
     if len(shape.fields) > _MOST_FIELDS:
         raise FormatError(f"the records have more than {_MOST_FIELDS:,} different fields")
-    for key, inner in shape.fields.items():
-        inner.find_maps(key, wanted, notes)
+    # Many small maps may be as bad as a large one.
+    for most in _MOST_SPARSE_COLUMNS, 10:
+        width = sum(s.find_maps(key, wanted, notes, most) for key, s in shape.fields.items())
+        cells = shape.cells(shape.count)
+        is_sparse = width > _MOST_SPARSE_COLUMNS and 10 * shape.values() < cells
+        if not (is_too_wide := is_sparse and width * cells > _MOST_CHUNKS * BATCH_CELLS):
+            break
     fields = [(name, inner.arrow_type()) for name, inner in shape.fields.items()]
     if not fields:
         fields = [(name, pa.large_string()) for name in wanted or ["url"]]
         notes.append("it is empty")
     schema = pa.schema(fields + [(VERBATIM, pa.large_string())] * verbatim)
-    step = max(BATCH_CELLS * shape.count // max(shape.cells(shape.count), 1), 1)
+    step = max(BATCH_CELLS * shape.count // max(cells, 1), 1)
 
     def batches() -> Iterator[pa.RecordBatch]:
         file.seek(0)
         for lines, records in read_records(file, options, []):
             for start in range(0, len(records), step):
                 some = records[start : start + step]
-                columns = [_column([row.get(key) for row in some], kind) for key, kind in fields]
+                present = set[str]().union(*some)
+                columns = [
+                    _column([row.get(key) for row in some], kind)
+                    if key in present
+                    else pa.nulls(len(some), kind)
+                    for key, kind in fields
+                ]
                 if verbatim:
                     columns.append(_column(lines[start : start + step], pa.large_string()))
                 yield pa.RecordBatch.from_arrays(columns, schema=schema)
 
-    return Source(name, "jsonl", schema, batches(), notes)
+    return Source(name, "jsonl", schema, batches(), notes, too_wide_for_parquet=is_too_wide)
 
 
 def _column(values: list[Any], kind: pa.DataType) -> pa.Array:

@@ -93,6 +93,7 @@ class Source:
     parquet_types: dict[str, str] = field(default_factory=dict)
     parquet_order: list[str] = field(default_factory=list)
     footer: dict[bytes, bytes] = field(default_factory=dict)
+    too_wide_for_parquet: bool = False
 
     def peek(self) -> pa.RecordBatch:
         """The first batch with rows, or an empty one. It stays in `batches`."""

@@ -173,6 +173,11 @@ def write_parquet(
     like: Source | None,
     last_words: Callable[[], Mapping[str, str]],
 ) -> None:
+    if like and like.too_wide_for_parquet:
+        raise FormatError(
+            f"{like.name}: its fields, nearly all null, would make over 250,000 column chunks of "
+            "Parquet, which fill the memory; write JSON Lines"
+        )
     options = dict(like.parquet_options) if like else {}
     stored = _stored_schema(schema, options)
     if codecs := options.get("compression"):
