@@ -36,9 +36,9 @@ def refuse_overwriting(
     rule_files = [path for name in named for path in chain_paths(os.fspath(name))]
     tables = [os.path.realpath(t) + end for t in link_tables for end in ("", "-wal", "-shm")]
     written = {identity(file): file for file in files}
-    for parts, output in written.items():
+    for parts, file in written.items():
         if is_log("/".join(parts)):
-            raise OptionError(f"the output {output.name} is in the log of a table")
+            raise OptionError(f"the output {file.name} is in the log of a table")
     for role, sources in (
         ("the input", inputs),
         ("a rule file of the profile", rule_files),
