@@ -1,6 +1,7 @@
 import datetime
 import decimal
 import json
+import tarfile
 import zipfile
 
 import openpyxl
@@ -14,6 +15,7 @@ from urlnorm_df.formats import (
     WriteOptions,
     choose_url_column,
     decoding,
+    jsonl,
     open_source,
     write_batches,
 )
@@ -97,7 +99,13 @@ def test_zstd_is_read_to_its_very_end(tmp_path):
 @pytest.mark.parametrize("codec", [".bz2", ".xz"])
 def test_every_stream_of_a_compressed_file_is_read(tmp_path, codec):
     path = write(tmp_path / f"a.jsonl{codec}", pa.table({"url": [A]}))
-    assert read(path, path.read_bytes() * 2)[0] == [("url",), (A,), (A,)]
+    stream = path.read_bytes()
+    for padding in 0, 4, 200_000:
+        assert read(path, (stream + bytes(padding)) * 2)[0] == [("url",), (A,), (A,)]
+    for place in 0, 12, len(stream) // 2:
+        damaged = stream[:place] + b"???" + stream[place + 3 :]
+        with pytest.raises(FormatError, match="cannot be read"):
+            read(path, stream + damaged + stream)
 
 
 @pytest.mark.parametrize("codec", [".bz2", ".xz", ".zip"])
@@ -119,6 +127,23 @@ def test_a_zip_must_hold_one_file(tmp_path):
         archive.writestr("june.csv", A)
     with pytest.raises(FormatError, match=r"holds 2 files \('may/log.csv', 'june.csv'\)"):
         read(path)
+
+
+@pytest.mark.parametrize("dialect", [tarfile.GNU_FORMAT, tarfile.PAX_FORMAT])
+def test_a_tar_archive_must_be_unpacked(tmp_path, dialect):
+    with tarfile.open(tmp_path / "a.tar.gz", "w:gz", format=dialect) as archive:
+        archive.add(write(tmp_path / "a.csv", pa.table({"url": [A]})), "a.csv")
+    with pytest.raises(FormatError, match="a tar archive; unpack it first"):
+        read(tmp_path / "a.tar.gz")
+
+
+def test_only_the_columns_of_a_file_are_offered(tmp_path):
+    (tmp_path / "a.json").write_text(json.dumps({"data": [{"url": A}]}))
+    with (
+        open_source(tmp_path / "a.json", verbatim=True) as source,
+        pytest.raises(OptionError, match=r"--column from 'data'$"),
+    ):
+        choose_url_column(source)
 
 
 def test_infinite_dates_as_text(tmp_path):
@@ -200,6 +225,25 @@ def test_an_object_that_is_used_as_a_map_is_json_text(tmp_path):
         assert choose_url_column(source, "page.query.k7") == "page.query.k7"
 
 
+def test_many_small_maps_are_json_text_in_a_large_file(tmp_path, monkeypatch):
+    records = [{name: {f"k{n}": A} for name in "abcd"} for n in range(300)]
+    rows, notes = read(tmp_path / "a.jsonl", "\n".join(map(json.dumps, records)))
+    assert (rows[1][0]["k0"], notes) == (A, "")
+    monkeypatch.setattr(jsonl, "_MOST_CHUNKS", 100)
+    rows, notes = read(tmp_path / "a.jsonl")
+    assert [list(map(json.loads, row)) for row in rows[1:]] == [[*r.values()] for r in records]
+    assert notes.count("is JSON text") == 4
+
+
+def test_many_sparse_fields_at_the_top_are_refused_only_for_parquet(tmp_path):
+    lines = "".join(f'{{"k{n}":1}}\n' for n in range(9000))
+    (tmp_path / "a.jsonl").write_text(lines)
+    with open_source(tmp_path / "a.jsonl") as source:
+        with pytest.raises(FormatError, match=r"over 250,000 column chunks.*write JSON Lines"):
+            write_batches(tmp_path / "a.parquet", source.schema, source.batches, like=source)
+        assert source.peek()["k1"].to_pylist()[:3] == [None, 1, None]
+
+
 def test_a_stray_cell_far_from_the_table(tmp_path):
     book = openpyxl.Workbook()
     book.active["B2"], book.active["B3"], book.active["C50000"] = "url", A, 7
@@ -207,6 +251,11 @@ def test_a_stray_cell_far_from_the_table(tmp_path):
     rows, notes = read(path)
     assert rows == [("url", ""), (A, ""), ("", "7")]
     assert notes.endswith("skipped 1 row above the table; skipped 49,996 blank rows")
+
+
+def test_a_workbook_whose_index_holds_the_urls(tmp_path):
+    pytest.importorskip("pandas").DataFrame({"hits": [3]}, index=[A]).to_excel(tmp_path / "a.xlsx")
+    assert read(tmp_path / "a.xlsx")[0] == [("", "hits"), (A, "3")]
 
 
 def test_xlsx(tmp_path):
