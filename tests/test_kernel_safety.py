@@ -53,9 +53,10 @@ def test_a_mark_at_every_place_in_a_vector(mark):
 
 
 @pytest.mark.parametrize("shape", SHAPES)
-def test_the_longest_rows_of_each_shape(shape):
-    urls = [SHAPES[shape](size) for size in (1000, 65_000)]
-    assert len(urls[1].encode()) <= 65_536
+@pytest.mark.parametrize("size", [1000, pytest.param(65_000, marks=pytest.mark.slow)])
+def test_the_longest_rows_of_each_shape(shape, size):
+    urls = [SHAPES[shape](size)]
+    assert len(urls[0].encode()) <= 65_536
     for profile in BUILT_IN:
         agreed_keys(urls, profile)
     agreed_task(urls, url_parts.parts_task())

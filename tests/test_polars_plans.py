@@ -111,6 +111,7 @@ def test_a_link_tables_expressions_are_join_keys(table, engine):
     check_join_key(table.expand("code"), "code", engine)
 
 
+@pytest.mark.slow
 def test_a_streaming_join_of_many_batches_ends():
     code = """
 from tests.test_polars_plans import EXPRESSIONS, LOG, pl

@@ -75,6 +75,7 @@ def test_any_value_anywhere_is_refused_or_works(rng, value):
     agreed_keys(mixed_urls(rng, 20), profile)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("parser", ["browser", "go"])
 @pytest.mark.parametrize("strip_www", [True, False])
 def test_each_of_many_hosts_finds_its_rules(parser, strip_www):

@@ -137,6 +137,7 @@ def test_a_moved_host_may_lose_a_www_that_it_had_kept(check):
     assert keys["http://a.test/"][1] == "http://a.to.example"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("strip_www", [False, True])
 def test_random_aliases_among_a_few_labels(strip_www):
     """So few that aliases often chain, and move hosts onto names with rules."""
