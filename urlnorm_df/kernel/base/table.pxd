@@ -26,7 +26,7 @@ cdef struct Entry:
 
 cdef struct Table:
     Filter starts  # Of each key's size and first eight bytes: most misses need no more.
-    Filter ends  # Of each key's last eight bytes, or as many as the shortest key has.
+    Filter ends  # Of each key's last eight bytes; of a shorter one, as many as the shortest has.
     Entry* entries
     int shift  # From a hash to a slot.
     Py_ssize_t count
@@ -80,14 +80,17 @@ cdef inline const void* look_up(const Table* table, Span key) noexcept nogil:
     return entry_for(table, key).value
 
 
-cdef inline uint64_t end_of(const Table* table, Span text) noexcept nogil:
-    text = after(text, max(text.size - min(table.sizes[0], 8), 0))
+cdef inline uint64_t end_of(Span text, Py_ssize_t size) noexcept nogil:
+    text = after(text, max(text.size - size, 0))
     return word_at(text.start, text.size, 0)
 
 
 cdef inline bint may_end_with_key(const Table* table, Span text) noexcept nogil:
     """A quick test that spares most texts a search for where the key would start."""
-    return table.size_count and may_hold(&table.ends, end_of(table, text))
+    return table.size_count and (
+        may_hold(&table.ends, end_of(text, 8))
+        or (table.sizes[0] < 8 and may_hold(&table.ends, end_of(text, table.sizes[0])))
+    )
 
 
 cdef inline void insert(Table* table, Span key, const void* value) noexcept nogil:
@@ -123,7 +126,7 @@ cdef inline int fill_table(Arena* arena, Table* table, object values) except -1:
     for key, value in zip(keys, values.values()):
         text = keep_text(arena, key)
         insert(table, text, <const void*><size_t>value)
-        add_word(&table.ends, end_of(table, text))
+        add_word(&table.ends, end_of(text, 8 if text.size >= 8 else sizes[0]))
     return 0
 
 

@@ -61,8 +61,8 @@ cdef inline Span edited_path(Workspace* work, const Page* page) noexcept nogil:
         editor.count += 1
     if editor.count:
         edit_end(&editor)
-        drop_earlier_segments(&editor)
-        edit_end(&editor)
+        if drop_earlier_segments(&editor):
+            edit_end(&editor)
     return between(editor.start, editor.end)
 
 
@@ -72,7 +72,8 @@ cdef inline Span segment_before(const Editor* editor, const uint8_t* slash) noex
     return after(head, after_last(head, c'/'))
 
 
-cdef inline void drop_earlier_segments(Editor* editor) noexcept nogil:
+cdef inline bint drop_earlier_segments(Editor* editor) noexcept nogil:
+    """Whether any went."""
     cdef Span segment, previous = span(editor.start, 0)
     cdef Span rest = between(editor.start + 1, editor.end)
     editor.end = editor.start + 1
@@ -83,6 +84,7 @@ cdef inline void drop_earlier_segments(Editor* editor) noexcept nogil:
             memmove(editor.end, segment.start, segment.size + 1)
             previous = span(editor.end, segment.size)
             editor.end += segment.size + 1
+    return editor.end < rest.start
 
 
 cdef inline void edit_end(Editor* editor) noexcept nogil:
