@@ -25,10 +25,10 @@ bench: .venv/.package .venv/.group-bench
 	$(BIN)/python -m benchmarks.speed $(FILES)
 
 sanitize: .venv/.package .venv/.group-fuzz
-	fuzz/sanitized -m pytest -q --thorough tests/test_kernel_safety.py
+	fuzz/sanitized -m pytest -q --thorough tests/test_kernel_safety.py tests/rules/test_hosts.py
 	fuzz/sanitized -m pytest -q tests/test_site_lists.py tests/test_published_lists.py \
 		tests/test_hosts_and_parts.py tests/test_pinned_keys.py tests/rules/test_generated.py \
-		tests/rules/test_hosts.py tests/test_web_2.py tests/test_resolve.py
+		tests/test_web_2.py tests/test_resolve.py
 	fuzz/sanitized -m fuzz.differential -seed=1 -runs=15000 -verbosity=0
 
 fuzz: .venv/.package .venv/.group-fuzz

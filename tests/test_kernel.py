@@ -55,6 +55,7 @@ def test_index_pages_and_wildcards_are_found_whatever_the_shortest_is(shortest):
         assert keys == [f"http://{key}/" for key in expected]
 
 
+@pytest.mark.slow
 def test_without_the_kernel_keys_are_the_same_with_one_warning():
     urls = [*adlog.urls(200), None, "\ud800"]
     result = run_python(

@@ -40,13 +40,15 @@ def test_keys_are_their_own_keys(profile, urls):
     check_invariants(urls, profile)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("profile", BUILT_IN)
-def test_many_awkward_urls(profile, pytestconfig):
+def test_many_awkward_urls(profile):
     rng = random.Random(1)
-    urls = [awkward_url(rng) for _ in range(150_000 if pytestconfig.option.thorough else 8000)]
+    urls = [awkward_url(rng) for _ in range(150_000)]
     (check_invariants if profile in STABLE_PROFILES else agreed_keys)(urls, profile)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("profile", BUILT_IN)
 def test_a_key_does_not_depend_on_which_others_are_asked_for(profile):
     rng = random.Random(2)

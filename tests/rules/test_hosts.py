@@ -25,7 +25,15 @@ PATHS += [
 ]
 
 
-@pytest.fixture(params=itertools.product(["browser", "go"], [False, True]), ids=str)
+@pytest.fixture(
+    params=[
+        ("browser", True),
+        ("go", False),
+        pytest.param(("browser", False), marks=pytest.mark.slow),
+        pytest.param(("go", True), marks=pytest.mark.slow),
+    ],
+    ids=str,
+)
 def check(request):
     """Holds every way into the kernel against the definition, and gives the keys of each URL."""
     parser, strip_www = request.param
@@ -176,6 +184,7 @@ def test_names_that_differ_in_one_byte_keep_their_own_rules(check):
     assert (set(sites[::2]), sites[1::2]) == ({"to.example"}, names[1::2])
 
 
+@pytest.mark.slow
 def test_rows_that_each_end_their_buffer():
     """Such rows are copied, for the sake of their padding."""
     sizes = [0, 1, 65_000, 65_000, 500, 65_518, 65_519, 3] * 10
