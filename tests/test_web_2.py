@@ -61,7 +61,7 @@ PAGES = {
         music.youtube.com/watch?v=Ab3&list=L  m.youtube.com/#/watch?v=Ab3
         youtube.com/attribution_link?u=%2Fwatch%3Fv%3DAb3  youtube.com/watch_popup?v=Ab3
         youtu.be/watch?v=Ab3  youtube.com/embed/watch&v=Ab3  jp.youtube.com/shorts/Ab3&t=3
-        youtube.googleapis.com/v/Ab3  youtube.com/watch?v=Ab3#action=share
+        youtube.googleapis.com/v/Ab3&hl=en  youtube.com/watch?v=Ab3#action=share
     """,
     "x.com/ann/status/101/": """
         twitter.com/Ann/statuses/101?lang=en  mobile.x.com/ANN/status/101/photo/2/large
