@@ -26,6 +26,7 @@ from urlnorm_df.rules import BUILT_IN, rules_of
 
 LOWERCASE = "Polars str.to_lowercase"
 CLICKHOUSE = "ClickHouse cutToFirstSignificantSubdomain"
+W3LIB = "w3lib canonicalize_url"
 OVERHEAD = "ClickHouse on no rows"
 DOMAIN = "urlnorm_df url_domain alone"
 HASHES = "urlnorm_df both hashes alone"
@@ -101,21 +102,17 @@ def measure(urls: list[str], rounds: int) -> tuple[dict[str, float], list[float]
     frame = pl.DataFrame({"url": urls})
     with Session() as session:
         jobs = polars_jobs(frame) | clickhouse_jobs(frame, session)
+        sample = urls[:: len(urls) // ROW_BY_ROW_SAMPLE + 1]
+        jobs[W3LIB] = partial(canonicalize_all, sample)
         # Two at a time: a job that follows a slow one finds its memory given back to the system.
-        pairs = [timed(jobs, [work, rival], rounds) for work, rival in RATIOS]
-        seconds: dict[str, list[float]] = {}
-        for names, times in zip(RATIOS, pairs, strict=True):
-            for name, each in zip(names, times, strict=True):
-                seconds.setdefault(name, []).extend(each)
-        for name in jobs:
-            if name not in (*seconds, OVERHEAD):
-                (seconds[name],) = timed(jobs, [name], rounds)
-    speeds = {name: len(urls) / median(times) for name, times in seconds.items()}
-
-    sample = urls[:: len(urls) // ROW_BY_ROW_SAMPLE + 1]
-    slow = paired_seconds({"w3lib canonicalize_url": partial(canonicalize_all, sample)}, 3)
-    speeds |= {name: len(sample) / median(times) for name, times in slow.items()}
-    return speeds, [median(map(truediv, rival, work)) for work, rival in pairs]
+        others = [(name, LOWERCASE) for name in jobs if name not in (LOWERCASE, OVERHEAD)]
+        times = {pair: timed(jobs, list(pair), rounds) for pair in dict.fromkeys(others + RATIOS)}
+    ratios = {pair: median(map(truediv, rival, work)) for pair, (work, rival) in times.items()}
+    # The machine's speed drifts, so each job's is scaled by that of the one that all ran beside.
+    speed = len(urls) / median(each for pair in others for each in times[pair][1])
+    speeds = {LOWERCASE: speed} | {pair[0]: speed * ratios[pair] for pair in others}
+    speeds[W3LIB] *= len(sample) / len(urls)
+    return speeds, [ratios[pair] for pair in RATIOS]
 
 
 def draw(speeds: dict[str, float], path: Path) -> None:
