@@ -80,3 +80,10 @@ def test_a_guess_about_a_site_list_is_stated(tmp_path):
         f"{sites}: read as Shift_JIS (cp932), which is a guess: "
         "if it is wrong, save the list as UTF-8\n"
     )
+
+
+def test_a_cut_character_below_the_first_lines_does_not_spoil_the_guess(tmp_path):
+    rows = "url\n" + "http://a.jp/café\n" * 30
+    (path := tmp_path / "a.csv").write_bytes(rows.encode() + b"http://a.jp/caf\xc3\n")
+    with pytest.raises(FormatError, match="line 32: the text is not valid UTF-8"):
+        read(path)

@@ -23,7 +23,8 @@ _NAMES = {
     "iso2022_jp_2": "ISO-2022-JP",
     "big5hkscs": "Big5",
 }
-_SAMPLE_LINES = 100
+# More guess no better, and are likelier to hold a broken byte that spoils the guess.
+_SAMPLE_LINES = 20
 _GUESS = "which is a guess: if it is wrong, give --encoding"
 # Stands for bytes that do not decode, so that the lines above them can be counted.
 _UNDECODED = "\udfff"
