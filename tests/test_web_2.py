@@ -203,7 +203,8 @@ def test_a_label_goes_only_where_a_domain_remains_near_every_suffix(pytestconfig
     odd = [name for name in nodes if nodes[name] != NODE | SUFFIX]
     names = list(nodes) if pytestconfig.option.thorough else odd
     hosts = [f"{before}{name}" for name in names for before in ("", "a.", "b.a.")]
-    rows = agreed_keys([f"http://mobile.{host}" for host in hosts], "web-2")
+    profile = un.Profile({"host_labels": ["mobile"]})
+    rows = agreed_keys([f"http://mobile.{host}" for host in hosts], profile)
     for host, row in zip(hosts, rows, strict=True):
         assert row["url_host"].startswith("mobile.") == (registrable_domain(host, nodes) is None)
 
