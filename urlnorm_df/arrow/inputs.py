@@ -45,6 +45,13 @@ def holds_text(kind: pa.DataType) -> bool:
     return kind.id in LAYOUTS or pa.types.is_null(kind)
 
 
+def cast_text(chunk: pa.Array, kind: pa.DataType) -> pa.Array:
+    """`chunk.cast(kind)`, also for a dictionary of views, which pyarrow cannot cast."""
+    if pa.types.is_dictionary(chunk.type):
+        return chunk.dictionary.cast(kind).take(chunk.indices)
+    return chunk.cast(kind)
+
+
 def as_bytes(value: object) -> bytes | None:
     """A lone surrogate is kept, as bytes that are not UTF-8, so that its row gets that reason."""
     if isinstance(value, str):

@@ -5,7 +5,7 @@ import re
 import pyarrow as pa
 
 from urlnorm_df.arrow.columns import in_one_piece, run_task
-from urlnorm_df.arrow.inputs import as_bytes, as_chunks
+from urlnorm_df.arrow.inputs import as_bytes, as_chunks, cast_text
 from urlnorm_df.arrow.options import checked_threads
 from urlnorm_df.arrow.url_parts import parts
 from urlnorm_df.definition.resolving import read_base
@@ -79,5 +79,5 @@ def paired(values: list[pa.Array], bases: list[pa.Array]) -> list[pa.StructArray
 
 def _flat(chunk: pa.Array) -> pa.Array:
     if pa.types.is_dictionary(chunk.type):
-        return chunk.dictionary.cast(pa.large_binary()).take(chunk.indices)
+        return cast_text(chunk, pa.large_binary())
     return pa.nulls(len(chunk), pa.large_binary()) if pa.types.is_null(chunk.type) else chunk

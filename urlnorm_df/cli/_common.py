@@ -11,6 +11,7 @@ def name(read: ReadOptions, write: WriteOptions, profile: str) -> None: ...
 import os
 import signal
 import sys
+import warnings
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from enum import IntEnum
@@ -172,6 +173,16 @@ def say_notes(name: str, notes: Iterable[str]) -> None:
     """Tell what was detected in a source."""
     if told := "; ".join(notes):
         say(f"{name}: {told}")
+
+
+@contextmanager
+def saying_guesses() -> Iterator[None]:
+    """Around the reading of a list, whose guessed encoding comes as a warning."""
+    with warnings.catch_warnings(action="ignore", record=True) as guessed:
+        warnings.simplefilter("always", UnicodeWarning)
+        yield
+    for message in dict.fromkeys(str(warning.message) for warning in guessed):
+        say(message)
 
 
 def fail(message: str, code: Exit = Exit.FAILED) -> NoReturn:

@@ -1,6 +1,5 @@
 """The `--match` options of `urlnorm keys`."""
 
-import warnings
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -8,7 +7,7 @@ from typing import Any
 import click
 import polars as pl
 
-from urlnorm_df.cli._common import say
+from urlnorm_df.cli._common import say, saying_guesses
 from urlnorm_df.errors import redact
 from urlnorm_df.formats import FormatError, OptionError
 from urlnorm_df.rules import ProfileLike
@@ -47,11 +46,8 @@ def site_list(
             raise OptionError(f"--match-{given[0]} needs --match")
         return None
     entries = SHORTENERS if name == "shorteners" and not Path(name).is_file() else name
-    with warnings.catch_warnings(action="ignore", record=True) as guessed:
-        warnings.simplefilter("always", UnicodeWarning)
+    with saying_guesses():
         sites = SiteList(entries, profile=profile, strict=strict, **options)
-    for message in dict.fromkeys(str(warning.message) for warning in guessed):
-        say(message)
     if len(sites.rejected):
         # Even under --quiet: an entry that is not used lets its site past the list.
         causes = _causes(sites.rejected)

@@ -1,12 +1,11 @@
 """`urlnorm import-rules`."""
 
-import warnings
 from collections.abc import Sequence
 
 import click
 
 from urlnorm_df import importing
-from urlnorm_df.cli._common import OneLineCommand, friendly_errors, say
+from urlnorm_df.cli._common import OneLineCommand, friendly_errors, say, saying_guesses
 from urlnorm_df.formats import locate, refuse_overwriting
 from urlnorm_df.formats.publishing import publish, refuse_existing
 
@@ -36,10 +35,8 @@ def import_rules(
     place = locate(output)
     refuse_overwriting([place], inputs=files, profiles=[extends])
     refuse_existing(place, overwrite)
-    with warnings.catch_warnings(action="always", category=UnicodeWarning, record=True) as guessed:
+    with saying_guesses():
         imported = importing.import_rules(files, extends=extends)
-    for warning in guessed:
-        say(str(warning.message))
     with publish(place, overwrite=overwrite) as file:
         file.write(imported.toml.encode())
     for each in imported.skipped if lists_skipped else ():

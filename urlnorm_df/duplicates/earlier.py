@@ -8,7 +8,7 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from urlnorm_df.arrow import as_chunks
+from urlnorm_df.arrow.inputs import as_chunks, cast_text
 from urlnorm_df.duplicates.choice import KEYS, Choice
 from urlnorm_df.formats import OptionError, Place, column_of, find_files, open_file
 from urlnorm_df.formats.changes import refuse_changed
@@ -22,8 +22,6 @@ from urlnorm_df.polars import require_text
 def earlier_keys(stored: Any, column: str | None, choice: Choice) -> pl.LazyFrame:
     """One column, `key`, from files, from any kind of frame, or from a column."""
     name = stored_column(column, choice)
-    if isinstance(stored, set | frozenset) or _is_numpy_like(stored):
-        stored = list(stored)
     if isinstance(stored, pl.DataFrame | pl.LazyFrame):
         schema = stored.collect_schema()
         check_names(schema.names(), name, [])
@@ -43,8 +41,8 @@ def earlier_keys(stored: Any, column: str | None, choice: Choice) -> pl.LazyFram
         pieces = [_as_keys(from_pandas(stored[name]))]
     elif is_pandas(stored, "Series"):
         pieces = [_as_keys(from_pandas(stored))]
-    elif isinstance(stored, list | tuple):
-        pieces = [_as_keys(pa.array(stored, pa.large_string(), from_pandas=True))]
+    elif isinstance(stored, list | tuple | set | frozenset) or _is_numpy_like(stored):
+        pieces = [_as_keys(pa.array(list(stored), pa.large_string(), from_pandas=True))]
     else:
         pieces = [_as_keys(stored)]
     return pl.concat([_as_keys([]), *pieces]).to_frame().lazy()
@@ -121,10 +119,5 @@ def _one_column(place: Place, column: str) -> Iterator[pa.RecordBatch]:
 
 
 def _as_keys(values: object) -> pl.Series:
-    chunks = [
-        chunk.dictionary.cast(pa.large_string()).take(chunk.indices)
-        if pa.types.is_dictionary(chunk.type)
-        else chunk.cast(pa.large_string())
-        for chunk in as_chunks(values)
-    ]
+    chunks = [cast_text(chunk, pa.large_string()) for chunk in as_chunks(values)]
     return pl.Series("key", pa.chunked_array(chunks, pa.large_string()))

@@ -10,7 +10,7 @@ import pyarrow as pa
 from urlnorm_df.arrow import as_chunks, key_columns
 from urlnorm_df.duplicates.choice import Choice, Keep
 from urlnorm_df.duplicates.earlier import earlier_keys
-from urlnorm_df.duplicates.rows import as_series, comparable, filtered
+from urlnorm_df.duplicates.rows import as_polars, comparable, filtered
 from urlnorm_df.frames import Frame, check_names, from_pandas, is_pandas, not_a_frame
 from urlnorm_df.polars import one_key, require_text
 from urlnorm_df.rules import ProfileLike
@@ -115,7 +115,7 @@ def _kept_rows(urls: object, by: Any, choice: Choice, earlier: pl.LazyFrame | No
     (keys,) = key_columns(as_chunks(urls), choice.options)
     rows, values = pl.DataFrame({"key": pl.Series(keys)}).with_row_index("row"), None
     if choice.by is not None:
-        rows = rows.with_columns(by=as_series(by, repr(choice.by)))
+        rows = rows.with_columns(by=as_polars(by, repr(choice.by)))
         values = comparable(pl.col("by"), choice.by, rows.schema["by"])
     choice = replace(choice, count=None if choice.count is None else "copies")
     return _chosen(rows.lazy(), pl.col("key"), values, choice, earlier).drop("key").collect()

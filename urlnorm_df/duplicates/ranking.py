@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from urlnorm_df.arrow.inputs import holds_text
-from urlnorm_df.duplicates.rows import as_series
+from urlnorm_df.duplicates.rows import as_polars
 from urlnorm_df.errors import redact
 from urlnorm_df.formats import OptionError
 from urlnorm_df.formats.text_output import as_text
@@ -39,7 +39,7 @@ class Ranking:
         if self._kind not in (None, kind):
             raise OptionError(f"{where} holds {kind}, which cannot be compared with {self._kind}")
         self._kind = kind
-        values = as_series(column, where)
+        values = as_polars(column, where)
         self._pieces.append(values.fill_nan(None) if values.dtype.is_float() else values)
 
     def values(self) -> pl.Series | None:

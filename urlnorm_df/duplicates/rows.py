@@ -7,7 +7,7 @@ from urlnorm_df.formats import OptionError
 from urlnorm_df.formats.retyping import retyped, without_views
 
 
-def as_series(column: pa.Array | pa.ChunkedArray, name: str) -> pl.Series:
+def as_polars(column: pa.Array | pa.ChunkedArray, name: str) -> pl.Series:
     """In the same order. Polars takes neither every time zone nor 256-bit decimals."""
     if pa.types.is_timestamp(column.type):
         column = column.cast(pa.timestamp(column.type.unit))

@@ -55,9 +55,8 @@ class Base:
                 paths = [name for name in _columns_of_paths(source) if name != besides]
                 hints = "".join(f"; {_hint(name)}" for name in paths[:1])
                 raise OptionError(f"{error}{hints}") from None
-        others = [
-            name for name in samples(source) if name not in (self.bind(source).column, besides)
-        ]
+        taken = self.bind(source).column, besides
+        others = [name for name in samples(source) if name not in taken]
         named = [name for name in others if loosely(name) == "url"]
         paths = [name for name in _columns_of_paths(source) if name in others]
         candidates = named or paths or others

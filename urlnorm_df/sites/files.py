@@ -6,7 +6,7 @@ import re
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from urlnorm_df.arrow import as_chunks
+from urlnorm_df.arrow.inputs import as_chunks, cast_text
 from urlnorm_df.formats import (
     OptionError,
     ReadOptions,
@@ -46,12 +46,7 @@ def read_list(path: str | os.PathLike[str], column: str | None) -> pa.Array:
 
 def as_lines(values: object) -> pa.Array:
     """Any column of text as one array of bytes."""
-    chunks = [
-        chunk.dictionary.cast(_BYTES).take(chunk.indices)
-        if pa.types.is_dictionary(chunk.type)
-        else chunk.cast(_BYTES)
-        for chunk in as_chunks(values)
-    ]
+    chunks = [cast_text(chunk, _BYTES) for chunk in as_chunks(values)]
     return pa.chunked_array(chunks, _BYTES).combine_chunks()
 
 
