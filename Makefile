@@ -25,7 +25,8 @@ bench: .venv/.package .venv/.group-bench
 	$(BIN)/python -m benchmarks.speed $(FILES)
 
 sanitize: .venv/.package .venv/.group-fuzz
-	fuzz/sanitized -m pytest -q --thorough tests/test_kernel_safety.py tests/rules/test_hosts.py
+	fuzz/sanitized -m pytest -q --thorough tests/test_kernel_safety.py tests/rules/test_hosts.py \
+		tests/rules/test_generated.py::test_each_of_many_hosts_finds_its_rules
 	fuzz/sanitized -m pytest -q tests/test_site_lists.py tests/test_published_lists.py \
 		tests/test_hosts_and_parts.py tests/test_pinned_keys.py tests/rules/test_generated.py \
 		tests/test_web_2.py tests/test_resolve.py

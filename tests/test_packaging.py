@@ -38,6 +38,14 @@ CORE_TESTS = [
     "tests/test_resolve.py",
     "tests/test_site_lists.py",
 ]
+SLOW_TESTS = [
+    "tests/rules/test_generated.py::test_each_of_many_hosts_finds_its_rules",
+    "tests/rules/test_hosts.py",
+    "tests/test_cli.py",
+    "tests/test_kernel.py",
+    "tests/test_polars_plans.py",
+    "tests/test_properties.py",
+]
 
 
 def run(*command, cwd, **variables):
@@ -168,5 +176,5 @@ def test_the_core_tests_pass_on_the_oldest_dependencies_allowed(tmp_path, fresh,
             assert requirement.replace(">=", "==") in installed
     tests_alone = copy_project(tmp_path / "source", "urlnorm_df")
     run(fresh.python, "-m", "pytest", "-q", *CORE_TESTS, cwd=tests_alone)
-    slow_commands = ["--thorough", "-m", "slow", "tests/test_cli.py"]
-    run(fresh.python, "-m", "pytest", "-q", *slow_commands, cwd=tests_alone)
+    only_slow = ["--thorough", "-m", "slow"]
+    run(fresh.python, "-m", "pytest", "-q", *only_slow, *SLOW_TESTS, cwd=tests_alone)
