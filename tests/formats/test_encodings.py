@@ -1,3 +1,5 @@
+import codecs
+
 import pytest
 from click.testing import CliRunner
 
@@ -80,6 +82,15 @@ def test_a_guess_about_a_site_list_is_stated(tmp_path):
         f"{sites}: read as Shift_JIS (cp932), which is a guess: "
         "if it is wrong, save the list as UTF-8\n"
     )
+
+
+@pytest.mark.parametrize("start", [b"", codecs.BOM_UTF8])
+@pytest.mark.parametrize("cut", [0, 4, 29])
+def test_text_that_fits_no_encoding_is_broken_utf_8(tmp_path, start, cut):
+    lines = [f"{PLAIN}/記事/東京の天気".encode()] * 30
+    lines[cut] = lines[cut][:-1]
+    with pytest.raises(FormatError, match=f"line {cut + 2}: the text is not valid UTF-8"):
+        read(tmp_path / "a.csv", b"\n".join([start + b"url", *lines, b""]))
 
 
 def test_a_cut_character_below_the_first_lines_does_not_spoil_the_guess(tmp_path):

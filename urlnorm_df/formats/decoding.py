@@ -92,7 +92,9 @@ def _guess(data: bytes, notes: list[str]) -> str:
     # Among many plain lines, chardet overlooks the few that tell. UTF-16 has no such lines.
     telling = (line for line in data.splitlines(keepends=True) if not _is_plain(line))
     sample = data if b"\0" in data else b"".join(islice(telling, _SAMPLE_LINES))
-    found = chardet.detect(sample, include_encodings=_ENCODINGS, compat_names=False)
+    found = chardet.detect(
+        sample, include_encodings=_ENCODINGS, compat_names=False, no_match_encoding=None
+    )
     encoding = found["encoding"] or "utf-8"
     if encoding in _WITH_BOM:
         notes.append(f"{_name(encoding)} with a BOM")
