@@ -242,6 +242,28 @@ def test_iceberg_columns_that_the_files_name_wrongly(tmp_path, catalog, keyed, c
 
 
 @pytest.mark.slow
+def test_an_iceberg_table_made_again_over_a_dropped_one(tmp_path, catalog, keyed):
+    catalog.create_table("lake.log", rows(1).schema).append(rows(1))
+    catalog.drop_table("lake.log")
+    catalog.create_table("lake.log", rows(1).schema)
+    with pytest.raises(FormatError, match="holds the metadata of another table too"):
+        keyed(tmp_path / "lake/log")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("failed", ["00002-0.metadata.json", "00002-z.metadata.json"])
+def test_an_iceberg_commit_that_failed_hides_no_deletion(tmp_path, catalog, keyed, failed):
+    table, folder = catalog.create_table("lake.log", rows(1).schema), tmp_path / "lake/log"
+    table.append(rows(1))
+    (appended,) = folder.glob("metadata/00001-*.json")
+    shutil.copy(appended, appended.with_name(failed))
+    assert keyed(folder) == [1]
+    table.delete("n = 1")
+    with pytest.raises(FormatError, match="does not show that its files were only appended"):
+        keyed(folder)
+
+
+@pytest.mark.slow
 def test_a_hashed_folder_is_part_of_its_iceberg_table(tmp_path, catalog, keyed):
     hashed = {"write.object-storage.enabled": "true"}
     table = catalog.create_table("lake.log", rows(1).schema, properties=hashed)

@@ -3,6 +3,7 @@
 import gzip
 import json
 import re
+from collections import defaultdict
 from typing import Any
 
 from urlnorm_df.formats.model import FormatError, counted
@@ -18,7 +19,7 @@ def latest_files(table: Place) -> dict[str, Place]:
         if info.is_file and info.size and not info.base_name.startswith((".", "_"))
     ]
     try:
-        fault = _fault(_metadata(table), len(lying))
+        fault = _fault_of_folder(table.child("metadata"), len(lying))
     except (ValueError, LookupError, TypeError, AttributeError, EOFError, gzip.BadGzipFile):
         raise FormatError("an Iceberg table whose metadata cannot be read") from None
     if fault:
@@ -26,10 +27,20 @@ def latest_files(table: Place) -> dict[str, Place]:
     return {name: table.child(name) for name in lying}
 
 
-def _metadata(table: Place) -> Any:
-    folder = table.child("metadata")
-    versions = filter(None, map(_METADATA.fullmatch, folder.contents()))
-    data = folder.child(max(versions, key=lambda found: int(found[1]))[0]).read()
+def _fault_of_folder(folder: Place, files: int) -> str | None:
+    """Only the catalog knows which of two files of one version counts, so both must do."""
+    versions = defaultdict(list)
+    for found in filter(None, map(_METADATA.fullmatch, folder.contents())):
+        versions[int(found[1])].append(folder.child(found[0]))
+    oldest, newest = (list(map(_metadata, versions[end(versions)])) for end in (min, max))
+    # A table that is made again in the same place counts its versions from the start.
+    if len({metadata.get("table-uuid") for metadata in oldest + newest} - {None}) > 1:
+        return "whose folder holds the metadata of another table too"
+    return next(filter(None, (_fault(metadata, files) for metadata in newest)), None)
+
+
+def _metadata(file: Place) -> Any:
+    data = file.read()
     return json.loads(gzip.decompress(data) if data.startswith(b"\x1f\x8b") else data)
 
 
