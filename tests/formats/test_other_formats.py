@@ -229,7 +229,7 @@ def test_many_small_maps_are_json_text_in_a_large_file(tmp_path, monkeypatch):
     records = [{name: {f"k{n}": A} for name in "abcd"} for n in range(300)]
     rows, notes = read(tmp_path / "a.jsonl", "\n".join(map(json.dumps, records)))
     assert (rows[1][0]["k0"], notes) == (A, "")
-    monkeypatch.setattr(jsonl, "_MOST_CHUNKS", 100)
+    monkeypatch.setattr(jsonl, "MOST_CHUNKS", 100)
     rows, notes = read(tmp_path / "a.jsonl")
     assert [list(map(json.loads, row)) for row in rows[1:]] == [[*r.values()] for r in records]
     assert notes.count("is JSON text") == 4

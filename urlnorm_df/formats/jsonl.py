@@ -11,13 +11,12 @@ import pyarrow as pa
 from urlnorm_df.formats.batching import BATCH_CELLS
 from urlnorm_df.formats.json_records import read_records
 from urlnorm_df.formats.model import VERBATIM, FormatError, ReadOptions, Source
+from urlnorm_df.formats.parquet import MOST_CHUNKS
 
 _DEEPEST = 32
 _MOST_FIELDS = 10_000
 # An object that would make more columns than this, nearly all null, is being used as a map.
 _MOST_SPARSE_COLUMNS = 1000
-# A Parquet writer holds a kilobyte or two for each column of each batch, until the file ends.
-_MOST_CHUNKS = 250_000
 _SURROGATE = re.compile("[\\ud800-\\udfff]")
 _SCALARS = {str: pa.large_string(), bool: pa.bool_(), int: pa.int64(), float: pa.float64()}
 
@@ -107,7 +106,7 @@ def read_jsonl(
         width = sum(s.find_maps(key, wanted, notes, most) for key, s in shape.fields.items())
         cells = shape.cells(shape.count)
         is_sparse = width > _MOST_SPARSE_COLUMNS and 10 * shape.values() < cells
-        if not (is_too_wide := is_sparse and width * cells > _MOST_CHUNKS * BATCH_CELLS):
+        if not (is_too_wide := is_sparse and width * cells > MOST_CHUNKS * BATCH_CELLS):
             break
     fields = [(name, inner.arrow_type()) for name, inner in shape.fields.items()]
     if not fields:

@@ -18,6 +18,8 @@ from urlnorm_df.formats.model import BATCH_ROWS, FormatError, Source
 
 # What `--resume` knows a file by. It vouches for that file alone, so no copy may inherit it.
 RECEIPT_KEY = "urlnorm.receipt"
+# A writer holds a kilobyte or two for each column of each batch, until the file ends.
+MOST_CHUNKS = 250_000
 # The rows to read at a time where nothing tells how long their values are.
 _CAUTIOUS_ROWS = 256
 _LONG_VALUE = 1 << 14
@@ -175,8 +177,8 @@ def write_parquet(
 ) -> None:
     if like and like.too_wide_for_parquet:
         raise FormatError(
-            f"{like.name}: its fields, nearly all null, would make over 250,000 column chunks of "
-            "Parquet, which fill the memory; write JSON Lines"
+            f"{like.name}: its fields, nearly all null, would make over {MOST_CHUNKS:,} column "
+            "chunks of Parquet, which fill the memory; write JSON Lines"
         )
     options = dict(like.parquet_options) if like else {}
     stored = _stored_schema(schema, options)

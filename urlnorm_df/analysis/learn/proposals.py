@@ -44,7 +44,6 @@ class Evidence:
     def __init__(self, keys: pl.DataFrame, host_pages: Mapping[str, int]) -> None:
         """`keys` has a row for each key of a split page, a page's shortest first."""
         self._pages: dict[Edit, dict[str, set[int]]] = defaultdict(lambda: defaultdict(set))
-        self._domains: dict[str, str] = {}
         self._hosts: dict[str, Address] = {}
         # These count only if their hosts show them often enough.
         self._shared: dict[tuple[str, ...], set[int]] = defaultdict(set)
@@ -69,7 +68,7 @@ class Evidence:
         shortest: dict[str, Address] = {}
         for address in addresses:
             host = address.key.host
-            self._hosts[host], self._domains[host] = address, address.domain
+            self._hosts[host] = address
             other = shortest.setdefault(address.domain, address)
             other = addresses[0] if other is address else other
             found = None if other is address else edits.between(address.key, other.key)
@@ -143,19 +142,24 @@ class Evidence:
         if edit.kind != Kind.LABEL:  # On one host, that is an alias.
             for host in by_host:
                 named = [host, edit.word] if edit.kind == Kind.ALIAS else [host]
-                scopes[Rule(edit, host, frozenset(self._domains[name] for name in named))] = [host]
+                domains = frozenset(self._hosts[name].domain for name in named)
+                scopes[Rule(edit, host, domains)] = [host]
         is_number = edit.kind in _PATH_WORDS and not any(map(str.isalpha, edit.word))
         if len(by_host) >= min_hosts and edit.kind not in _ONE_HOST_ONLY and not is_number:
-            sizes = Counter(self._domains[host] for host in by_host)
+            sizes = Counter(self._hosts[host].domain for host in by_host)
             if len(sizes) >= min_hosts:
                 scopes[Rule(edit, EVERYWHERE)] = list(by_host)
             for domain, size in sizes.items():
                 if size >= max(min_hosts, 2) and edit.kind != Kind.LABEL:
-                    hosts = [host for host in by_host if self._domains[host] == domain]
+                    hosts = [host for host in by_host if self._hosts[host].domain == domain]
                     scopes[Rule(edit, f"*.{domain}", frozenset([domain]))] = hosts
         for rule, hosts in scopes.items():
             pages = set().union(*(by_host[host] for host in hosts))
-            yield rule, Support(len(pages), len({self._domains[host] for host in hosts})), hosts
+            yield (
+                rule,
+                Support(len(pages), len({self._hosts[host].domain for host in hosts})),
+                hosts,
+            )
 
 
 def _is_doubtful(edit: Edit, one: Address, shortest: Address, paths: set[tuple[str, ...]]) -> bool:
