@@ -62,6 +62,7 @@ PAGES = {
         youtube.com/attribution_link?u=%2Fwatch%3Fv%3DAb3  youtube.com/watch_popup?v=Ab3
         youtu.be/watch?v=Ab3  youtube.com/embed/watch&v=Ab3  jp.youtube.com/shorts/Ab3&t=3
         youtube.googleapis.com/v/Ab3&hl=en  youtube.com/watch?v=Ab3#action=share
+        youtube.com/movie?v=Ab3&feature=x
     """,
     "x.com/ann/status/101/": """
         twitter.com/Ann/statuses/101?lang=en  mobile.x.com/ANN/status/101/photo/2/large
@@ -76,6 +77,8 @@ PAGES = {
     "amazon.co.jp/dp/B000000001/": """
         www.amazon.co.jp/Tea/dp/B000000001/ref=sr_1?th=1  amazon.jp/gp/product/B000000001
         amazon.co.jp/-/en/gp/aw/d/B000000001  amazon.co.jp/exec/obidos/ASIN/B000000001/ann-22
+        amazon.co.jp/Tea/dp/B000000001%3fSubscriptionId%3DA%26tag%3Dann-22
+        amazon.jp/dp/B000000001&tag=ann-22?a=1
     """,
     "docs.google.com/spreadsheets/d/1Ab/": """
         docs.google.com/spreadsheets/d/1Ab/edit?usp=sharing#gid=0
@@ -83,6 +86,9 @@ PAGES = {
     """,
     "drive.google.com/open/?id=1Ab": """
         drive.google.com/file/d/1Ab/view  docs.google.com/uc?id=1Ab&export=download
+    """,
+    "drive.google.com/drive/folders/1Ab/": """
+        drive.google.com/drive/u/1/folders/1Ab  drive.google.com/drive/mobile/folders/1Ab?usp=share
     """,
     "github.com/ann/tea/blob/Main/index.html/": "github.com/Ann/Tea/blob/Main/index.html",
 }
@@ -99,6 +105,7 @@ UNTOUCHED = """
     docs.google.com/document/d/e/2PACX/pub/  x.com/ann/status/101/likes/  t.me/+AbC/
     amp.tumblr.com/  m.u-tokyo.ac.jp/  example.org/docs/stable/amp.html/  ann.github.io/amp/setup/
     blog.livedoor.jp/amp/1/  raw.github.com/a/b/main/index.html/  x.com/ann/status/101/video/2/
+    amazon.com/dp/product-description/B000000001/?a=1&b=2
 """
 SITES = {
     "github.com/acme": "github.com/Acme/tea  github.com/orgs/Acme/people  github.com/sponsors/acme",
