@@ -151,7 +151,9 @@ def test_a_kernel_that_fails_to_load_says_why(damaged, cause, tmp_path):
     (path,) = (package / "kernel").glob(damaged)
     path.write_text("# Changed.")
     (tmp_path / "urls.txt").write_text("http://a.jp")
-    version, keys = (
+    (tmp_path / "sites.txt").write_text("||a.jp/b\n@@||a.jp^")
+    matching = ["keys", "urls.txt", "--match", "sites.txt"]
+    version, keys, matched = (
         subprocess.run(
             [sys.executable, "-m", "urlnorm_df.cli", *arguments],
             cwd=tmp_path,
@@ -159,10 +161,10 @@ def test_a_kernel_that_fails_to_load_says_why(damaged, cause, tmp_path):
             text=True,
             check=True,
         )
-        for arguments in (["--version"], ["keys", "urls.txt"])
+        for arguments in (["--version"], ["keys", "urls.txt"], matching)
     )
     assert "http://a.jp/" in keys.stdout
-    for message in (version.stdout, keys.stderr):
+    for message in (version.stdout, keys.stderr, matched.stderr):
         assert cause in message.partition("failed to load (ImportError: ")[2]
 
 

@@ -56,6 +56,15 @@ def test_a_tree_of_several_formats_is_one_table(tmp_path, choice, earlier):
     assert (run.rows, run.rows_kept, run.rows_dropped) == (400, len(kept), 400 - len(kept))
 
 
+def test_a_guess_about_earlier_keys_is_stated(tmp_path):
+    (tmp_path / "seen.csv").write_text(
+        "title,n1url\n東京の天気のお知らせ,http://a.jp/1/\n", "cp932"
+    )
+    done = urlnorm("-", "-q", "--against", "seen.csv", stdin="url\na.jp/1\na.jp/2\n")
+    assert done.stdout == "url\na.jp/2\n"
+    assert done.stderr.startswith("seen.csv: read as Shift_JIS (cp932), which is a guess")
+
+
 def test_the_command_reads_a_pipe_and_tells_its_figures(tmp_path):
     text = "n,link\n007,https://a.jp/x\n2,-\n3,http://a.jp/x/#top\n4,-\n"
     done = urlnorm("-", "--count", "copies", "--summary", "run.json", stdin=text)

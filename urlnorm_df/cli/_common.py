@@ -176,13 +176,11 @@ def say_notes(name: str, notes: Iterable[str]) -> None:
 
 
 @contextmanager
-def saying_guesses() -> Iterator[None]:
+def saying_warnings() -> Iterator[None]:
     """Around the reading of a list, whose guessed encoding comes as a warning."""
-    with warnings.catch_warnings(action="ignore", record=True) as guessed:
-        warnings.simplefilter("always", UnicodeWarning)
+    with warnings.catch_warnings(action="default", category=UnicodeWarning):
+        warnings.showwarning = lambda message, *_, **__: say(str(message))
         yield
-    for message in dict.fromkeys(str(warning.message) for warning in guessed):
-        say(message)
 
 
 def fail(message: str, code: Exit = Exit.FAILED) -> NoReturn:

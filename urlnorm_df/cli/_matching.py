@@ -1,5 +1,6 @@
 """The `--match` options of `urlnorm keys`."""
 
+import warnings
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -7,7 +8,7 @@ from typing import Any
 import click
 import polars as pl
 
-from urlnorm_df.cli._common import say, saying_guesses
+from urlnorm_df.cli._common import say, saying_warnings
 from urlnorm_df.errors import redact
 from urlnorm_df.formats import FormatError, OptionError
 from urlnorm_df.rules import ProfileLike
@@ -46,7 +47,8 @@ def site_list(
             raise OptionError(f"--match-{given[0]} needs --match")
         return None
     entries = SHORTENERS if name == "shorteners" and not Path(name).is_file() else name
-    with saying_guesses():
+    # The warning about rejected entries is said more fully below.
+    with saying_warnings(), warnings.catch_warnings(action="ignore", category=UserWarning):
         sites = SiteList(entries, profile=profile, strict=strict, **options)
     if len(sites.rejected):
         # Even under --quiet: an entry that is not used lets its site past the list.

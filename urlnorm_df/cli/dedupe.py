@@ -10,6 +10,7 @@ from urlnorm_df.cli._common import (
     base_options,
     friendly_errors,
     profile_option,
+    saying_warnings,
 )
 from urlnorm_df.cli._jobs import EXIT_CODES, job_options, parse_share, watched
 from urlnorm_df.duplicates.choice import KEYS, Keep
@@ -58,7 +59,7 @@ def dedupe(
     A folder is mirrored file by file, and read in the order of its paths.
     """
     reads = {"inputs": [source, options["against"]], "profiles": [options["profile"]]}
-    with watched(output, summary_file, quiet, reads) as progress:
+    with watched(output, summary_file, quiet, reads) as progress, saying_warnings():
         dedupe_files(
             source,
             output,

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import click
 
 from urlnorm_df import importing
-from urlnorm_df.cli._common import OneLineCommand, friendly_errors, say, saying_guesses
+from urlnorm_df.cli._common import OneLineCommand, friendly_errors, say, saying_warnings
 from urlnorm_df.formats import locate, refuse_overwriting
 from urlnorm_df.formats.publishing import publish, refuse_existing
 
@@ -35,7 +35,7 @@ def import_rules(
     place = locate(output)
     refuse_overwriting([place], inputs=files, profiles=[extends])
     refuse_existing(place, overwrite)
-    with saying_guesses():
+    with saying_warnings():
         imported = importing.import_rules(files, extends=extends)
     with publish(place, overwrite=overwrite) as file:
         file.write(imported.toml.encode())

@@ -15,6 +15,7 @@ from urlnorm_df.formats.changes import refuse_changed
 from urlnorm_df.formats.columns import choose_column
 from urlnorm_df.formats.model import BATCH_ROWS, parse_name
 from urlnorm_df.formats.provenance import Entries, Origin, origins_in
+from urlnorm_df.formats.reading import warn_of_guesses, without_encoding_option
 from urlnorm_df.frames import check_names, from_pandas, is_pandas
 from urlnorm_df.polars import require_text
 
@@ -74,7 +75,7 @@ def _paths_in(stored: object) -> Sequence[str | os.PathLike[str]]:
 
 def read_keys(place: Place, column: str, choice: Choice) -> Iterator[pl.Series]:
     """The stored keys of one file, a batch at a time."""
-    with open_file(place, wanted=[column]) as source:
+    with without_encoding_option(), open_file(place, wanted=[column]) as source:
         try:
             column = choose_column(source, column)
         except OptionError as error:
@@ -91,6 +92,7 @@ def read_keys(place: Place, column: str, choice: Choice) -> Iterator[pl.Series]:
                 yield _as_keys(column_of(batch, column))
             except TypeError as error:
                 raise OptionError(f"{source.name}: {column!r} holds no keys: {error}") from None
+    warn_of_guesses(source.name, source.notes)
 
 
 def check_origin(name: str, footer: Entries, names: list[str], column: str, choice: Choice) -> None:
