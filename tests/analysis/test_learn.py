@@ -121,10 +121,27 @@ def test_noisy_labels_teach_nothing():
 
 
 @pytest.mark.parametrize("ids", [3, 200])
-@pytest.mark.parametrize("form", ["item.php?id={}", "?p={}"])
+@pytest.mark.parametrize("form", ["item.php?id={}", "?p={}", "?nr={}"])
 def test_links_to_the_home_page_teach_no_parameter(form, ids):
     rows = homes(*map(form.format, range(ids)), count=5)
     assert found(rows) == found([(url, home) for url, home in rows if url != home]) == []
+    assert found(rows + sites(PLAIN, 5)) == []
+
+
+def test_the_pages_of_a_script_at_the_root_teach_a_parameter():
+    rows = [(f"http://a.test/?t={n}&sid={n}x{k}", f"T{n}") for n in range(4) for k in range(3)]
+    assert found(rows) == [("parameter", "sid", "a.test")]
+
+
+def test_a_name_for_content_never_goes_on_every_host():
+    def gone(name):
+        items = [
+            (f"http://s{n}.test/a?{name}={k}", f"Gone {n}") for n in range(5) for k in range(6)
+        ]
+        return [*items, *((f"http://s{n}.test/a", f"Gone {n}") for n in range(5))]
+
+    assert found(gone("visit") + sites(PLAIN, 5)) == [("parameter", "visit", "*")]
+    assert found(gone("id") + sites(PLAIN, 5)) == []
 
 
 @pytest.mark.parametrize("real", [0, 1, 30])

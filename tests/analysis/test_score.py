@@ -67,7 +67,31 @@ def test_a_stock_label_may_be_on_one_path(rows, spill):
     scored = of([*ROWS, *rows])
     assert scored.summary.equals(of(ROWS).summary)
     assert scored.stock_labels.rows() == [(1, 11, rows[0][1])]
-    assert of([*ROWS, *rows], max_paths=11).stock_labels.is_empty()
+
+
+@pytest.mark.parametrize("kind", ["title of a script", "title on many hosts"])
+def test_max_paths_bounds_queries_and_hosts_too(kind):
+    assert of([*ROWS, *STOCK[kind]], max_paths=11).stock_labels.is_empty()
+
+
+@pytest.mark.parametrize("folder", ["", "en/", "pt-BR/"])
+def test_a_link_home_says_nothing_on_three_other_paths(folder):
+    homes = [f"https://s{n}.test/{folder}" for n in range(9)]
+    rows = [(home + path, home) for home in homes for path in ("", "a", "b", "c")]
+    assert of([*ROWS, *rows]).summary.equals(of(ROWS).summary)
+    assert of([row for row in rows if row[0][-1] != "c"]).summary["pages"].item() == 9
+
+
+@pytest.mark.parametrize("script", ["item.php?id={}", "?do=show&id={}"])
+def test_a_stock_title_among_the_pages_of_one_script(script, spill):
+    spill()
+    address = "http://s.test/" + script + "&visit={}"
+    items = [(address.format(n, k), f"Item {n}") for n in range(20) for k in range(2 + n)]
+    failed = [(address.format(n, 99 + n), "Not found") for n in range(20)]
+    scored = of(items + failed)
+    assert scored.stock_labels.rows() == [(1, 20, "Not found")]
+    assert scored.summary.equals(of(items).summary)
+    assert scored.summary["pages"].item() == 20
 
 
 def test_a_page_with_many_click_ids_is_no_stock_label_and_counts_once():

@@ -7,7 +7,8 @@ import polars as pl
 
 from urlnorm_df.analysis.ranking import HashedLeaders
 from urlnorm_df.analysis.source import UrlColumn, check_count
-from urlnorm_df.analysis.tally import Spool, Tally, among, count, grouped, rows_at
+from urlnorm_df.analysis.stock import stock_labels
+from urlnorm_df.analysis.tally import Spool, Tally, among, count, rows_at
 from urlnorm_df.frames import with_keys
 from urlnorm_df.rules import Profile
 
@@ -16,9 +17,6 @@ Progress: TypeAlias = Callable[[float], None]
 
 # A page has few paths and few hosts. "Not found" and "Log in" are on very many.
 MAX_PATHS = 10
-
-_KEY = r"^[^/]*//(?<host>[^/]*)(?<path>[^?#;]*)[^?]*(?<query>.*)"
-_HOME_LINK = r"^(?i:(?:https?:)?//[^/?#]+/?|/)$"
 
 
 class Labelled:
@@ -48,7 +46,10 @@ class Labelled:
         if not labelled:
             raise ValueError(f"no row has both a URL and a label in the column {urls.label!r}")
 
-        stock, self.stock = self._stock_labels(pairs, max_paths, top)
+        worst = HashedLeaders(top, ["paths", "rows"], "page")
+        worst.add(found := stock_labels(self._rows, pairs, max_paths))
+        self.stock = worst.named(self._rows, "label").select("paths", "rows", "label")
+        stock = found["page"].rechunk().sort()
         by_url = Tally("id", least=["row"])
         for part in pairs:
             by_url.add(part.filter(~among(part["page"], stock)).select("id", "row", n=count(1)))
@@ -70,68 +71,6 @@ class Labelled:
 
     def __iter__(self) -> Iterator[pl.DataFrame]:
         return (rows.drop("row") for rows in rows_at(self._rows, self._usable))
-
-    def _stock_labels(self, pairs: Tally, most: int, top: int) -> tuple[pl.Series, pl.DataFrame]:
-        """The sorted hashes of the labels that stand on many pages, and the worst of them."""
-        sizes = (grouped(part, "page", pl.len()).filter(pl.col("len") > most) for part in pairs)
-        large = pl.concat(sizes, rechunk=True)["page"].sort()
-        places = Tally("page", then=["host", "path", "query"], most=["is_stray"])
-        for rows in self._rows:
-            places.add(_places(rows.filter(among(rows["page"], large))))
-        spread = {
-            "paths": pl.col("path").n_unique().cast(pl.Int64),
-            "hosts": pl.col("host").n_unique(),
-            "queries": pl.col("query").n_unique(),
-            "is_stray": pl.col("is_stray").any(),
-        }
-        labels = pl.concat(grouped(part, "page", pl.col("rows").sum(), **spread) for part in places)
-        is_crowded = pl.col("queries") > most
-        is_stock = (pl.max_horizontal("paths", "hosts") > most) | (is_crowded & pl.col("is_stray"))
-        stock, crowded = labels.filter(is_stock), labels.filter(is_crowded, ~is_stock)
-        if crowded.height:
-            trusted = self._trusted(places, crowded["page"].sort(), stock["page"].sort(), most)
-            stock = pl.concat([stock, crowded.filter(~among(crowded["page"], trusted))])
-        worst = HashedLeaders(top, ["paths", "rows"], "page")
-        worst.add(stock)
-        named = worst.named(self._rows, "label").select("paths", "rows", "label")
-        return stock["page"].rechunk().sort(), named
-
-    def _trusted(self, places: Tally, crowded: pl.Series, stock: pl.Series, most: int) -> pl.Series:
-        """Those of the labels with many queries whose hosts tell their other pages apart.
-
-        `?id=` under one label looks like a session id. Only the rest of the site can tell which.
-        """
-        homes = pl.concat(
-            grouped(part.filter(among(part["page"], crowded)), ["page", "host"]) for part in places
-        )
-        hosts, pages = homes["host"].unique().sort(), Tally("host", then=["page"])
-        for rows in self._rows:
-            rows = rows.filter(~among(rows["page"], stock))
-            rows = _parts(rows).select("page", pl.col("host").hash(), rows=count(1))
-            pages.add(rows.filter(among(rows["host"], hosts)))
-        tallies = {"pages": pl.len(), "crowded": pl.col("is_crowded").sum()}
-        sites = pl.concat(
-            grouped(part.with_columns(is_crowded=among(part["page"], crowded)), "host", **tallies)
-            for part in pages
-        )
-        telling = sites.filter(
-            (pl.col("pages") > most) | (pl.col("pages") >= 2 * pl.col("crowded"))
-        )
-        return homes.join(telling, on="host")["page"].rechunk().sort()
-
-
-def _parts(rows: pl.DataFrame) -> pl.DataFrame:
-    """Under `standard`, so that whatever is scored, the same labels are set aside."""
-    keyed: pl.DataFrame = with_keys(rows, "url", keys="n1url")
-    return keyed.with_columns(pl.col("n1url").str.extract_groups(_KEY)).unnest("n1url")
-
-
-def _places(rows: pl.DataFrame) -> pl.DataFrame:
-    """Where each row's label stands. A link to a home page is stray on any other path."""
-    rows = _parts(rows).with_columns(pl.col("path").str.to_lowercase().str.strip_suffix("/"))
-    is_stray = pl.col("label").str.contains(_HOME_LINK) & (pl.col("path") != "")
-    hashes = pl.col("host", "path", "query").hash()
-    return rows.select("page", hashes, is_stray=is_stray.fill_null(False), rows=count(1))
 
 
 def key_hashes(urls: pl.DataFrame, profile: Profile) -> pl.Series:

@@ -12,7 +12,7 @@ def _any_word(words: str) -> str:
 
 
 # A name with one of these words chooses what the page shows, whatever the counts say.
-_CONTENT = _any_word("""
+_CONTENT_WORDS = """
     action album alt app article author board book brand cat category chapter city code color
     colour comment company content country currency date day dir doc document edition episode feed
     file filter format forum gl group hash hl image img index isbn item key keyword keywords lang
@@ -20,8 +20,11 @@ _CONTENT = _any_word("""
     path photo platform playlist post product provider q query region rev revision s search section
     service show size sku slug sort start step story tab tag term thread time title topic track
     type uri url user v variant version video view year
-""")
-_PLAIN_ID = r"^_*(?:id|ids|guid|uuid)$"
+"""
+_ID_WORDS = ("id", "ids", "guid", "uuid")
+CONTENT_NAMES = frozenset([*_CONTENT_WORDS.split(), *_ID_WORDS])
+_CONTENT = _any_word(_CONTENT_WORDS)
+_PLAIN_ID = f"^_*(?:{'|'.join(_ID_WORDS)})$"
 _CLICK = r"click|clk|clid"
 _TRACKING = "affiliat|campaign|referer|referr|sess(?:ion)?_?id|tracker|tracking|visitor"
 _SHORT_TRACKING = _any_word("aff affid cmp cmpid ref refsrc trk utm")

@@ -11,6 +11,7 @@ import polars as pl
 from urlnorm_df.analysis.learn import edits
 from urlnorm_df.analysis.learn.edits import Edit, Key, Kind
 from urlnorm_df.analysis.learn.rule import Rule
+from urlnorm_df.analysis.vocabulary import CONTENT_NAMES
 from urlnorm_df.rules.model import EVERYWHERE
 
 # A parameter that was seen to go with fewer values than this goes only with those.
@@ -48,6 +49,8 @@ class Evidence:
         # These count only if their hosts show them often enough.
         self._shared: dict[tuple[str, ...], set[int]] = defaultdict(set)
         self._indexes: dict[tuple[Edit, str], set[int]] = defaultdict(set)
+        # The words that each host shows away from its home page, to which wrong labels point.
+        self._away_from_home: set[tuple[str, str]] = set()
         rows = keys.select("page", "n1url", "domain", "url_host").iter_rows()
         for page, group in groupby(rows, itemgetter(0)):
             addresses = [
@@ -79,6 +82,8 @@ class Evidence:
                 continue
             for edit in found:
                 self._pages[edit][host].add(page)
+                if other.key.segments or address.key.pairs & other.key.pairs:
+                    self._away_from_home.add((edit.word, host))
             for edit in edits.index_pages(address.key, other.key):
                 self._indexes[edit, host].add(page)
 
@@ -122,6 +127,8 @@ class Evidence:
             if edit.kind == Kind.VALUE:
                 supporting = {}
                 for host, pages in by_host.items():
+                    if (edit.word, host) not in self._away_from_home:
+                        continue
                     by_name[edit.word][host] |= pages
                     values[edit.word, host].add(edit.other)
                     if few := {page for page in pages if counts[edit.word, page] <= MAX_VALUES}:
@@ -147,7 +154,8 @@ class Evidence:
         is_number = edit.kind in _PATH_WORDS and not any(map(str.isalpha, edit.word))
         if len(by_host) >= min_hosts and edit.kind not in _ONE_HOST_ONLY and not is_number:
             sizes = Counter(self._hosts[host].domain for host in by_host)
-            if len(sizes) >= min_hosts:
+            may_name_pages = edit.kind == Kind.PARAMETER and edit.word.lower() in CONTENT_NAMES
+            if len(sizes) >= min_hosts and not may_name_pages:
                 scopes[Rule(edit, EVERYWHERE)] = list(by_host)
             for domain, size in sizes.items():
                 if size >= max(min_hosts, 2) and edit.kind != Kind.LABEL:
@@ -167,11 +175,10 @@ def _is_doubtful(edit: Edit, one: Address, shortest: Address, paths: set[tuple[s
 
     `paths` are those of the page, but for the home page's.
     """
-    is_home = not (one.key.segments and shortest.key.segments)
     is_alone = one.host_pages < 2
     if edit.kind == Kind.VALUE:
-        return is_alone and (is_home or bool(shortest.key.pairs))
-    if not is_home:
+        return is_alone and bool(shortest.key.pairs)
+    if one.key.segments and shortest.key.segments:
         return False
     # An index page has one name. Under two extensions, it needs no other page to vouch for it.
     names = {(*path[:-1], edits.stem(path[-1])) for path in paths}
