@@ -1,4 +1,5 @@
 import codecs
+import json
 
 import pytest
 from click.testing import CliRunner
@@ -35,6 +36,24 @@ def test_an_encoding_is_guessed_however_late_it_shows(tmp_path, monkeypatch, enc
         rows, notes = read(tmp_path / "a.txt", "\r\n".join(lines).encode(saved_as))
         assert rows == [(line,) for line in lines]
         assert (f"read as {PATHS[encoding][1]}, which is a guess" in notes) == (saved_as != "utf-8")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp932"])
+def test_an_encoding_may_show_far_into_a_line(tmp_path, encoding):
+    urls = [PLAIN] * 9000 + urls_in("cp932")
+    array = json.dumps([{"url": url} for url in urls], ensure_ascii=False)
+    rows, _ = read(tmp_path / "a.json", array.encode(encoding))
+    assert rows[1:] == [(url,) for url in urls]
+
+
+@pytest.mark.parametrize(
+    ("encoding", "titles"),
+    [("cp1252", "Você Início Preços Promoções"), ("big5", "新聞"), ("cp949", "서울 날씨")],
+)
+def test_words_that_repeat_do_not_mislead_the_guess(tmp_path, encoding, titles):
+    table = [("url", "title"), *((f"{PLAIN}/{n}", t) for n, t in enumerate(titles.split() * 10))]
+    rows, _ = read(tmp_path / "a.csv", "\n".join(map(",".join, table)).encode(encoding))
+    assert rows == table
 
 
 @pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be", "utf-32-le", "utf-32"])

@@ -1,6 +1,7 @@
 """Bytes to text, in the encoding that is given or else the one that chardet guesses."""
 
 import codecs
+import re
 from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import BinaryIO
@@ -24,7 +25,8 @@ _NAMES = {
     "big5hkscs": "Big5",
 }
 # More guess no better, and are likelier to hold a broken byte that spoils the guess.
-_SAMPLE_LINES = 20
+_SAMPLE_PIECES = 20
+_CELL = re.compile(rb'[^\t,;/=?&"]+')
 _GUESS = "which is a guess: if it is wrong, give --encoding"
 # Stands for bytes that do not decode, so that the lines above them can be counted.
 _UNDECODED = "\udfff"
@@ -89,11 +91,8 @@ def _is_plain(data: bytes) -> bool:
 def _guess(data: bytes, notes: list[str]) -> str:
     import chardet  # Slow to load, and ASCII does without it.
 
-    # Among many plain lines, chardet overlooks the few that tell. UTF-16 has no such lines.
-    telling = (line for line in data.splitlines(keepends=True) if not _is_plain(line))
-    sample = data if b"\0" in data else b"".join(islice(telling, _SAMPLE_LINES))
     found = chardet.detect(
-        sample, include_encodings=_ENCODINGS, compat_names=False, no_match_encoding=None
+        _sample(data), include_encodings=_ENCODINGS, compat_names=False, no_match_encoding=None
     )
     encoding = found["encoding"] or "utf-8"
     if encoding in _WITH_BOM:
@@ -101,6 +100,17 @@ def _guess(data: bytes, notes: list[str]) -> str:
     elif encoding != "utf-8":
         notes.append(f"read as {_name(encoding)}, {_GUESS}")
     return encoding.removesuffix("-sig")
+
+
+def _sample(data: bytes) -> bytes:
+    """What tells. chardet overlooks it among much plain text, and is misled by what repeats."""
+    if b"\0" in data:  # UTF-16 has no plain text.
+        return data
+    pieces: Iterable[bytes] = (line for line in data.splitlines() if not _is_plain(line))
+    if not data.isascii():  # ISO-2022-JP spells its letters with the delimiters too.
+        cells = (found[0] for line in pieces for found in _CELL.finditer(line))
+        pieces = (cell for cell in cells if not cell.isascii())
+    return b"\n".join([*dict.fromkeys(islice(pieces, _SAMPLE_PIECES)), b""])
 
 
 def _name(encoding: str) -> str:
