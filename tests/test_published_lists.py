@@ -154,6 +154,19 @@ def test_a_folder_that_the_profile_edits_away_still_matches():
     assert matches(sites, expected) == expected
 
 
+def test_a_folder_that_a_rewrite_empties_still_matches():
+    sites = un.SiteList(["||youtube.com/shorts/", "amazon.com/gp", "x.com/ann"], profile="web-2")
+    expected = {
+        "www.youtube.com/shorts/Ab3": "||youtube.com/shorts/",
+        "youtube.com/watch?v=Ab3": None,
+        "youtu.be/shorts": None,
+        "amazon.com/gp/product/B01/index.html": "amazon.com/gp",
+        "amazon.com/dp/B01": None,
+        "x.com/Ann/statuses/1": "x.com/ann",
+    }
+    assert matches(sites, expected) == expected
+
+
 def test_urls_that_look_like_filters_are_still_entries():
     urls = ["https://a.jp/x##y", "b.jp/odata?$top=1", "https://c.jp/?q=$image", "d.jp/?q=a !b"]
     assert list(matches(un.SiteList(urls, strict=True), urls).values()) == urls

@@ -19,7 +19,7 @@ class Keys(NamedTuple):
     whole_host: str | None = None
     url_via: str | None = None
     url_error: str | None = None
-    # The key's path before `path_edits`.
+    # The key's path before `path_edits`, and before a rewrite that keeps the host.
     unedited_path: str = ""
 
 

@@ -48,6 +48,7 @@ def make_keys(text: str, rules: RuleSet, trace: Trace) -> Keys:
 
 
 def _page_keys(url: Url, page: Page, link: Url, via: str | None, trace: Trace) -> Keys:
+    first = page
     if rewritten := _rewrite(url, page, trace):
         url, page = rewritten, _page(rewritten, page.rules).edited()
     url = url._replace(fragment=fragments.key_fragment(url.fragment, page, trace))
@@ -74,7 +75,7 @@ def _page_keys(url: Url, page: Page, link: Url, via: str | None, trace: Trace) -
         url_host=page.desktop_host,
         whole_host=page.whole_host,
         url_via=via,
-        unedited_path=page.unedited_path,
+        unedited_path=(first if first.host == page.host else page).unedited_path,
     )
 
 

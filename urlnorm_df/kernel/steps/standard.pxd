@@ -4,7 +4,7 @@
 from libc.stdint cimport uint8_t
 
 from urlnorm_df.kernel.base.text cimport (
-    Span, before, between, ends_with, find, put, put_byte, put_word, span,
+    Span, before, between, ends_with, equal, find, put, put_byte, put_word, span,
 )
 from urlnorm_df.kernel.steps.app_stores cimport find_app_key
 from urlnorm_df.kernel.steps.clean_links cimport note_link
@@ -91,6 +91,7 @@ cdef inline Status find_real_page(Row* row) noexcept nogil:
         note_link(row)
         turn_page(work, row)
         status = edit_page(work, row.page)
+        note_first_path(row.page, other_page(work, row.page))
     return DEFER if status == DEFER else OK
 
 
@@ -117,6 +118,12 @@ cdef inline Status edit_page(Workspace* work, Page* page) noexcept nogil:
     elif page.query.start == page.url.query.start:
         return NO_MATCH
     return OK
+
+
+cdef inline void note_first_path(Page* page, const Page* first) noexcept nogil:
+    """For site lists: the entry `a.jp/shorts` holds for what a rewrite moves out of that folder."""
+    if equal(page.host, first.host):
+        page.unedited_path = first.unedited_path if first.unedited_path.size else first.path
 
 
 cdef inline void turn_page(Workspace* work, Row* row) noexcept nogil:
