@@ -288,7 +288,9 @@ def _is_under_header(rows: Sequence[Row], index: int, named: Sequence[int]) -> b
             continue
         names_urls = bool(below) and _names_urls(row, below[0])
         if not row[0].strip() and row[-1].strip():
-            if names_urls or not heads_urls or _DATUM.fullmatch(rows[index][0]):
+            is_named = all(row[place].strip() for place in named)
+            cells = rows[index] if is_named else rows[index][:1]
+            if names_urls or not heads_urls or any(map(_DATUM.fullmatch, cells)):
                 return True
         elif names_urls and not heads_urls and _filled(row) > 1:
             return True
