@@ -12,6 +12,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from tests.etl.support import files_in, save, statuses
+from tests.support import ROOT
 from urlnorm_df import report
 from urlnorm_df.etl import FormatError, add_keys, dedupe_files
 
@@ -96,6 +97,21 @@ def test_a_mirror_follows_its_table(delta, tmp_path):
         dedupe_files(delta, out, resume=True)
     assert "removed 4 outputs" in add_keys(delta, out, resume=True).notes[-1]
     assert (numbers_in(out), "theirs.csv" in files_in(out)) == ([5], True)
+
+
+def test_a_mirror_with_released_receipts_follows_its_table(delta, tmp_path):
+    out = tmp_path / "out"
+    add_keys(delta, out)
+    released = pq.read_metadata(ROOT / "testdata/released/0.1.0/out/log.parquet").metadata
+    for file in list(out.rglob("*.parquet")):
+        table = pq.ParquetFile(file).read()
+        receipt = {"urlnorm.receipt": released[b"urlnorm.receipt"]}
+        pq.write_table(table.replace_schema_metadata(receipt), file)
+    deltalake.write_deltalake(delta, rows(5), mode="overwrite")
+    shutil.copy(ROOT / "testdata/released/0.1.0/out/log.parquet", out)
+    add_keys(delta, out, resume=True)
+    (out / "log.parquet").unlink()  # It is from another input, and stays.
+    assert numbers_in(out) == [5]
 
 
 def test_the_partitions_of_a_table_may_share_a_mirror(delta, tmp_path):

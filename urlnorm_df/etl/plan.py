@@ -60,8 +60,9 @@ def leftovers(
             for name, output in find_files(destination, read_tables=False).files.items():
                 if output.path in planned:
                     continue
-                was = name.startswith(listing.tables) and receipts.input_in(listing.root, output)
-                is_mirrored = was and parse_name(was).stem == parse_name(name).stem
+                stem, is_in_table = parse_name(name).stem, name.startswith(listing.tables)
+                was = is_in_table and receipts.input_in(listing.root, output, f"{stem}.parquet")
+                is_mirrored = was and parse_name(was).stem == stem
                 (superseded if is_mirrored and was not in listing.files else kept).append(output)
     return kept, superseded
 

@@ -46,9 +46,15 @@ def input_paths(inputs: Listing) -> list[str]:
     return [posixpath.join(path, inputs.pattern) for path in _paths(inputs.root)]
 
 
-def input_in(folder: Place, output: Place) -> str | None:
-    """The path from this folder to the file that an output was made from, if that lay in it."""
-    paths: list[str] = (find(output) or {}).get("input", [])
+def input_in(folder: Place, output: Place, likely: str) -> str | None:
+    """The path from this folder to the file that an output was made from, if that lay in it.
+
+    A receipt from 0.1.0 names no input, so there it is the `likely` one, if that exists.
+    """
+    receipt = find(output) or {}
+    if receipt and "input" not in receipt:
+        return likely if folder.child(likely).exists() else None
+    paths: list[str] = receipt.get("input", [])
     starts = [f"{start}/" for start in _paths(folder)]
     return next((p.removeprefix(s) for p in paths for s in starts if p.startswith(s)), None)
 
