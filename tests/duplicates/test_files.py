@@ -11,6 +11,7 @@ from click.testing import CliRunner
 
 from tests.duplicates.model import CHOICES, EARLIER, TABLE, expected, found
 from tests.etl.support import files_in, save, statuses
+from urlnorm_df import dedupe
 from urlnorm_df.cli import main
 from urlnorm_df.duplicates import ledger
 from urlnorm_df.etl import FormatError, OptionError, add_keys, dedupe_files
@@ -63,6 +64,20 @@ def test_a_guess_about_earlier_keys_is_stated(tmp_path):
     done = urlnorm("-", "-q", "--against", "seen.csv", stdin="url\na.jp/1\na.jp/2\n")
     assert done.stdout == "url\na.jp/2\n"
     assert done.stderr.startswith("seen.csv: read as Shift_JIS (cp932), which is a guess")
+
+
+@pytest.mark.parametrize("on", ["n1url", "url_domain"])
+def test_several_earlier_crawls(tmp_path, on):
+    for day, url in {"mon": "a.jp", "tue": "b.jp"}.items():
+        add_keys(save(tmp_path / f"{day}.csv", [url]), f"{day}/keys.parquet", keys=on)
+    text = "url\na.jp\nb.jp\nc.jp\n"
+    done = urlnorm("-", "--on", on, "--against", "mon", "--against", "tue", stdin=text)
+    assert done.stdout == "url\nc.jp\n"
+    crawl = pl.read_csv(text.encode())
+    for paths in ["mon", "tue"], ["m*/*.parquet", (tmp_path / "tue").as_uri()]:
+        assert dedupe(crawl, "url", on=on, against=paths).rows() == [("c.jp",)]
+    with pytest.raises(FileNotFoundError, match=r"wed\.parquet does not exist"):
+        dedupe(crawl, "url", on=on, against=["mon/keys.parquet", "wed.parquet"])
 
 
 def test_the_command_reads_a_pipe_and_tells_its_figures(tmp_path):
@@ -120,6 +135,8 @@ def test_one_runs_output_is_the_next_ones_earlier_keys(tmp_path):
         (["--against", "monday.csv"], "`urlnorm keys` adds them"),
         (["--against", "seen", "-o", "seen/monday.parquet", "--overwrite"], "is the input"),
         (["--against", "seen", "--summary", "seen/monday.parquet"], "is the input"),
+        (["--against", "seen", "--against-column", "old_n2url"], "not on keys such as"),
+        (["--column", "url", "--column", "n"], "give --column once"),
         (["--count", "n"], "already a column 'n'"),
         (["--keep", "max", "--by", "m"], "has no column 'm'"),
     ]:

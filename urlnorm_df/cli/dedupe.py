@@ -15,13 +15,19 @@ from urlnorm_df.cli._common import (
 from urlnorm_df.cli._jobs import EXIT_CODES, job_options, parse_share, watched
 from urlnorm_df.duplicates.choice import KEYS, Keep
 from urlnorm_df.etl import dedupe_files
-from urlnorm_df.formats import ReadOptions, WriteOptions
+from urlnorm_df.formats import OptionError, ReadOptions, WriteOptions
 
 
 @click.command(cls=OneLineCommand, epilog=EXIT_CODES)
 @click.argument("source", metavar="INPUT")
 @click.option("-o", "--output", default="-", help="A file or a folder.  [default: stdout]")
-@click.option("--column", metavar="NAME", help="The column of URLs, or a struct's field.")
+@click.option(
+    "--column",
+    "columns",
+    multiple=True,
+    metavar="NAME",
+    help="The column of URLs, or a struct's field.",
+)
 @base_options
 @click.option(
     "--on", default="n1url", show_default=True, metavar="KEY", help=f"One of {', '.join(KEYS)}."
@@ -35,7 +41,12 @@ from urlnorm_df.formats import ReadOptions, WriteOptions
 )
 @click.option("--by", metavar="NAME", help="The column of numbers or times for --keep max or min.")
 @click.option("--count", metavar="NAME", help="Add this column: each key's number of rows.")
-@click.option("--against", metavar="PATH", help="Also drop rows whose key is in these files.")
+@click.option(
+    "--against",
+    multiple=True,
+    metavar="PATH",
+    help="Also drop rows whose key is in these files. May be repeated.",
+)
 @click.option("--against-column", metavar="NAME", help="Their column of keys.  [default: as --on]")
 @click.option("--keys", "names", help="Key columns to add, as in `urlnorm keys`.  [default: none]")
 @profile_option
@@ -45,6 +56,8 @@ from urlnorm_df.formats import ReadOptions, WriteOptions
 def dedupe(
     source: str,
     output: str,
+    columns: tuple[str, ...],
+    against: tuple[str, ...],
     names: str | None,
     max_invalid: str | None,
     read: ReadOptions,
@@ -58,11 +71,15 @@ def dedupe(
     INPUT is a file, a glob in quotes, a folder, a URI such as s3://bucket/logs, or - for stdin.
     A folder is mirrored file by file, and read in the order of its paths.
     """
-    reads = {"inputs": [source, options["against"]], "profiles": [options["profile"]]}
+    if len(columns) > 1:
+        raise OptionError("rows are compared on one column, so give --column once")
+    reads = {"inputs": [source, *against], "profiles": [options["profile"]]}
     with watched(output, summary_file, quiet, reads) as progress, saying_warnings():
         dedupe_files(
             source,
             output,
+            column=columns[0] if columns else None,
+            against=against or None,
             keys=[] if names is None else [name.strip() for name in names.split(",")],
             max_invalid=parse_share(max_invalid),
             to=write.format,

@@ -1,6 +1,7 @@
 """The keys that an earlier run stored. They are of use only if the same rules made them."""
 
 import os
+import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -19,6 +20,9 @@ from urlnorm_df.formats.reading import warn_of_guesses, without_encoding_option
 from urlnorm_df.frames import check_names, from_pandas, is_pandas
 from urlnorm_df.polars import require_text
 
+_URL_KEY = re.compile("https?://|mobileapp:")
+_HOST_KEY = re.compile("[^/*]*[.:][^/*]*")
+
 
 def earlier_keys(stored: Any, column: str | None, choice: Choice) -> pl.LazyFrame:
     """One column, `key`, from files, from any kind of frame, or from a column."""
@@ -28,7 +32,7 @@ def earlier_keys(stored: Any, column: str | None, choice: Choice) -> pl.LazyFram
         check_names(schema.names(), name, [])
         require_text(name, schema[name])
         return stored.lazy().select(key=pl.nth(schema.names().index(name)).cast(pl.String))
-    if paths := _paths_in(stored):
+    if paths := _paths_in(stored, choice.on):
         files = (place for path in paths for place in find_files(path).files.values())
         pieces = [keys for place in files for keys in read_keys(place, name, choice)]
     elif isinstance(stored, pa.Table | pa.RecordBatch | pa.RecordBatchReader):
@@ -51,7 +55,7 @@ def earlier_keys(stored: Any, column: str | None, choice: Choice) -> pl.LazyFram
 
 def stored_column(column: str | None, choice: Choice) -> str:
     """Another key's column would match nothing, without a word."""
-    if column in KEYS and column != choice.on:
+    if any(f"_{column}".endswith(f"_{key}") for key in KEYS if key != choice.on):
         raise OptionError(f"the rows are compared on {choice.on!r}, not on keys such as {column!r}")
     return column or choice.on
 
@@ -61,16 +65,20 @@ def _is_numpy_like(values: object) -> bool:
     return hasattr(values, "tolist") and not isinstance(values, pa.Array | pa.ChunkedArray)
 
 
-def _paths_in(stored: object) -> Sequence[str | os.PathLike[str]]:
-    """A path, or a list of files such as `glob` gives; empty for anything else."""
+def _paths_in(stored: object, on: str) -> Sequence[str | os.PathLike[str]]:
+    """A path, or a list of them, which is told by its holding no key. Empty for anything else."""
     if isinstance(stored, str | os.PathLike):
         return [stored]
-    if isinstance(stored, list | tuple) and all(
-        isinstance(item, os.PathLike) or (isinstance(item, str) and os.path.isfile(item))  # noqa: PTH113
-        for item in stored
-    ):
-        return stored
-    return []
+    if not isinstance(stored, list | tuple):
+        return []
+    if not all(isinstance(item, str | os.PathLike) for item in stored):
+        return []
+    texts = [item for item in stored if isinstance(item, str)]
+    if on not in ("url_host", "url_domain"):
+        return [] if any(map(_URL_KEY.match, texts)) else stored
+    # `seen.csv` could be a host.
+    has_host = any(map(_HOST_KEY.fullmatch, texts))
+    return [] if has_host and not any(map(os.path.isfile, stored)) else stored
 
 
 def read_keys(place: Place, column: str, choice: Choice) -> Iterator[pl.Series]:

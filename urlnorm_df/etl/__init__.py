@@ -115,7 +115,7 @@ def dedupe_files(
     keep: Keep = "first",
     by: str | None = None,
     count: str | None = None,
-    against: str | os.PathLike[str] | None = None,
+    against: str | os.PathLike[str] | Iterable[str | os.PathLike[str]] | None = None,
     against_column: str | None = None,
     keys: str | Iterable[str] = (),
     profile: ProfileLike = "standard",
@@ -149,11 +149,12 @@ def dedupe_files(
         raise TypeError(f"expected the name of a column, not {type(column).__name__}")
     if against is None and against_column is not None:
         raise OptionError("--against-column needs --against")
-    if source == against == "-":
+    earlier = [against] if isinstance(against, str | os.PathLike) else list(against or ())
+    if source == "-" and "-" in earlier:
         raise OptionError("the input and --against cannot both be stdin")
     job = DedupeJob(
         choice=choice,
-        against=None if against is None else find_files(locate(against, filesystem)),
+        against=[find_files(locate(path, filesystem)) for path in earlier],
         against_column=against_column,
         added=AddedColumns.check(column, options, replace_keys, None, Base(base, base_column)),
         read=ReadOptions(**reading),

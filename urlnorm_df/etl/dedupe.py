@@ -47,7 +47,7 @@ class DedupeJob(Job):
 
     command = "dedupe"
     choice: Choice
-    against: Listing | None
+    against: list[Listing]
     against_column: str | None
     # By output: how many rows each of its rows stands for, and how its inputs were when read.
     _copies: dict[str, pl.Series] = field(default_factory=dict)
@@ -62,13 +62,13 @@ class DedupeJob(Job):
 
     def _start(self, tasks: list[Task]) -> Summary:
         """The first reading, which is the first half of the progress."""
-        refuse_overwriting([task.output for task in tasks], inputs=[self.against])
+        refuse_overwriting([task.output for task in tasks], inputs=self.against)
         profile = self.choice.options.profile
         files = [DedupedFile(task.input_name, task.output.name) for task in tasks]
         summary = DedupeSummary(profile.name, profile.fingerprint, list(files))
         ranking, spans = Ranking(), []
         with Ledger(self._folder) as ledger:
-            for place in self.against.files.values() if self.against else []:
+            for place in (file for listing in self.against for file in listing.files.values()):
                 for keys in read_keys(
                     place, stored_column(self.against_column, self.choice), self.choice
                 ):
