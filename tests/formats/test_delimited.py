@@ -96,6 +96,8 @@ def test_a_file_as_people_save_it(file, data, note):
         ("a.txt", f"URL\n{A}\n", [("URL",), (A,)]),
         ("a.txt", f"n\turl\n1\t{A}\n", [("n", "url"), ("1", A)]),
         ("a.csv", f",Clicks\nurl,2024\n{A},1\n", [("url", "2024"), (A, "1")]),
+        ("a.csv", f",Report,May\nn,url,2024\n1,{A},3\n", [("n", "url", "2024"), ("1", A, "3")]),
+        ("a.csv", f",Report,May\nto,url,%\nx,{A},3\n", [("to", "url", "%"), ("x", A, "3")]),
         ("a.csv", "n,url\n", [("n", "url")]),
         # An index of URLs or hosts has no name, and a row may lack its URL.
         ("a.csv", f",count\n{A},2\n{B},1\n", [("", "count"), (A, "2"), (B, "1")]),

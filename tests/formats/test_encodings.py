@@ -48,7 +48,13 @@ def test_an_encoding_may_show_far_into_a_line(tmp_path, encoding):
 
 @pytest.mark.parametrize(
     ("encoding", "titles"),
-    [("cp1252", "Você Início Preços Promoções"), ("big5", "新聞"), ("cp949", "서울 날씨")],
+    [
+        ("cp1252", "Você Início Preços Promoções"),
+        ("cp1252", "£"),
+        ("cp1252", "®"),
+        ("big5", "新聞"),
+        ("cp949", "서울 날씨"),
+    ],
 )
 def test_words_that_repeat_do_not_mislead_the_guess(tmp_path, encoding, titles):
     table = [("url", "title"), *((f"{PLAIN}/{n}", t) for n, t in enumerate(titles.split() * 10))]

@@ -3,7 +3,7 @@
 import codecs
 import re
 from collections.abc import Iterable, Iterator
-from itertools import islice
+from itertools import filterfalse, islice
 from typing import BinaryIO
 
 from urlnorm_df.formats.model import FormatError
@@ -106,11 +106,13 @@ def _sample(data: bytes) -> bytes:
     """What tells. chardet overlooks it among much plain text, and is misled by what repeats."""
     if b"\0" in data:  # UTF-16 has no plain text.
         return data
-    pieces: Iterable[bytes] = (line for line in data.splitlines() if not _is_plain(line))
-    if not data.isascii():  # ISO-2022-JP spells its letters with the delimiters too.
-        cells = (found[0] for line in pieces for found in _CELL.finditer(line))
-        pieces = (cell for cell in cells if not cell.isascii())
-    return b"\n".join([*dict.fromkeys(islice(pieces, _SAMPLE_PIECES)), b""])
+    if data.isascii():  # ISO-2022-JP spells its letters with the delimiters too.
+        return b"".join(islice(filterfalse(_is_plain, data.splitlines(True)), _SAMPLE_PIECES))
+    lines = list(islice(filterfalse(bytes.isascii, data.splitlines()), _SAMPLE_PIECES))
+    cells = filterfalse(bytes.isascii, (cell[0] for line in lines for cell in _CELL.finditer(line)))
+    sample = b"\n".join([*dict.fromkeys(islice(cells, _SAMPLE_PIECES)), b""])
+    # A lone sign, such as a currency's, is not taken for text without its line.
+    return sample if len(sample) > 4 else sample + lines[0] + b"\n"
 
 
 def _name(encoding: str) -> str:

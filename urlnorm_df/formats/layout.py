@@ -288,13 +288,18 @@ def _is_under_header(rows: Sequence[Row], index: int, named: Sequence[int]) -> b
             continue
         names_urls = bool(below) and _names_urls(row, below[0])
         if not row[0].strip() and row[-1].strip():
+            if names_urls or not heads_urls or _DATUM.fullmatch(rows[index][0]):
+                return True
             is_named = all(row[place].strip() for place in named)
-            cells = rows[index] if is_named else rows[index][:1]
-            if names_urls or not heads_urls or any(map(_DATUM.fullmatch, cells)):
+            if is_named and [] != _number_places(rows[index]) == _number_places(below[0]):
                 return True
         elif names_urls and not heads_urls and _filled(row) > 1:
             return True
     return False
+
+
+def _number_places(row: Row) -> list[int]:
+    return [i for i, cell in enumerate(row) if _DATUM.fullmatch(cell) and re.search(r"\d", cell)]
 
 
 def _is_caption(rows: Sequence[Row], index: int) -> bool:
