@@ -1,4 +1,5 @@
 import json
+from itertools import product
 from uuid import UUID
 
 import polars as pl
@@ -80,6 +81,18 @@ def test_a_link_home_says_nothing_on_three_other_paths(folder):
     rows = [(home + path, home) for home in homes for path in ("", "a", "b", "c")]
     assert of([*ROWS, *rows]).summary.equals(of(ROWS).summary)
     assert of([row for row in rows if row[0][-1] != "c"]).summary["pages"].item() == 9
+
+
+def test_a_home_page_has_its_index_files_on_each_of_its_hosts():
+    paths = "", "index.html", "index.php"
+    rows = [(f"http://{w}s.test/{p}", "http://s.test/") for w in ("", "www.", "m.") for p in paths]
+    assert of(rows).labels["urls"].item() == 9
+
+
+def test_two_parameters_may_name_a_page_together():
+    address = "http://s.test/view?board={0}&no={1}&sid={0}x{1}x{2}"
+    rows = [(address.format(*n), str(n[:2])) for n in product(range(12), repeat=3)]
+    assert of(rows).summary["pages"].item() == 144
 
 
 @pytest.mark.parametrize("script", ["item.php?id={}", "?do=show&id={}"])

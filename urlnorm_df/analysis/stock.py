@@ -8,7 +8,7 @@ import polars as pl
 from urlnorm_df.analysis.tally import Spool, Tally, among, count, grouped
 from urlnorm_df.frames import with_keys
 
-# A home page has an index file or two, and no more keys on other paths than this.
+# A home page has an index file or two, on any of its hosts, and no more other addresses than this.
 MAX_STRAYS = 2
 
 _KEY = r"^[^/]*//(?<host>[^/]*)(?<path>[^?#;]*)[^?]*(?<query>.*)"
@@ -28,7 +28,7 @@ def stock_labels(rows: Spool, urls: Tally, most: int) -> pl.DataFrame:
         "paths": pl.col("path").n_unique().cast(pl.Int64),
         "hosts": pl.col("host").n_unique(),
         "queries": pl.col("query").n_unique(),
-        "strays": pl.col("is_stray").sum(),
+        "strays": pl.struct("path", "query").hash().filter("is_stray").n_unique(),
     }
     labels = pl.concat(grouped(part, "page", pl.col("rows").sum(), **spread) for part in places)
     is_crowded = pl.col("queries") > most
@@ -63,7 +63,7 @@ def _on_telling_hosts(rows: Spool, crowded: pl.Series, most: int) -> pl.Series:
 
 
 def _with_own_address(rows: Spool, crowded: pl.Series, most: int) -> pl.Series:
-    """Those whose usual path, or usual parameter on it such as `id=7`, few other pages have."""
+    """Those whose usual path and parameters, such as `/item?id=7`, few other pages have."""
     own, paths = Tally("page", then=["mark"]), []
     for part in rows:
         part = part.filter(among(part["page"], crowded))
@@ -76,10 +76,12 @@ def _with_own_address(rows: Spool, crowded: pl.Series, most: int) -> pl.Series:
     for part in rows:
         part = _marks(part.filter(among(part["path"], scripts)))
         holders.add(part.filter(among(part["mark"], marks)))
-    rare = pl.concat(
-        grouped(part, "mark", pl.len()).filter(pl.col("len") <= most) for part in holders
-    )
-    return usual.join(rare, on="mark")["page"].rechunk().sort()
+    spread = pl.concat(grouped(part, "mark", pl.len()) for part in holders)
+    # About how many pages have them all, as `board=3&no=7` names a page and neither part does.
+    on_path = pl.col("len").max()
+    sharers = ((pl.col("len") / on_path).product() * on_path).round(3)
+    pages = usual.join(spread, on="mark").group_by("page").agg(sharers=sharers)
+    return pages.filter(pl.col("sharers") <= most)["page"].rechunk().sort()
 
 
 def _marks(rows: pl.DataFrame) -> pl.DataFrame:
