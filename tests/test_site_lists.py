@@ -319,6 +319,8 @@ def test_a_fingerprint_of_release_0_1_0_stays_unless_the_matches_changed():
     assert un.SiteList(ENTRIES, profile="web").fingerprint == "73167ac2ca661f60"
     assert un.SiteList(["www.gov.uk"]).fingerprint != "62c4b5284a6f6328"
     assert un.SiteList(["github.com/ann"], profile="web").fingerprint != "f1f92ac2f75fcb63"
+    moved = un.SiteList(["dokuha.jp/comicweb/viewer"], profile="web")
+    assert moved.fingerprint != "cd23bfffa062570d"
     assert un.SiteList(["0.0.0.0 a.jp"]).fingerprint != un.SiteList(["a.jp"]).fingerprint
 
 

@@ -113,12 +113,12 @@ class SiteList:
         return [self._index.texts[number - 1] for number in numbers if number]
 
     def _nodes_that_texts_do_not_tell(self) -> Iterator[tuple[str, int]]:
-        """Hosts that stand alone, keep their `www.`, or have accounts that match in any case."""
+        """Hosts that stand alone, keep their `www.`, or have paths that match in another form."""
         for node, value in self._index.nodes.items():
             if "/" not in node and (
                 value & HOST_ALONE
                 or (node[:4] == "www." and hosts.without_www(node) != node)
-                or (value & HAS_SEGMENTS and _ignores_case(node, self._rules))
+                or (value & HAS_SEGMENTS and _respells_paths(node, self._rules))
             ):
                 yield node, value & HOST_ALONE
 
@@ -149,9 +149,14 @@ def file_of(sites: SiteList) -> str | os.PathLike[str] | None:
     return sites._file
 
 
-def _ignores_case(host: str, rules: RuleSet) -> bool:
+def _respells_paths(host: str, rules: RuleSet) -> bool:
+    """Whether it has accounts in any case, or a rewrite to another of its own paths."""
     *_, desktop = host, *(renamed for _, renamed in rules.alias_steps(host))
-    return any(found.rule.lowercase for found in rules.find_sites(desktop))
+    patterns = [*rules.host_patterns(host), *rules.host_patterns(desktop)]
+    rewrites = (rule for pattern in patterns for rule in rules.rewrites.get(pattern, ()))
+    return any(found.rule.lowercase for found in rules.find_sites(desktop)) or any(
+        not rule.to_host and (rule.to_path or rule.drop_segments) for rule in rewrites
+    )
 
 
 @lru_cache(2)
