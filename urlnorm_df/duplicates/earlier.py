@@ -78,7 +78,7 @@ def _paths_in(stored: object, on: str) -> Sequence[str | os.PathLike[str]]:
         return [] if any(map(_URL_KEY.match, texts)) else stored
     # `seen.csv` could be a host.
     has_host = any(map(_HOST_KEY.fullmatch, texts))
-    return [] if has_host and not any(map(os.path.isfile, stored)) else stored
+    return [] if has_host and not any(map(os.path.exists, stored)) else stored
 
 
 def read_keys(place: Place, column: str, choice: Choice) -> Iterator[pl.Series]:
