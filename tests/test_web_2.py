@@ -21,6 +21,8 @@ PAGES = {
         example.com/a/b/amp  example.com/a/b/AMP/amp.html  example.com/amp/a/b  example.com/a/amp/b
         example.com/.amp/a/b  example.com/amphtml/a/b  example.com/a/b.amp
         example.com/a/b/INDEX.ASP  example.com/a/b/index.php/amp
+        example.com/a/b/Default.php  example.com/a/b?trk_msg=1&elq=2&irpid=3#gsc.tab=0
+        bing.com/amp/s/example.com/a/b/amp  url.avanan.click/v2/r01/___https://example.com/a/b___.YX
         example.com/a/b/index.amp.html  example.com/a/b/amp/index.html
         example.com/a/b?amp  example.com/a/b?AMP=1&outputType=amp  example.com/a/b?view=AMP&m=1
         example.com/a/b?UTM_Source=x&hsa_cam=1&__cf_chl_tk=2  example.com/a/b???
@@ -53,6 +55,10 @@ PAGES = {
     "youtube.com/embed/videoseries/?list=L": "youtube.com/embed/videoseries&list=L",
     "youtube.com/playlist/?list=L": "youtu.be/playlist?list=L  youtube.com/playlist&list=L",
     "linkedin.com/in/ann/": "uk.linkedin.com/in/Ann",
+    "facebook.com/ann/": "ja-jp.facebook.com/Ann  de-de.facebook.com/ann",
+    "pinterest.com/ann/": "jp.pinterest.com/Ann  www.pinterest.co.uk/ann",
+    "soundcloud.com/ann/tea/": "soundcloud.com/ann/tea?si=1&utm_source=clipboard",
+    "mega.nz/#!F!a!b": "mega.nz/#F!a!b  mega.co.nz/#F!a!b",
     "t.me/ann/1/": "t.me/Ann/1",
     "ann.blogspot.com/": "ann.blogspot.co.uk/?m=0  www.ann.blogspot.com/?m=1",
     "youtube.com/watch/?v=Ab3": """
@@ -105,10 +111,16 @@ UNTOUCHED = """
     docs.google.com/document/d/e/2PACX/pub/  x.com/ann/status/101/likes/  t.me/+AbC/
     amp.tumblr.com/  m.u-tokyo.ac.jp/  example.org/docs/stable/amp.html/  ann.github.io/amp/setup/
     blog.livedoor.jp/amp/1/  raw.github.com/a/b/main/index.html/  x.com/ann/status/101/video/2/
-    amazon.com/dp/product-description/B000000001/?a=1&b=2
+    amazon.com/dp/product-description/B000000001/?a=1&b=2  example.com/?m=1&y=2024
+    example.com/?m=1&year=2024  mobile.rakuten.co.jp/  amp.itch.io/  linkedin.com/in/amp/
+    example.com/price/amp/  svn.example.org/a/trunk/index.php/  example.com/#gsc.tab=0&gsc.q=tea
 """
 SITES = {
     "github.com/acme": "github.com/Acme/tea  github.com/orgs/Acme/people  github.com/sponsors/acme",
+    "t.me/ann": "t.me/s/Ann/1  t.me/S/Ann  t.me/Ann",
+    "bsky.app/profile/ann.example": "bsky.app/profile/Ann.example/post/1",
+    "sites.google.com/a/example.com/tea": "sites.google.com/a/example.com/tea/home",
+    "dev.to": "dev.to/t/python",
     "github.com": "github.com/orgs  github.com/trending",
     "facebook.com?id=7": "facebook.com/people/Ann/7  m.facebook.com/story.php?story_fbid=1&id=7",
     "x.com/ann": "twitter.com/intent/user?screen_name=Ann",

@@ -100,7 +100,9 @@ def test_an_ordered_category_has_its_own_order(kind):
 
 def test_any_names(kind):
     table = pa.table({"^u.*$": ["a.jp", "a.jp/"], "key": [1, 2], "row": [3, 4], "_key": [5, 6]})
-    kept = un.dedupe(kind(table), "^u.*$", keep="max", by="key", count="self", against=["http://x.test/"])
+    kept = un.dedupe(
+        kind(table), "^u.*$", keep="max", by="key", count="self", against=["http://x.test/"]
+    )
     assert as_table(kept).to_pylist() == [table.to_pylist()[1] | {"self": 2}]
 
 

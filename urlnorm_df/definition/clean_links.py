@@ -20,11 +20,20 @@ def clean(link: Url, page: Page) -> str:
 
 def _clean_query(written: bytes, judge: Judge, mends: bool) -> bytes:
     pieces = (query.mend(written) if mends else written).split(b"&")
-    pairs = [(piece, pair) for piece in pieces if (pair := query.read_pair(piece, "browser"))]
-    kept = [piece for piece, pair in pairs if not judge.drops(pair)]
-    if len(kept) == len(pairs) > 0:
+    kept: list[bytes] = []
+    start, kept_end, has_tracker = 0, None, False
+    for piece in pieces:
+        pair = query.read_pair(piece, "browser")
+        if pair and judge.drops(pair):
+            has_tracker = True
+        elif pair:
+            # A second `?` stays if both its neighbours do, since it may be part of a value.
+            kept += [written[start - 1 : start] if kept_end == start - 1 else b"&", piece]
+            kept_end = start + len(piece)
+        start += len(piece) + 1
+    if kept and not has_tracker:
         return written
-    return query.without_leading_amps(b"&".join(kept))
+    return query.without_leading_amps(b"".join(kept[1:]))
 
 
 def _clean_fragment(fragment: str, judge: Judge, policy: str) -> str:

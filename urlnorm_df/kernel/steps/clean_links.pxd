@@ -77,13 +77,17 @@ cdef inline uint8_t* put_clean_query(
     cdef Span piece
     cdef uint8_t* end = out
     cdef bint has_tracker = False
+    cdef Py_ssize_t kept_end = 0
+    cdef uint8_t joint
     query.go = False
     while next_param(&query, &param, work.spare):
         if is_tracker(work, page, param.name, value_of(&query, &param), IN_LINK):
             has_tracker = True
         else:
             piece = slice_of(&query, param.start if end > out else param.name_start, param.end)
-            end = put_written_query(put_byte(end, c'&' if end > out else c'?'), piece, False)
+            joint = written.start[kept_end] if param.start == kept_end + 1 else c'&'
+            end = put_written_query(put_byte(end, joint if end > out else c'?'), piece, False)
+            kept_end = param.end
     if has_tracker or end == out:
         return end
     return put_written_query(put_byte(out, c'?'), written, False)
