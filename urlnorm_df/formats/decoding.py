@@ -107,7 +107,8 @@ def _sample(data: bytes) -> bytes:
     if b"\0" in data:  # UTF-16 has no plain text.
         return data
     if data.isascii():  # ISO-2022-JP spells its letters with the delimiters too.
-        return b"".join(islice(filterfalse(_is_plain, data.splitlines(True)), _SAMPLE_PIECES))
+        escaped = (line for line in data.splitlines(keepends=True) if not _is_plain(line))
+        return b"".join(islice(escaped, _SAMPLE_PIECES))
     lines = list(islice(filterfalse(bytes.isascii, data.splitlines()), _SAMPLE_PIECES))
     cells = filterfalse(bytes.isascii, (cell[0] for line in lines for cell in _CELL.finditer(line)))
     sample = b"\n".join([*dict.fromkeys(islice(cells, _SAMPLE_PIECES)), b""])
