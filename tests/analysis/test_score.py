@@ -70,7 +70,9 @@ def test_a_stock_label_may_be_on_one_path(rows, spill):
     assert scored.stock_labels.rows() == [(1, 11, rows[0][1])]
 
 
-@pytest.mark.parametrize("kind", ["title of a script", "title on many hosts"])
+@pytest.mark.parametrize(
+    "kind", ["home link on its own path", "title of a script", "title on many hosts"]
+)
 def test_max_paths_bounds_queries_and_hosts_too(kind):
     assert of([*ROWS, *STOCK[kind]], max_paths=11).stock_labels.is_empty()
 

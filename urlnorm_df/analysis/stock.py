@@ -22,8 +22,8 @@ def stock_labels(rows: Spool, urls: Tally, most: int) -> pl.DataFrame:
     large = pl.concat(sizes, rechunk=True)["page"].sort()
     places = Tally("page", then=["host", "path", "query"], most=["is_stray"])
     for part in rows:
-        is_home = pl.col("label").str.contains(_HOME_LINK)
-        places.add(_places(part.filter(is_home | among(part["page"], large))))
+        part = part.with_columns(is_home=pl.col("label").str.contains(_HOME_LINK))
+        places.add(_places(part.filter(pl.col("is_home") | among(part["page"], large))))
     spread = {
         "paths": pl.col("path").n_unique().cast(pl.Int64),
         "hosts": pl.col("host").n_unique(),
@@ -101,9 +101,8 @@ def _parts(rows: pl.DataFrame) -> pl.DataFrame:
 
 def _places(rows: pl.DataFrame) -> pl.DataFrame:
     """Where each row's label stands. A link to a home page is stray on any other path."""
-    label = pl.col("label").str
-    home = label.extract(_HOME_LINK).fill_null("").str.to_lowercase().hash()
-    rows = _parts(rows).hstack(rows.select(is_home=label.contains(_HOME_LINK), home=home))
+    home = pl.col("label").str.extract(_HOME_LINK).fill_null("").str.to_lowercase().hash()
+    rows = _parts(rows).hstack(rows.select("is_home", home=home))
     is_stray = pl.col("is_home") & (pl.col("path") != pl.col("home"))
     query = pl.col("query").hash()
     return rows.select("page", "host", "path", query, is_stray=is_stray, rows=count(1))

@@ -291,7 +291,9 @@ def _is_under_header(rows: Sequence[Row], index: int, named: Sequence[int]) -> b
             if names_urls or not heads_urls or _DATUM.fullmatch(rows[index][0]):
                 return True
             is_named = all(row[place].strip() for place in named)
-            if is_named and [] != _number_places(rows[index]) == _number_places(below[0]):
+            # A header has no numbers just where the rows below it have theirs.
+            numbers = _number_places(rows[index])
+            if is_named and numbers and numbers == _number_places(below[0]):
                 return True
         elif names_urls and not heads_urls and _filled(row) > 1:
             return True

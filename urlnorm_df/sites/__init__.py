@@ -152,8 +152,7 @@ def file_of(sites: SiteList) -> str | os.PathLike[str] | None:
 def _respells_paths(host: str, rules: RuleSet) -> bool:
     """Whether it has accounts in any case, or a rewrite to another of its own paths."""
     *_, desktop = host, *(renamed for _, renamed in rules.alias_steps(host))
-    patterns = [*rules.host_patterns(host), *rules.host_patterns(desktop)]
-    rewrites = (rule for pattern in patterns for rule in rules.rewrites.get(pattern, ()))
+    rewrites = (found.rule for found in rules.find(rules.rewrites, host, desktop))
     return any(found.rule.lowercase for found in rules.find_sites(desktop)) or any(
         not rule.to_host and (rule.to_path or rule.drop_segments) for rule in rewrites
     )

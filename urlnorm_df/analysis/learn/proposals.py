@@ -163,11 +163,8 @@ class Evidence:
                     scopes[Rule(edit, f"*.{domain}", frozenset([domain]))] = hosts
         for rule, hosts in scopes.items():
             pages = set().union(*(by_host[host] for host in hosts))
-            yield (
-                rule,
-                Support(len(pages), len({self._hosts[host].domain for host in hosts})),
-                hosts,
-            )
+            domains = frozenset(self._hosts[host].domain for host in hosts)
+            yield rule, Support(len(pages), len(domains)), hosts
 
 
 def _is_doubtful(edit: Edit, one: Address, shortest: Address, paths: set[tuple[str, ...]]) -> bool:
