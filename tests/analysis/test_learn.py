@@ -233,6 +233,12 @@ def test_users_text_stays_text():
     assert tomllib.loads(learned.toml) == {"extends": "standard", "trackers": trackers}
 
 
+def test_a_value_that_the_format_refuses_costs_no_other_rule():
+    learned = of([*site(PLAIN + "?all=*"), *site(PLAIN + "?z=1", host="b.test")])
+    trackers = [{"hosts": ["b.test"], "drop_values": {"z": ["1"]}}]
+    assert tomllib.loads(learned.toml)["trackers"] == trackers
+
+
 def test_a_profile_that_no_file_holds_is_written_whole():
     base = un.Profile({"trackers": [{"drop": ["own"]}]})
     learned = of(site(PLAIN + "?z=1"), profile=base)

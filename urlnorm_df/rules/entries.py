@@ -52,6 +52,9 @@ def read_values(entry: Fields, lower: bool = False) -> frozenset[tuple[bytes, by
     for name in table.values:
         if not table.strings(name):
             table.fail(f"{name!r} has no values; to drop it whatever its value, use 'drop'")
+        for text in name, *table.strings(name):
+            if text.endswith("*"):
+                table.fail(f"{text!r} is no wildcard here; use 'drop' or 'drop_prefixes'")
         pairs |= {(name.encode(), value.encode()) for value in table.strings(name)}
     return frozenset(
         (name.lower(), value.lower()) if lower else (name, value) for name, value in pairs
@@ -209,6 +212,8 @@ def _read_trackers(entry: Fields, where: PathTest, origin: str) -> Trackers:
     if keep & drop:
         entry.fail(f"{min(keep & drop).decode()!r} is in both 'keep' and 'drop'")
     needs = _optional_text(entry, "needs")
+    if needs.endswith(b"*"):
+        entry.fail(f"'needs' takes one name, and no wildcard such as {needs.decode()!r}")
     others, fragment_too = "keep_only" in entry, entry.get("fragment_too", bool, False)
     if fragment_too and not others:
         entry.fail("'fragment_too' is for 'keep_only'; named parameters leave a fragment anyway")
