@@ -50,12 +50,13 @@ def read_values(entry: Fields, lower: bool = False) -> frozenset[tuple[bytes, by
     table = entry.table("drop_values")
     pairs = set()
     for name in table.values:
-        if not table.strings(name):
+        values = table.strings(name)
+        if not values:
             table.fail(f"{name!r} has no values; to drop it whatever its value, use 'drop'")
-        for text in name, *table.strings(name):
+        for text in name, *values:
             if text.endswith("*"):
                 table.fail(f"{text!r} is no wildcard here; use 'drop' or 'drop_prefixes'")
-        pairs |= {(name.encode(), value.encode()) for value in table.strings(name)}
+        pairs |= {(name.encode(), value.encode()) for value in values}
     return frozenset(
         (name.lower(), value.lower()) if lower else (name, value) for name, value in pairs
     )
