@@ -31,6 +31,8 @@ PAGES = {
         url.avanan.click/v2/___https://example.com/a/b___.YXAz
         pinterest.com/offsite/?url=http://example.com/a/b
         example.com/a/b#top?utm_medium=m  example.com/a/b#:~:text=a/b  example.com/a/b#page=2&zoom=9
+        example.com/a/b#@  example.com/a/b#0f8fad5b-d9cb-469f-a165-70867728950
+        example.com/a/b#tea-time-with-some-milk-and-biscuits
         example.com/a/b#amp_tf=From&aoh=1&csi=1&referrer=https%3A%2F%2Fwww.google.com
         www.google.co.th/url?q=https://example.com/a/b  images.google.fr/url??url=example.com/a/b
         google.de/amp/s/example.com/amp/a/b  google.com/amp/example.com/a/b
@@ -114,6 +116,7 @@ UNTOUCHED = """
     amazon.com/dp/product-description/B000000001/?a=1&b=2  example.com/?m=1&y=2024
     example.com/?m=1&year=2024  mobile.rakuten.co.jp/  amp.itch.io/  linkedin.com/in/amp/
     example.com/price/amp/  svn.example.org/a/trunk/index.php/  example.com/#gsc.tab=0&gsc.q=tea
+    web.telegram.org/k/#@ann  example.com/#%40ann  example.com/#0f8fad5b-d9cb-469f-A165-70867728950e
 """
 SITES = {
     "github.com/acme": "github.com/Acme/tea  github.com/orgs/Acme/people  github.com/sponsors/acme",

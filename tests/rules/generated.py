@@ -26,6 +26,7 @@ EDITED = ["amp", "AMP", "a", "index.html", "日本", "x.php", ".amp"]
 MARKS = [".amp", ".php", "-x", ".x.amp", "%20b", ".html"]
 VALUES = ["", "1", "X y", "example.com"]
 FRAGMENTS = ["top", "/a", "!/a?utm_x=1&b=", "id=1&cb=2", "a=1?v=2&", "t=1:~:text=a", "{}", "a/b"]
+FRAGMENTS += ["@a", "0f8fad5b-d9cb-469f-a165-70867728950e"]
 FRAGMENTS += ["utm_x=1&amp;id=2", "038;utm_x=1&#038;cb=&a", "utm_x=1&!/a", "/a?utm_x=1&amp;/b"]
 # fmt: on
 

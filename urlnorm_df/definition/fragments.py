@@ -14,7 +14,8 @@ DIRECTIVE = ":~:"
 _DELIMITER = re.compile("([?&])")
 # What is left of `&amp;` or `&#038;` when HTML was not unescaped. The first `#` opens the fragment.
 _ESCAPE_LEFT = re.compile(r"\A(?>amp;|#?038;)++")
-_JSON_STARTS = ("{", "[", "%7B", "%7b", "%5B", "%5b")
+# JSON, an account as in `#@ann`, or a UUID.
+_ID_START = re.compile(r"(?ai)[{\[@]|%7B|%5B|%40|[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}")
 
 
 def key_fragment(fragment: str, page: Page, trace: Trace = no_trace) -> str:
@@ -57,7 +58,7 @@ def without_trackers(fragment: str, judge: Judge) -> str:
 def _carries_id(fragment: str, anchors: frozenset[str]) -> bool:
     if len(fragment) < 2:
         return False
-    if is_route(fragment) or fragment.startswith(_JSON_STARTS):
+    if is_route(fragment) or _ID_START.match(fragment):
         return True
     pairs = (piece.partition("=") for piece in _DELIMITER.split(fragment)[::2])
     is_place = all(name in anchors and "0" <= value[:1] <= "9" for name, _, value in pairs)

@@ -3,7 +3,7 @@
 from libc.stdint cimport uint8_t
 
 from urlnorm_df.kernel.base.chars cimport DIGITS, FRAGMENT_DELIMITERS, find_any, is_in
-from urlnorm_df.kernel.base.escapes cimport escape_at, put_decoded
+from urlnorm_df.kernel.base.escapes cimport escape_at, hex_value, put_decoded
 from urlnorm_df.kernel.base.table cimport Table, look_up
 from urlnorm_df.kernel.base.text cimport (
     Span, after, before, between, find, put, put_byte, span, starts_with,
@@ -79,10 +79,22 @@ cdef inline uint8_t* put_without_trackers(
     return out
 
 
+cdef inline bint starts_with_uuid(Span text) noexcept nogil:
+    cdef Py_ssize_t i
+    if text.size < 36:
+        return False
+    for i in range(36):
+        if not (text.start[i] == c'-' if i in (8, 13, 18, 23) else hex_value(text.start[i]) >= 0):
+            return False
+    return True
+
+
 cdef inline bint carries_id(const Table* anchors, Span fragment) noexcept nogil:
     if fragment.size < 2:
         return False
-    if is_route(fragment) or fragment.start[0] in b"{[" or escape_at(fragment, 0) in (c'{', c'['):
+    if is_route(fragment) or starts_with_uuid(fragment):
+        return True
+    if fragment.start[0] in b"{[@" or escape_at(fragment, 0) in (c'{', c'[', c'@'):
         return True
     if find(fragment, c'/') == find(fragment, c'=') == fragment.size:
         return False
