@@ -5,6 +5,7 @@ from tests.support import agreed_keys
 WATCH = "https://www.youtube.com/watch?v=Ab3dE6gH9jK&t=95"
 ARCHIVE = "https://web.archive.org/web/2020/https://example.com/a"
 SCANNED = "https://urldefense.com/v3/__https://a.jp/?utm_source=x&utm_campaign=A*B__;Kw!!Aa!b1$"
+SCANNED_MAIL = "https://urldefense.com/v3/__https://a.jp/?q=A*B&elqTrackId=2__;Kw!!Aa!b1$"
 EVERY_PROFILE = {
     "HTTPS://kim:pw@M.YouTube.com:8443/a b/../c?z=1&utm_id=2&a=%7e+#top": (
         "https://m.youtube.com:8443/c?z=1&a=%7e+#top"
@@ -33,6 +34,7 @@ OWN = [
     ("web-2", "https://a.jp/?to=b.php?id=3&utm_id=x", "https://a.jp/?to=b.php?id=3"),
     ("web-2", "https://a.jp/?a=1?utm_id=x?b=2??c=3", "https://a.jp/?a=1&b=2&c=3"),
     ("web-2", SCANNED, SCANNED),
+    ("web-2", SCANNED_MAIL, SCANNED_MAIL),
     ("web-2", "https://m.a.jp/b/amp?amp=1&m=2", "https://m.a.jp/b/amp?m=2"),
     ("web-2", "https://a.jp/#/b?utm_source=x&c=1:~:text=d", "https://a.jp/#/b?c=1:~:text=d"),
     ("web-2", "https://github.com/Ann/Tea#xtor=1", "https://github.com/Ann/Tea"),

@@ -35,7 +35,7 @@ PINNED = {
     "standard": "00cc8bbcad4ce386",
     "momentum": "ae2779224f344897",
     "web": "3d11f5ccfe0b8b6a",
-    "web-2": "7b94be7551de73e6",
+    "web-2": "8590d48d1f2d8193",
 }
 
 
