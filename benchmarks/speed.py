@@ -34,9 +34,10 @@ BOTH_KEYS = {name: f"urlnorm_df both keys, {name}" for name in BUILT_IN}
 # Each piece of work, and what its speed is measured against.
 RATIOS = [
     *((work, LOWERCASE) for work in BOTH_KEYS.values()),
+    (BOTH_KEYS["standard-2"], BOTH_KEYS["standard"]),
     (BOTH_KEYS["web-2"], BOTH_KEYS["standard"]),
     (DOMAIN, CLICKHOUSE),
-    (HASHES, BOTH_KEYS["standard"]),
+    (HASHES, BOTH_KEYS["standard-2"]),
 ]
 ROW_BY_ROW_SAMPLE = 5000
 

@@ -15,7 +15,7 @@ import pyarrow as pa
 
 import urlnorm_df as un
 from tests import awkward_urls
-from tests.rules.generated import random_rules, url_for_rules
+from tests.rules.generated import mixed_urls, random_rules
 from urlnorm_df import kernel
 from urlnorm_df.arrow import resolving, url_parts
 from urlnorm_df.definition import COLUMNS
@@ -62,10 +62,10 @@ def write_seeds(folder: Path) -> Path:
     """Fill the corpus folder with a start, and give the path of a dictionary of URL pieces."""
     folder.mkdir(parents=True, exist_ok=True)
     rng = random.Random(0)
-    for number in range(SEED_INPUTS):
-        url = rng.choice([awkward_urls.awkward_url, url_for_rules])(rng).encode()
-        (folder / f"seed-{number}").write_bytes(bytes([rng.randrange(256)]) + url)
+    for number, url in enumerate(mixed_urls(rng, SEED_INPUTS)):
+        (folder / f"seed-{number}").write_bytes(bytes([rng.randrange(256)]) + url.encode())
     pieces = {*awkward_urls.HOSTS, *awkward_urls.PATHS, *awkward_urls.NAMES, *awkward_urls.ENDS}
+    pieces |= {*awkward_urls.SECRET_TEXTS, *awkward_urls.SECRET_PAIRS, "android-app://", "http%3A"}
     short = sorted(piece.encode() for piece in pieces if 0 < len(piece) < 40)
     lines = ('"' + "".join(f"\\x{byte:02x}" for byte in piece) + '"\n' for piece in short)
     dictionary = folder.with_suffix(".dict")

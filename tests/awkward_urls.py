@@ -52,6 +52,22 @@ VALUES = [
 ENDS = [""] * 12 + [
     "?", "#", "#top", "#/", "#/a b", "#!b", "#%2Fa%20é", "#%", "#a#b", " ", "\u3000",
 ]
+# For `secretive_url`. Each secret holds the word in SECRET.
+SECRET = "SECRET"
+SECRET_TEXTS = [
+    "SECRET@example.com", "a.SECRET%40shop.example", "eyJhbGciOiJub25lIn0.SECRET.",
+    "%65yJa.SECRET.c", "to%3ASECRET%2540example.com",
+]
+SECRET_PAIRS = [
+    "password=SECRET", "Access_Token=SECRET", "token=SECRET", "user[password]=SECRET",
+    "%74oken=SECRET", "jsessionid=SECRET", "session_id=SECRET", "session_id=SECRET0123456789",
+    "X-Amz-Signature=SECRET1234", "sv=1&sig=SECRET1234", "next=http://kim:SECRET@localhost/",
+    "mkt_tok=SECRET",
+]
+PLAIN_PIECES = [
+    "id=1", "page=2", "t=", "utm_source=x", "ftag=1", "a", "logo@2x.png", "@kim", "!", "{}", "é=é",
+    "token=xxh-0123456789abcdef",
+]
 # fmt: on
 
 
@@ -70,6 +86,29 @@ def awkward_url(rng, depth=0):
     path = "".join(rng.choice(PATHS) for _ in range(rng.randrange(4)))
     query = "&".join(pair() for _ in range(rng.choice([0, 0, 1, 2, 3, 6])))
     return authority + path + (query and "?" + query) + rng.choice(ENDS)
+
+
+def secretive_url(rng, depth=0):
+    """A well-formed URL with secrets wherever one can stand."""
+
+    def piece():
+        if depth < 2 and rng.random() < 0.15:
+            return "next=" + quote(secretive_url(rng, depth + 1), safe="")
+        text = rng.choice(SECRET_TEXTS)
+        return rng.choice(
+            [*SECRET_PAIRS, *PLAIN_PIECES, *PLAIN_PIECES, text, f"to={text}", f"{text}="]
+        )
+
+    def pieces(*joints):
+        return "".join(rng.choice(joints) + piece() for _ in range(rng.randrange(4)))[1:]
+
+    segments = [*SECRET_TEXTS, "a", "~kim", "unsubscribe", "a;api_key=SECRET", "token=SECRET"]
+    segments += ["http://kim:SECRET@example.com", "kim:SECRET@example.com/a", "@kim", "B"]
+    path = "".join("/" + rng.choice(segments) for _ in range(rng.randrange(3)))
+    start = rng.choice(["example.com", "ameblo.jp", "megalodon.jp/?url=http://example.com"])
+    query, fragment = pieces("&", "&", "&amp;", ";"), pieces("&", "?", "/", ";", "#")
+    fragment = rng.choice(["", "", "", "#" + fragment, "#/" + fragment])
+    return f"https://{start}{path or '/'}{query and '?' + query}{fragment}"
 
 
 @st.composite

@@ -4,7 +4,7 @@
 
 #include "scan.h"
 
-enum { HOST, PATH, QUERY, LONGEST = 200 };
+enum { HOST, PATH, QUERY, WATCHED, LONGEST = 200 };
 
 static void define(int index, const char *members, uint8_t no_dot_after) {
     define_class(index, (const uint8_t *)members, strlen(members), no_dot_after);
@@ -16,7 +16,7 @@ static uint64_t answers(const uint8_t *text, ptrdiff_t size) {
     Runs runs = runs_of(HOST, PATH, text, size);
     uint64_t folded = run_of(PATH, text, size) * 251 + run_of(HOST, text, size);
     folded = ((folded * 251 + runs.last_label) * 251 + runs.host_end) * 251 + runs.path_end;
-    mark_query(QUERY, text, size, marks);
+    mark_query(QUERY, WATCHED, text, size, marks);
     for (ptrdiff_t i = 0; i < size; i++)
         for (int bitmap = 0; bitmap < 2; bitmap++)
             folded = folded * 251 + next_mark(marks + bitmap * MARK_BYTES, i);
@@ -28,11 +28,12 @@ static uint64_t answers(const uint8_t *text, ptrdiff_t size) {
 }
 
 int main(void) {
-    static const char awkward[] = "../%%%+&=20F41f\x80\xff Z";
+    static const char awkward[] = "../%%%+&=20F41f\x80\xff ZyyJJ";
     uint8_t text[LONGEST + PADDING];
     define(HOST, "az0124.", '.');
     define(PATH, "azZF0124./", '/');
-    define(QUERY, "azAZFf0124.", 0);
+    define(QUERY, "azAZFf0124.yJ", 0);
+    define(WATCHED, "azAZFf0124.yJ@", 0);
     srand(1);
     for (int round = 0; round < 20000; round++) {
         int rarity = 1 + rand() % 60;

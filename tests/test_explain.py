@@ -156,7 +156,7 @@ def test_the_command():
     assert "\n\n\\x1b[2Jx\n" in printed
     assert printed.startswith(
         "http://a.jp/?cb=1\n"
-        "  profile     standard\n"
+        "  profile     standard-2\n"
         '  tracker     trackers for every host: drop = "cb" (built-in common.toml)\n'
         "              - cb=1\n"
         "  n1url       http://a.jp/\n"

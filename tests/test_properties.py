@@ -1,19 +1,21 @@
 """What must hold for any input: the kernel agrees with the definition, and keys are stable."""
 
 import random
+import re
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 import urlnorm_df as un
-from tests.awkward_urls import awkward_url, awkward_urls
+from tests.awkward_urls import SECRET, awkward_url, awkward_urls, secretive_url
 from tests.support import agreed_keys
 from urlnorm_df.definition import COLUMNS
 from urlnorm_df.rules import BUILT_IN
 from urlnorm_df.syntax import punycode
 
 STABLE_PROFILES = [name for name in BUILT_IN if name != "momentum"]
+KEYS = ("n1url", "n2url", "r1url", "r2url")
 
 
 def check_invariants(urls, profile):
@@ -23,7 +25,10 @@ def check_invariants(urls, profile):
     of_link = un.normalize([row["clean_url"] for row in rows], profile=profile).to_pylist()
     for row, again, fetched, linked in zip(rows, of_key, of_curl, of_link, strict=True):
         assert again == {"n1url": row["n1url"], "n2url": row["n2url"]}, row["curl"]
-        assert fetched["n1url"] == linked["n1url"] == row["n1url"], row["curl"]
+        assert fetched["n1url"] == row["n1url"], row["curl"]
+        # A link loses the password of a URL inside it, where a key may hold it, or its digest.
+        if not re.search(r"[/=][^/]*:[^/]*@", row["curl"].partition("//")[2]):
+            assert linked["n1url"] == row["n1url"], row["curl"]
 
 
 @pytest.mark.parametrize("profile", BUILT_IN)
@@ -38,6 +43,16 @@ def test_the_kernel_agrees_with_the_definition(profile, values):
 @given(st.lists(awkward_urls(), max_size=20))
 def test_keys_are_their_own_keys(profile, urls):
     check_invariants(urls, profile)
+
+
+@pytest.mark.parametrize("count", [2000, pytest.param(60_000, marks=pytest.mark.slow)])
+def test_no_secret_reaches_a_key(count):
+    rng = random.Random(3)
+    urls = [secretive_url(rng) for _ in range(count)]
+    assert sum(SECRET in url for url in urls) > count / 2
+    check_invariants(urls, "standard-2")
+    for url, row in zip(urls, un.normalize(urls, keys=KEYS).to_pylist(), strict=True):
+        assert SECRET not in "".join(row.values()), url
 
 
 @pytest.mark.slow

@@ -52,6 +52,7 @@ def test_cases_of_bs_url_normalizer(profile, differences):
 @pytest.mark.parametrize("profile", [name for name in BUILT_IN if name != "momentum"])
 def test_pairs(profile):
     cases = lines("cases/pairs.jsonl") + lines("cases/web-2-pairs.jsonl")
+    cases += lines("cases/pairs-3.jsonl")
     pairs = [pair for pair in map(json.loads, cases) if pair["profile"] == profile]
     assert pairs
     for pair in pairs:

@@ -315,9 +315,9 @@ def test_options_are_pickled_and_change_the_fingerprint():
 
 
 def test_a_fingerprint_of_release_0_1_0_stays_unless_the_matches_changed():
-    assert un.SiteList(ENTRIES).fingerprint == "46d49115841589ad"
+    assert un.SiteList(ENTRIES, profile="standard").fingerprint == "46d49115841589ad"
     assert un.SiteList(ENTRIES, profile="web").fingerprint == "73167ac2ca661f60"
-    assert un.SiteList(["www.gov.uk"]).fingerprint != "62c4b5284a6f6328"
+    assert un.SiteList(["www.gov.uk"], profile="standard").fingerprint != "62c4b5284a6f6328"
     assert un.SiteList(["github.com/ann"], profile="web").fingerprint != "f1f92ac2f75fcb63"
     moved = un.SiteList(["dokuha.jp/comicweb/viewer"], profile="web")
     assert moved.fingerprint != "cd23bfffa062570d"

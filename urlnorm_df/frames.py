@@ -11,7 +11,7 @@ from urlnorm_df.arrow import DEFAULT_KEYS, Options, as_chunks, key_columns
 from urlnorm_df.arrow.columns import in_one_piece
 from urlnorm_df.errors import InvalidURLError, in_table, suggest
 from urlnorm_df.polars import key_struct, require_text
-from urlnorm_df.rules import ProfileLike
+from urlnorm_df.rules import DEFAULT_PROFILE, ProfileLike
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -33,7 +33,7 @@ def with_keys(
     *,
     keys: str | Iterable[str] = DEFAULT_KEYS,
     prefix: str = "",
-    profile: ProfileLike = "standard",
+    profile: ProfileLike = DEFAULT_PROFILE,
     strict: bool = False,
     threads: int | None = None,
     private_domains: bool = False,

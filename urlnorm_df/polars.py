@@ -18,7 +18,7 @@ from urlnorm_df.arrow.url_parts import checked_name
 from urlnorm_df.definition.parts import PART_COLUMNS
 from urlnorm_df.errors import InvalidURLError, in_table
 from urlnorm_df.kernel.tasks import Task
-from urlnorm_df.rules import ProfileLike
+from urlnorm_df.rules import DEFAULT_PROFILE, ProfileLike
 
 # Batches up to this size come from the streaming engine, which runs one on each core already.
 _STREAMED_ROWS = 1 << 17
@@ -30,7 +30,7 @@ _PARTS = {column.name: _DTYPES[column.type] for column in PART_COLUMNS}
 def n1url(
     column: str | pl.Expr,
     *,
-    profile: ProfileLike = "standard",
+    profile: ProfileLike = DEFAULT_PROFILE,
     strict: bool = False,
     threads: int | None = None,
 ) -> pl.Expr:
@@ -46,7 +46,7 @@ def n1url(
 def n2url(
     column: str | pl.Expr,
     *,
-    profile: ProfileLike = "standard",
+    profile: ProfileLike = DEFAULT_PROFILE,
     strict: bool = False,
     threads: int | None = None,
 ) -> pl.Expr:
@@ -58,7 +58,7 @@ def keys(
     column: str | pl.Expr,
     *,
     keys: str | Iterable[str] = DEFAULT_KEYS,
-    profile: ProfileLike = "standard",
+    profile: ProfileLike = DEFAULT_PROFILE,
     strict: bool = False,
     threads: int | None = None,
     private_domains: bool = False,

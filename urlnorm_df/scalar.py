@@ -3,11 +3,11 @@
 from urlnorm_df import kernel
 from urlnorm_df.arrow.inputs import as_bytes
 from urlnorm_df.errors import InvalidURLError, redact
-from urlnorm_df.rules import Profile, ProfileLike, rules_of
+from urlnorm_df.rules import DEFAULT_PROFILE, Profile, ProfileLike, rules_of
 
 
 def first_normalize_url(
-    url: str | None, *, profile: ProfileLike = "standard", strict: bool = False
+    url: str | None, *, profile: ProfileLike = DEFAULT_PROFILE, strict: bool = False
 ) -> str | None:
     """The page key, `n1url`. A bad URL gives None, or with `strict` raises InvalidURLError.
 
@@ -18,7 +18,7 @@ def first_normalize_url(
 
 
 def second_normalize_url(
-    url: str | None, *, profile: ProfileLike = "standard", strict: bool = False
+    url: str | None, *, profile: ProfileLike = DEFAULT_PROFILE, strict: bool = False
 ) -> str | None:
     """The site key, `n2url`. A bad URL gives None, or with `strict` raises InvalidURLError.
 

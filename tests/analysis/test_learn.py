@@ -115,7 +115,7 @@ def test_noisy_labels_teach_nothing():
     own = [(f"http://{host}.test/{host}{n}", f"{host} {n}") for host in "ab" for n in range(9)]
     learned = of(home + reprints + own)
     assert learned.rules.is_empty()
-    assert learned.profile == loaded(learned.toml) == un.Profile.load("standard")
+    assert learned.profile == loaded(learned.toml) == un.Profile.load("standard-2")
     assert "No rule has enough evidence" in learned.toml
     assert "No rule has enough evidence" in str(learned)
 
@@ -230,7 +230,7 @@ def test_users_text_stays_text():
     name = 'a"\n[remove]\\日'
     learned = of(site(PLAIN + "?a%22%0A[remove]%5C日=%27%7F", PLAIN + "?%FF=1"))
     trackers = [{"hosts": ["a.test"], "drop_values": {name: ["'\x7f"]}}]
-    assert tomllib.loads(learned.toml) == {"extends": "standard", "trackers": trackers}
+    assert tomllib.loads(learned.toml) == {"extends": "standard-2", "trackers": trackers}
 
 
 def test_a_value_that_the_format_refuses_costs_no_other_rule():

@@ -136,9 +136,10 @@ def test_hash_routes():
         "http://example.com/#top",
         "http://example.com/#/",
     ]
-    assert of(urls).hash_routes.rows() == [("http://example.com/", 3, 4, "http://example.com/#!b")]
-    assert of(urls).summary["hash_routes"].item() == 3
-    assert of(urls, profile="web").hash_routes.is_empty()
+    merged = of(urls, profile="standard")
+    assert merged.hash_routes.rows() == [("http://example.com/", 3, 4, "http://example.com/#!b")]
+    assert merged.summary["hash_routes"].item() == 3
+    assert of(urls).hash_routes.is_empty()
 
 
 def test_urls_stay_text_and_show_no_password():

@@ -117,7 +117,7 @@ def test_a_page_with_many_click_ids_is_no_stock_label_and_counts_once():
 def test_a_url_with_two_labels_says_nothing():
     scored = of([("http://a.test/", "Monday"), ("http://a.test/", "Tuesday")])
     assert scored.labels["ambiguous_urls"].item() == 1
-    assert scored.summary.row(0) == ("standard", 0, 0, 0, 0, 0, None, None)
+    assert scored.summary.row(0) == ("standard-2", 0, 0, 0, 0, 0, None, None)
 
 
 @pytest.mark.parametrize(

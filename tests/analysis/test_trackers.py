@@ -44,7 +44,7 @@ def suggested(urls, **options):
         ("zq", clicks, ("click id", 36, 36, 36, 12, 36)),
         ("zq", lambda page: SOURCES, ("source label", 36, 36, 3, 12, 36)),
         ("campaign_id", lambda page: ["spring", "fall"], ("source label", 24, 24, 2, 12, 24)),
-        ("sessionId", lambda page: [token(1), token(2)] * 2, ("click id", 48, 24, 2, 12, 24)),
+        ("visitorId", lambda page: [token(1), token(2)] * 2, ("click id", 48, 24, 2, 12, 24)),
     ],
 )
 def test_trackers_come_with_their_evidence(name, values, evidence):

@@ -131,7 +131,7 @@ def test_one_runs_output_is_the_next_ones_earlier_keys(tmp_path):
     urlnorm("monday.csv", "-o", "seen/monday.parquet", "--keys", "n1url")
     assert urlnorm("tuesday.csv", "--against", "seen").stdout == "n,url\n1,a.jp/2\n2,-\n"
     for arguments, message in [
-        (["--against", "seen", "--profile", "web", "-o", "new.csv"], "the profile 'standard'"),
+        (["--against", "seen", "--profile", "web", "-o", "new.csv"], "the profile 'standard-2'"),
         (["--against", "monday.csv"], "`urlnorm keys` adds them"),
         (["--against", "seen", "-o", "seen/monday.parquet", "--overwrite"], "is the input"),
         (["--against", "seen", "--summary", "seen/monday.parquet"], "is the input"),

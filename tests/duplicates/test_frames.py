@@ -157,7 +157,7 @@ def test_each_stored_column_is_held_to_its_own_fingerprint(tmp_path, name):
     add_keys(tmp_path / "1.parquet", old := tmp_path / name, column={"url": "new_"})
     log = pl.DataFrame({"url": ["https://s1.example.com/1#a", "b.jp"]})
     for stored in [old, pq.read_table(old)] if name == "old.parquet" else [old, [str(old)]]:
-        with pytest.raises(ValueError, match=r"keys of the profile 'web' .* those of 'standard'"):
+        with pytest.raises(ValueError, match=r"keys of the profile 'web' .* those of 'standard-2'"):
             un.dedupe(log, "url", against=stored)
         assert un.dedupe(log, "url", against=stored, profile="web").rows() == [("b.jp",)]
         assert un.dedupe(log, "url", against=stored, against_column="new_n1url").height == 1

@@ -10,7 +10,7 @@ from urlnorm_df.etl import add_keys
 from urlnorm_df.formats import fingerprint_of, open_source
 
 RELEASED = TESTDATA / "released/0.1.0"
-STANDARD, WEB = (Profile.load(name).fingerprint for name in ("standard", "web"))
+DEFAULT, STANDARD, WEB = (Profile.load(n).fingerprint for n in ("standard-2", "standard", "web"))
 
 
 def fingerprints(path, *columns):
@@ -28,8 +28,8 @@ def test_another_engine_reads_the_profile_of_each_column(tmp_path):
     assert {key: text for key, text in footer.items() if key.endswith(("profile", "print"))} == {
         "urlnorm.profile": "web",
         "urlnorm.fingerprint": WEB,
-        "urlnorm.column.n1url.profile": "standard",
-        "urlnorm.column.n1url.fingerprint": STANDARD,
+        "urlnorm.column.n1url.profile": "standard-2",
+        "urlnorm.column.n1url.fingerprint": DEFAULT,
         "urlnorm.column.web_n1url.profile": "web",
         "urlnorm.column.web_n1url.fingerprint": WEB,
     }
@@ -40,7 +40,7 @@ def test_a_replaced_column_takes_the_new_profile(tmp_path, kind):
     first, second = tmp_path / f"1.{kind}", tmp_path / f"2.{kind}"
     add_keys(save(tmp_path / "in.csv"), first)
     add_keys(first, second, keys="n2url", profile="web", replace_keys=True)
-    assert fingerprints(second, "n1url", "n2url", "url", "absent") == [STANDARD, WEB, None, None]
+    assert fingerprints(second, "n1url", "n2url", "url", "absent") == [DEFAULT, WEB, None, None]
 
 
 @pytest.mark.parametrize(
@@ -64,5 +64,5 @@ def test_joined_files_must_agree(tmp_path, second, expected):
     for number, profile in enumerate(["standard", second]):
         add_keys(save(tmp_path / "in.csv"), tmp_path / f"parts/{number}.parquet", profile=profile)
     run = add_keys(tmp_path / "parts/*.parquet", tmp_path / "all.parquet", column={"url": "new_"})
-    assert fingerprints(tmp_path / "all.parquet", "n1url", "new_n1url") == [expected, STANDARD]
+    assert fingerprints(tmp_path / "all.parquet", "n1url", "new_n1url") == [expected, DEFAULT]
     assert bool(run.files[0].notes) == (expected is None)

@@ -99,7 +99,7 @@ def test_text_stays_text():
     name = '"]\nextends = "none"\x7f\u202e\\'
     Path("a\nname = 1").write_text("$removeparam=" + "".join(f"%{b:02X}" for b in name.encode()))
     rules = tomllib.loads(un.import_rules("a\nname = 1").toml)
-    assert rules == {"extends": "standard", "trackers": [{"hosts": ["*"], "drop": [name]}]}
+    assert rules == {"extends": "standard-2", "trackers": [{"hosts": ["*"], "drop": [name]}]}
 
 
 @pytest.mark.slow

@@ -6,6 +6,7 @@ from urllib.parse import quote
 
 from tests import awkward_urls
 from urlnorm_df import Profile, RuleError
+from urlnorm_df.rules import BUILT_IN
 
 # fmt: off
 HOSTS = [
@@ -18,9 +19,19 @@ LABELS = ["m", "amp", "x1"]
 WILDCARDS = ["*.example.com", "*.a.example.com", "*.com", "*.jp", "*.m.wikipedia.org"]
 LITERALS = ["a", "B", "watch", "app", "c", "~kim", "日本", "a b", "%2F", "a;b", "index.html", ""]
 OPENINGS = ["", "", "", "id", "@"]
-SUFFIXES = ["", "", "?", ":digits", ":alnum"]
+SHAPES = ["digits", "digits(2)", "hex(2-)", "letters(1-4)", "alnum", "code(3-)", "any(2-9)", "uuid"]
+SHAPES += ["slug", "slug(1-2)", "host", "email", "jwt"]
+SUFFIXES = ["", "?", ":digits", ":alnum"] * 4 + [":" + shape for shape in SHAPES]
+# What follows a placeholder inside its segment.
+JOINTS = ["-", ".", "2", ".php", "@"]
+SHAPED = [
+    "12", "ab-cd", "a_b-c-12", "a-12.php", "0f8fad5b-d9cb-469f-a165-70867728950e", "a@example.com",
+    "a-0f8fad5b-d9cb-469f-a165-70867728950e", "b%40example.com.", "a@2x.png", "eyJa.b.c", "eyJa.b",
+    "é@例え.jp", "a.xn--p1ai", "xxh-0123456789abcdef", "u:p@example.com", "q%3D1", "a%2540b.jp",
+]
 WORDS = ["a", "b", "About", "*.php", "*h", "12", "日本"]
 NAMES = ["a", "b", "B", "id", "url", "q", "v", "cb", "utm_x", "a b", "名", "a;b", "long_name_1"]
+PLAIN_NAMES = [name for name in NAMES if name not in ("a b", "a;b")]
 PREFIXES = ["a", "u", "utm_", "long_name", "PHP", "名"]
 EDITED = ["amp", "AMP", "a", "index.html", "日本", "x.php", ".amp"]
 MARKS = [".amp", ".php", "-x", ".x.amp", "%20b", ".html"]
@@ -28,6 +39,8 @@ VALUES = ["", "1", "X y", "example.com"]
 FRAGMENTS = ["top", "/a", "!/a?utm_x=1&b=", "id=1&cb=2", "a=1?v=2&", "t=1:~:text=a", "{}", "a/b"]
 FRAGMENTS += ["@a", "0f8fad5b-d9cb-469f-a165-70867728950e"]
 FRAGMENTS += ["utm_x=1&amp;id=2", "038;utm_x=1&#038;cb=&a", "utm_x=1&!/a", "/a?utm_x=1&amp;/b"]
+FRAGMENTS += ["/a/12?id=ab-cd&v=1", "12", "cb=1;id=2", "/b=1;jsessionid=2#b=3", "@a@example.com"]
+FRAGMENTS += ["/a@example.com/b?q=eyJa.b.c", "a\\b?v='#", "!/ab-cd"]
 # fmt: on
 
 
@@ -51,6 +64,8 @@ def url_for_rules(rng, depth=0):
     def value():
         if depth < 2 and rng.random() < 0.3:
             return encoded(url_for_rules(rng, depth + 1))
+        if rng.random() < 0.4:
+            return rng.choice([*SHAPED, "http://example.com/a", "//u:p@localhost"])
         return rng.choice(["", "1", "2", "x+y", "example.com", "com.example.app", "/a"])
 
     def encoded(url):
@@ -64,10 +79,11 @@ def url_for_rules(rng, depth=0):
     host = rng.choice([host for host in HOSTS if host.isascii() and host[0] != "["])
     segments = [*LITERALS, "12", "id12", "@Kim", "About", "x.php", "example.com", "a;jsessionid=1"]
     segments += [*EDITED, "s.amp.html", "s.x.amp.amp", "..amp", "a b.AMP", "index.amp.html"]
+    segments += [*SHAPED, "http://u:p@example.com"]
     if rng.random() < 0.2 and not host[0].isdigit():
         host = ".".join([*_some(rng, [*LABELS, "www"]), host])
     path = "".join("/" + rng.choice(segments) for _ in range(rng.randrange(4)))
-    joins = ["&", "&", "&", "?", "??", "&amp;"]
+    joins = ["&", "&", "&", "?", "??", "&amp;", ";"]
     pairs = (f"{rng.choice(joins)}{rng.choice(NAMES)}={value()}" for _ in range(rng.randrange(4)))
     query = "".join(pairs)[1:]
     fragment = "#" + rng.choice(FRAGMENTS) if rng.random() < 0.4 else ""
@@ -75,7 +91,8 @@ def url_for_rules(rng, depth=0):
 
 
 def mixed_urls(rng, count):
-    return [rng.choice([url_for_rules, awkward_urls.awkward_url])(rng) for _ in range(count)]
+    makers = [url_for_rules, awkward_urls.awkward_url] * 3 + [awkward_urls.secretive_url]
+    return [rng.choice(makers)(rng) for _ in range(count)]
 
 
 def _draft(rng):
@@ -85,13 +102,15 @@ def _draft(rng):
         "strip_www": [True, False],
         "guess_scheme": [True, False],
         "mend_queries": [True, True, False],
+        "mend_urls": [True, True, False],
         "host_labels": [LABELS, [*LABELS, "www"], ["www"]],
         "anchors": [["t"], ["id", "a"]],
         "tlds": [["com", "jp"], ["localhost"]],
         "index_pages": [["index.html"], ["a", "index.php", "日本"]],
         "path_params": [["jsessionid"], ["JSESSIONID", "b"]],
     }
-    rules = {"extends": rng.choice(["none", "none", "standard", "momentum", "web", "web-2"])}
+    rules = {"extends": rng.choice(["none", "none", *BUILT_IN])}
+    rules["lists"] = {"names": _some(rng, PLAIN_NAMES), "more": [{"list": "names"}, "si"]}
     rules |= {key: rng.choice(values) for key, values in choices.items() if rng.random() < 0.4}
     rules["aliases"] = dict(_alias(rng) for _ in range(rng.randrange(4)))
     for kind, action in ACTIONS.items():
@@ -119,12 +138,31 @@ def _entry(rng, action):
         entry[anchor] = [_pattern(rng, holes) for _ in range(rng.randint(1, 2))]
         if holes and rng.random() < 0.3:
             entry["unless"] = {rng.choice(holes): _some(rng, WORDS)}
+    if action is _rewrite and rng.random() < 0.3:
+        entry["params"] = {
+            rng.choice(NAMES): rng.choice([_segment(rng, "p"), "/" + _segment(rng, "p")])
+        }
+        holes.append("p")
+    if action is _rewrite and rng.random() < 0.2:
+        entry["fragment"] = rng.choice(["", "/", "!/", "/{g}/"]) + _segment(rng, "f")
+        holes.append("f")
     suffix = rng.choice(["", "", ":lower"])
     return entry | action(rng, [f"{{{name}{suffix}}}" for name in (*holes, "rest", "match")])
 
 
+def _segment(rng, name):
+    text = f"{rng.choice(OPENINGS)}{{{name}{rng.choice(SUFFIXES)}}}"
+    if rng.random() < 0.2:
+        text += f"{rng.choice(JOINTS)}{{{name}2{rng.choice(SUFFIXES)}}}"
+    return text + rng.choice(JOINTS) * (rng.random() < 0.15)
+
+
+def _value(rng, texts):
+    return {"shape": rng.choice(SHAPES)} if rng.random() < 0.3 else rng.choice(texts)
+
+
 def _pattern(rng, holes):
-    segments = [f"{rng.choice(OPENINGS)}{{{name}{rng.choice(SUFFIXES)}}}" for name in holes]
+    segments = [_segment(rng, name) for name in holes]
     segments += _some(rng, LITERALS, 1) * (rng.random() < 0.6)
     rng.shuffle(segments)
     return "/" + "/".join(segments) + rng.choice(["", "", "/"])
@@ -141,7 +179,7 @@ def _wrapper(rng, captures):
     def take():
         options = {
             "app": rng.choice(["ios", "android"]),
-            "when": {rng.choice(NAMES): rng.choice(["", "1"])},
+            "when": {rng.choice(NAMES): _value(rng, ["", "1"])},
             "read": rng.choice(["repaired", "as-is", "as-is-unless-empty"]),
         }
         chosen = {key: value for key, value in options.items() if rng.random() < 0.2}
@@ -166,6 +204,7 @@ def _rewrite(rng, captures):
         "to_host": rng.choice([*HOSTS, f"{a}.example.com", a]),
         "to_path": rng.choice(["", "/", "/a", "{match}", f"/{a}", f"/p/{a}/{b}", "/n{rest}"]),
         "to_query": rng.choice(["", f"v={a}", f"b=1&a={a}{b}", "名=x y"]),
+        "to_fragment": rng.choice(["", f"/{a}", f"id={a}&é"]),
     }
     entry = {key: options[key] for key in _some(rng, list(options))}
     if "to_path" not in entry and rng.random() < 0.4:
@@ -188,9 +227,12 @@ def _path_edit(rng, captures):
 def _trackers(rng, captures):
     entry = {"ignore_case": rng.random() < 0.3}
     if rng.random() < 0.3:
-        entry["drop_values"] = {name: _some(rng, VALUES) for name in _some(rng, NAMES)}
+        valued = _some(rng, [*NAMES, "*"])
+        entry["drop_values"] = {name: [_value(rng, VALUES), _value(rng, VALUES)] for name in valued}
     if rng.random() < 0.2:
-        entry["needs"] = rng.choice(NAMES)
+        entry["needs"] = _some(rng, NAMES, 2)
+    if rng.random() < 0.3:
+        entry["clean_url"] = rng.choice(["keep", "whole"])
     names = _some(rng, [name for name in NAMES if name != "b"], 4)
     if rng.random() < 0.25:
         return entry | {"keep_only": names[1:], "fragment_too": rng.random() < 0.5}
@@ -199,7 +241,14 @@ def _trackers(rng, captures):
         "drop": names[1:] or ["si"],
         "drop_prefixes": _some(rng, PREFIXES),
     }
+    entry["fragment_only"] = rng.random() < 0.2
     return entry | {key: options[key] for key in _some(rng, list(options))}
+
+
+def _mask(rng, captures):
+    names = _some(rng, [*PLAIN_NAMES, "*d", "*me_1", {"list": "more"}])
+    options = {"names": names, "shapes": _some(rng, [*SHAPES, *["email", "jwt"] * 9], 2)}
+    return {key: options[key] for key in _some(rng, list(options), 2)}
 
 
 def _site(rng, captures):
@@ -214,5 +263,6 @@ ACTIONS = {
     "app_stores": _app_store,
     "path_edits": _path_edit,
     "trackers": _trackers,
+    "masks": _mask,
     "sites": _site,
 }

@@ -4,6 +4,7 @@ import copy
 import pickle
 import random
 import tomllib
+from urllib.parse import unquote
 
 import pyarrow as pa
 import pytest
@@ -114,6 +115,9 @@ def test_own_rules_run_in_the_kernel():
     deferred = []
     for _ in range(40):
         rules = rules_of(Profile(random_rules(rng) | {"parser": "browser"}))
-        urls = pa.array([url_for_rules(rng) for _ in range(100)])
+        # The definition takes the password out of a URL inside another.
+        urls = pa.array(
+            [url for _ in range(200) if "u:p" not in unquote(url := url_for_rules(rng))]
+        )
         deferred.append(kernel.key_array(urls, COLUMNS, rules).deferred)
     assert sum(count == 0 for count in deferred) >= 30

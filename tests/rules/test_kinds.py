@@ -70,6 +70,7 @@ def test_trackers_by_name_prefix_host_and_path():
 
 def test_a_newer_file_has_its_way_on_a_tracker():
     rules = """
+        extends = "standard"
         trackers = [
           { keep = ["cb", "utm_id"] },
           { hosts = "tabelog.com", keep = "page" },

@@ -77,7 +77,7 @@ MISTAKES = {
     'trackers = [{ drop_values = { a = "*" } }]': "drop_values: '*' is no wildcard",
     'trackers = [{ drop_values = { a = ["b", "amp*"] } }]': "'amp*' is no wildcard",
     'trackers = [{ drop_values = { "a_*" = "1" } }]': "'a_*' is no wildcard",
-    'trackers = [{ drop = "a", needs = "id*" }]': "'needs' takes one name",
+    'trackers = [{ drop = "a", needs = "id*" }]': "'needs' takes names, and no wildcard",
     'trackers = [{ drop = "a", fragment_too = true }]': "'fragment_too' is for 'keep_only'",
     "trackers = [{ drop_values = { a = 1 } }]": "'a' must hold strings",
     'trackers = [{ drop_values = { a = "1" } }, { keep = "a" }]': "two trackers entries",

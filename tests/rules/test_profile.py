@@ -32,6 +32,7 @@ segments = 2
 """
 RULES = tomllib.loads(TEXT)
 PINNED = {
+    "standard-2": "c9d5f7cebe3fff4c",
     "standard": "00cc8bbcad4ce386",
     "momentum": "ae2779224f344897",
     "web": "3d11f5ccfe0b8b6a",
@@ -60,8 +61,8 @@ def test_built_in_fingerprints_never_change():
 def test_comments_order_spelling_and_names_leave_the_fingerprint(path):
     other = """
         name = "other"  # A comment.
-        extends = "standard"
-        fragments = "drop"
+        extends = "standard-2"
+        fragments = "ids"
         strip_www = true
         sites = [
           { hosts = "www.B.jp", path_starts = ["/v/", "/%75/"], segments = 2, lowercase = false },
@@ -72,7 +73,7 @@ def test_comments_order_spelling_and_names_leave_the_fingerprint(path):
         aliases = { "m.b.jp" = "b.jp", "M.A.JP" = "a.jp" }
     """
     assert len({Profile.load(path), Profile(RULES), Profile(tomllib.loads(other))}) == 1
-    assert Profile({}) == Profile.load("standard") != "standard"
+    assert Profile({}) == Profile.load("standard-2") != "standard-2"
 
 
 def test_every_change_of_a_rule_moves_the_fingerprint():

@@ -6,6 +6,7 @@ import sys
 from _urlnorm_c import ffi, lib
 
 import urlnorm_df as un
+from urlnorm_df.rules import DEFAULT_PROFILE
 
 profile = None
 
@@ -14,7 +15,7 @@ profile = None
 def load_profile():
     global profile
     try:
-        profile = un.Profile.load(os.environ.get("URLNORM_PROFILE") or "standard")
+        profile = un.Profile.load(os.environ.get("URLNORM_PROFILE") or DEFAULT_PROFILE)
     except un.RuleError as error:
         print(f"urlnorm: URLNORM_PROFILE: {error}", file=sys.stderr, flush=True)
     return profile is not None

@@ -1,6 +1,6 @@
 /* URL keys from C, behind the interface of bs-url-normalizer's shared library.
  *
- * The environment variable URLNORM_PROFILE names the profile: "standard" (the default),
+ * The environment variable URLNORM_PROFILE names the profile: "standard-2" (the default),
  * "momentum", or the path of a rule file. It is read once. Any thread may call any function.
  */
 #ifndef URLNORM_H

@@ -19,7 +19,7 @@ def main() -> None:
     parser.add_argument("--column", default="url", help="the column of URLs (default: url)")
     parser.add_argument("--keys", type=names, default="n1url,n2url", help="default: n1url,n2url")
     parser.add_argument("--prefix", default="", help="put this before each new column's name")
-    parser.add_argument("--profile", default="standard", help="a name, or a file on the driver")
+    parser.add_argument("--profile", default="standard-2", help="a name, or a file on the driver")
     parser.add_argument("--strict", action="store_true", help="fail on a value that has no keys")
     parser.add_argument(
         "--private-domains", action="store_true", help="count suffixes like github.io in url_domain"

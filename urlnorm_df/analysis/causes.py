@@ -16,7 +16,7 @@ _SPELLING = {
     *("path escapes", "final slash", "query", "write"),
 }
 # Steps that put another URL in the place of the one that came. What follows is not comparable.
-_REPLACING = ("guess scheme", "unwrap", "rewrite", "app store")
+_REPLACING = ("app referrer", "escaped URL", "guess scheme", "unwrap", "rewrite", "app store")
 # The parts of a key that each of the other steps can change.
 _REACH = {
     "www": {"host"},
@@ -29,6 +29,12 @@ _REACH = {
     "index page": {"path"},
     "site": {"path", "query"},
     "fragment": {"fragment"},
+    "target's fragment": {"fragment"},
+    "semicolon": {"query", "fragment"},
+    "inner password": {"path"},
+    "mask": {"query"},
+    "path mask": {"path", "fragment"},
+    "fragment mask": {"fragment"},
 }
 # How the Go parser can differ from a browser's in each part.
 _GO_HABITS = {

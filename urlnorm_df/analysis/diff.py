@@ -17,7 +17,7 @@ from urlnorm_df.analysis.tally import Spool, Tally, among, count, grouped
 from urlnorm_df.formats import PlaceLike, ReadOptions, WriteOptions, write_batches
 from urlnorm_df.formats.bases import Base
 from urlnorm_df.frames import with_keys
-from urlnorm_df.rules import Profile, ProfileLike
+from urlnorm_df.rules import DEFAULT_PROFILE, Profile, ProfileLike
 
 KEY_COLUMNS = ("old_n1url", "new_n1url", "old_n2url", "new_n2url")
 # Of each kind of change, this many of the commonest are explained, to find unlike examples.
@@ -121,7 +121,7 @@ def diff(
     source: Source,
     column: str | None = None,
     *,
-    profile: ProfileLike = "standard",
+    profile: ProfileLike = DEFAULT_PROFILE,
     against: ProfileLike,
     top: int = 10,
     read: ReadOptions | None = None,

@@ -9,7 +9,7 @@ from urlnorm_df.arrow.inputs import as_bytes
 from urlnorm_df.definition import COLUMNS, columns, make_keys
 from urlnorm_df.errors import REASONS, printable, redact
 from urlnorm_df.errors.passwords import hide_passwords
-from urlnorm_df.rules import Profile, ProfileLike, RuleSet, rules_of
+from urlnorm_df.rules import DEFAULT_PROFILE, Profile, ProfileLike, RuleSet, rules_of
 from urlnorm_df.rules.describe import describe_rule, describe_setting, describe_tracker
 from urlnorm_df.rules.model import Found, Trackers
 from urlnorm_df.syntax import escapes
@@ -23,6 +23,8 @@ _SETTINGS = {
     "fragment": "fragments",
     "index page": "index_pages",
     "path parameter": "path_params",
+    **dict.fromkeys(("app referrer", "escaped URL", "target's fragment"), "mend_urls"),
+    **dict.fromkeys(("semicolon", "inner password"), "mend_urls"),
 }
 # The steps that no rule file changes.
 _FIXED = {
@@ -35,6 +37,7 @@ _FIXED = {
     "query": "parameters are sorted by name, and each byte has one spelling",
     "host": "a host is written in Punycode and lower case, with no final dot",
     "write": "a key has http, a final / and its sorted parameters",
+    **dict.fromkeys(("mask", "path mask", "fragment mask"), "masks cover any user:password@"),
 }
 _PARSERS = {
     "browser": "read as a browser reads it (WHATWG URL Standard), less any credentials",
@@ -117,7 +120,10 @@ class Explanation:
 
 
 def explain(
-    url: str | bytes | None, *, profile: ProfileLike = "standard", private_domains: bool = False
+    url: str | bytes | None,
+    *,
+    profile: ProfileLike = DEFAULT_PROFILE,
+    private_domains: bool = False,
 ) -> Explanation:
     """Each step that changed the URL, the rule behind it, and the keys or the reason for none.
 

@@ -14,7 +14,7 @@ from urlnorm_df.errors import printable, redact
 from urlnorm_df.formats import ReadOptions
 from urlnorm_df.formats.bases import Base
 from urlnorm_df.frames import with_keys
-from urlnorm_df.rules import Profile, ProfileLike, rules_of
+from urlnorm_df.rules import DEFAULT_PROFILE, Profile, ProfileLike, rules_of
 from urlnorm_df.sites import SiteList
 
 # A `#` before `/` or `!`, also as a wrapper escapes them.
@@ -77,7 +77,7 @@ def report(
     source: Source,
     column: str | None = None,
     *,
-    profile: ProfileLike = "standard",
+    profile: ProfileLike = DEFAULT_PROFILE,
     top: int = 10,
     read: ReadOptions | None = None,
     base: str | None = None,

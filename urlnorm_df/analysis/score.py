@@ -15,7 +15,7 @@ from urlnorm_df.analysis.tally import among, grouped, in_parts
 from urlnorm_df.formats import ReadOptions
 from urlnorm_df.formats.bases import Base
 from urlnorm_df.frames import with_keys
-from urlnorm_df.rules import Profile, ProfileLike
+from urlnorm_df.rules import DEFAULT_PROFILE, Profile, ProfileLike
 
 # A split or a merge shows this many of its URLs.
 SHOWN_URLS = 3
@@ -74,7 +74,7 @@ def score(
     column: str | None = None,
     *,
     label: str,
-    profile: ProfileLike | Sequence[ProfileLike] = "standard",
+    profile: ProfileLike | Sequence[ProfileLike] = DEFAULT_PROFILE,
     top: int = 10,
     max_paths: int = MAX_PATHS,
     read: ReadOptions | None = None,

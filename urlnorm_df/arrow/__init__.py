@@ -10,7 +10,7 @@ from urlnorm_df.arrow.inputs import as_chunks
 from urlnorm_df.arrow.options import DEFAULT_KEYS, Options
 from urlnorm_df.arrow.resolving import resolve
 from urlnorm_df.arrow.url_parts import parts, query_param, query_params
-from urlnorm_df.rules import ProfileLike
+from urlnorm_df.rules import DEFAULT_PROFILE, ProfileLike
 
 __all__ = [
     "DEFAULT_KEYS",
@@ -30,7 +30,7 @@ def normalize(
     values: object,
     *,
     keys: str | Iterable[str] = DEFAULT_KEYS,
-    profile: ProfileLike = "standard",
+    profile: ProfileLike = DEFAULT_PROFILE,
     strict: bool = False,
     threads: int | None = None,
     private_domains: bool = False,

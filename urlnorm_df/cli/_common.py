@@ -23,6 +23,7 @@ import pyarrow as pa
 
 from urlnorm_df.errors import RuleError, printable
 from urlnorm_df.formats import READ_FORMATS, WRITE_FORMATS, OptionError, ReadOptions, WriteOptions
+from urlnorm_df.rules import DEFAULT_PROFILE
 
 Command = Callable[..., Any]
 
@@ -64,7 +65,7 @@ _EXIT_CODES = {
 
 
 profile_option = click.option(
-    "--profile", default="standard", show_default=True, help="A built-in name or a rule file."
+    "--profile", default=DEFAULT_PROFILE, show_default=True, help="A built-in name or a rule file."
 )
 
 

@@ -22,11 +22,12 @@ from urlnorm_df.formats import (
 )
 from urlnorm_df.formats.publishing import refuse_existing
 from urlnorm_df.formats.writing import output_format
+from urlnorm_df.rules import DEFAULT_PROFILE
 
 
 @click.command(cls=OneLineCommand)
 @click.option(
-    "--profile", default="standard", show_default=True, help="The profile of the old keys."
+    "--profile", default=DEFAULT_PROFILE, show_default=True, help="The profile of the old keys."
 )
 @click.option("--against", required=True, help="The profile of the new keys.")
 @click.option("-o", "--output", metavar="FILE", help="Write the old-to-new key table; - is stdout.")

@@ -8,6 +8,7 @@ from urlnorm_df import importing
 from urlnorm_df.cli._common import OneLineCommand, friendly_errors, say, saying_warnings
 from urlnorm_df.formats import locate, refuse_overwriting
 from urlnorm_df.formats.publishing import publish, refuse_existing
+from urlnorm_df.rules import DEFAULT_PROFILE
 
 
 @click.command("import-rules", cls=OneLineCommand)
@@ -15,7 +16,7 @@ from urlnorm_df.formats.publishing import publish, refuse_existing
 @click.option("-o", "--output", default="-", help="The rule file to write.  [default: stdout]")
 @click.option(
     "--extends",
-    default="standard",
+    default=DEFAULT_PROFILE,
     show_default=True,
     metavar="PROFILE",
     help="A built-in name or a rule file.",

@@ -7,6 +7,7 @@ import click
 from urlnorm_df.analysis.score import score as make_score
 from urlnorm_df.cli._common import OneLineCommand, base_options, friendly_errors, read_options
 from urlnorm_df.cli._results import label_options, progress_bar, result_options, show
+from urlnorm_df.rules import DEFAULT_PROFILE
 
 
 @click.command(cls=OneLineCommand)
@@ -15,7 +16,7 @@ from urlnorm_df.cli._results import label_options, progress_bar, result_options,
     "--profile",
     "profiles",
     multiple=True,
-    default=["standard"],
+    default=[DEFAULT_PROFILE],
     show_default=True,
     help="A built-in name or a rule file. Repeat it to compare several.",
 )

@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from urlnorm_df.definition.outcome import NoKeysError, Trace, no_trace
 from urlnorm_df.rules import RuleSet
-from urlnorm_df.syntax import chars, hosts
+from urlnorm_df.rules.model import APP_PREFIXES
+from urlnorm_df.syntax import chars, escapes, hosts
 
 if TYPE_CHECKING:
     from ada_url import URL
@@ -16,6 +17,9 @@ ANDROID_FIRST_LABELS = ("com", "jp", "net", "org")
 
 _REMOVED = dict.fromkeys(map(ord, chars.REMOVED))
 _APP_KEY = re.compile(rf"(?ai:mobileapp)(::[0-9]+-{chars.one_of(chars.APP_ID)}+)")
+_ANDROID_APP = re.compile(rf"(?ai:android-app)://({chars.one_of(chars.APP_ID)}++)(?![^/?#])")
+# Escaped once, twice or three times.
+_ESCAPED_SCHEME = re.compile(r"(?ai)https?%(25){0,2}3A")
 _WEB_SCHEME = re.compile(r"(?ai:https?):")
 _ANY_SCHEME = re.compile(rf"[A-Za-z]{chars.one_of(chars.SCHEME)}*+:")
 _LIKELY_HOST = re.compile(
@@ -66,6 +70,13 @@ def read(text: str, rules: RuleSet, trace: Trace = no_trace) -> Url | str:
     if app := _APP_KEY.fullmatch(trimmed):
         trace("app key", trimmed, "mobileapp" + app[1])
         return "mobileapp" + app[1]
+    if rules.mend_urls and (app := _ANDROID_APP.match(trimmed)):
+        trace("app referrer", trimmed, APP_PREFIXES["android"] + app[1])
+        return APP_PREFIXES["android"] + app[1]
+    if rules.mend_urls and _ESCAPED_SCHEME.match(trimmed):
+        decoded = escapes.text_or_escapes(escapes.decode(trimmed))
+        trace("escaped URL", trimmed, decoded)
+        return read(decoded, rules, trace)
     if not _WEB_SCHEME.match(trimmed):
         trimmed = guess_scheme(trimmed, rules, trace)
     url = parse(trimmed)

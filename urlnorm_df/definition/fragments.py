@@ -6,7 +6,9 @@ from urlnorm_df.definition.outcome import Trace, no_trace
 from urlnorm_df.definition.page import Page
 from urlnorm_df.definition.query import Pair
 from urlnorm_df.definition.trackers import Judge
-from urlnorm_df.syntax import escapes
+from urlnorm_df.rules import RuleSet
+from urlnorm_df.syntax import chars, escapes
+from urlnorm_df.syntax.shapes import DIGEST
 
 # What follows this is for the browser, such as text to show, and the page never sees it.
 DIRECTIVE = ":~:"
@@ -16,6 +18,9 @@ _DELIMITER = re.compile("([?&])")
 _ESCAPE_LEFT = re.compile(r"\A(?>amp;|#?038;)++")
 # JSON, an account as in `#@ann`, or a UUID.
 _ID_START = re.compile(r"(?ai)[{\[@]|%7B|%5B|%40|[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}")
+# A parameter inside a route, as in `#/access_token=…` or `#/login#id_token=…`.
+_IN_ROUTE = re.compile(rf"(?:(?<=[/!])|[#;])({chars.one_of(chars.UNRESERVED)}++)=")
+_VALUE = re.compile("[^?&#;]*+")
 
 
 def key_fragment(fragment: str, page: Page, trace: Trace = no_trace) -> str:
@@ -25,7 +30,7 @@ def key_fragment(fragment: str, page: Page, trace: Trace = no_trace) -> str:
         kept = without_trackers(seen, Judge(page, trace))
         fragment = kept + (directive and DIRECTIVE + directive)
         kept = kept.rstrip("?&")
-        if not _carries_id(kept, page.rules.anchors):
+        if not _carries_id(kept, page.rules):
             kept = ""
     elif policy == "drop" or (policy == "routes" and not is_route(fragment)):
         kept = ""
@@ -47,19 +52,32 @@ def without_trackers(fragment: str, judge: Judge) -> str:
         is_path = bare.startswith(("/", "!"))
         if vacant is not None:
             delimiter, piece = vacant or "&" * is_path, bare
+        if not is_path and (ends := list(judge.tracker_ends(bare.encode(), in_fragment=True))):
+            piece = bare = bare.encode()[ends[-1] + 1 :].decode()
         name, equals, value = map(escapes.decode_form, bare.encode().partition(b"="))
         if equals and not is_path and judge.drops(Pair(name, value), in_fragment=True):
             vacant = delimiter
         else:
             kept, vacant = kept + delimiter + piece, None
-    return kept
+    return _without_path_params(kept, judge.rules.path_params) if judge.rules.mend_urls else kept
 
 
-def _carries_id(fragment: str, anchors: frozenset[str]) -> bool:
+def _without_path_params(fragment: str, names: frozenset[str]) -> str:
+    kept, start = [], 0
+    for found in _IN_ROUTE.finditer(fragment):
+        if found.start() >= start and found[1].lower() in names:
+            kept.append(fragment[start : found.start()])
+            start = _VALUE.match(fragment, found.end()).end()  # type: ignore[union-attr]
+    return "".join([*kept, fragment[start:]])
+
+
+def _carries_id(fragment: str, rules: RuleSet) -> bool:
     if len(fragment) < 2:
         return False
     if is_route(fragment) or _ID_START.match(fragment):
         return True
+    if rules.masks and DIGEST.match(fragment.encode()):  # It stands for what was an id.
+        return True
     pairs = (piece.partition("=") for piece in _DELIMITER.split(fragment)[::2])
-    is_place = all(name in anchors and "0" <= value[:1] <= "9" for name, _, value in pairs)
+    is_place = all(name in rules.anchors and "0" <= value[:1] <= "9" for name, _, value in pairs)
     return ("/" in fragment or "=" in fragment) and not is_place

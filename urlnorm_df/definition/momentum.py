@@ -15,6 +15,7 @@ from urlnorm_df.definition import (
     wrappers,
 )
 from urlnorm_df.definition.go_url import Url
+from urlnorm_df.definition.masks import Masker
 from urlnorm_df.definition.outcome import Keys, NoKeysError, Trace, app_keys, no_trace
 from urlnorm_df.definition.page import Page
 from urlnorm_df.definition.query import Pair
@@ -43,7 +44,7 @@ def make_keys(text: str, rules: RuleSet, trace: Trace) -> Keys:
     link = _link(text, candidate, rules)
     clean_url = clean_links.clean(link, page) if link else curl
     if link and candidate and candidate.take.keep_link:
-        clean_url = str(link)
+        clean_url = clean_links.whole(link)
 
     for prefix, app_id, found in app_stores.app_ids(page):
         app_key = prefix + escapes.text_or_replacements(app_id)
@@ -51,11 +52,13 @@ def make_keys(text: str, rules: RuleSet, trace: Trace) -> Keys:
         return app_keys(app_key, str(url), clean_url or app_key, via)
 
     page.report(trace)
-    pairs = trackers.kept_pairs(page, trace)
+    masker = Masker(page, trace)
+    pairs = masker.pairs(trackers.kept_pairs(page, trace))
     key = url._replace(
         scheme=APP_SCHEME if url.scheme == APP_SCHEME else "http",
-        path=escapes.decode(page.path).removesuffix(b"/") + b"/",
+        path=escapes.decode(masker.path(page.path)).removesuffix(b"/") + b"/",
         query=query.write_sorted(pairs).encode(),
+        fragment=masker.fragment(url.fragment),
     )
     desktop = key._replace(host=page.desktop_host.encode() + _port(url))
     as_came = key._replace(host=page.host.encode() + _port(url))
@@ -167,11 +170,12 @@ def _is_host_and_port(text: bytes) -> bool:
 
 
 def _rewrite(url: Url, page: Page, trace: Trace) -> Url | None:
-    for change in rewrites.changes(page, escapes.encode(url.path, chars.PATH)):
+    for change in rewrites.changes(page, escapes.encode(url.path, chars.PATH), url.fragment):
         rewritten = url._replace(
             host=url.host if change.host is None else escapes.decode(change.host) + _port(url),
             path=url.path if change.path is None else escapes.decode(change.path),
             query=url.query if change.query is None else change.query.encode(),
+            fragment=url.fragment if change.fragment is None else change.fragment,
         )
         if change.host is None or _try_read(str(rewritten).encode()):
             trace("rewrite", str(url), str(rewritten), change.found)

@@ -57,9 +57,14 @@ class Page:
         page = copy(self)
         if path != self.path:
             page.path = page.whole_path = path
-        page.raw_query, page.pairs = raw_query, query.read_pairs(raw_query, rules.parser)
+        page._edits = edits
+        return page.with_query("second ?", raw_query)
+
+    def with_query(self, step: str, raw_query: bytes) -> "Page":
+        page = copy(self)
+        page.raw_query, page.pairs = raw_query, query.read_pairs(raw_query, self.rules.parser)
         before, after = map(escapes.text_or_escapes, (self.raw_query, raw_query))
-        page._edits = [*edits, ("second ?", before, after, None)]
+        page._edits = [*self._edits, (step, before, after, None)]
         return page
 
     def report(self, trace: Trace) -> None:

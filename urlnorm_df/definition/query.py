@@ -9,6 +9,9 @@ from urlnorm_df.syntax import chars, escapes
 # What is left of `&amp;` when HTML was not unescaped, perhaps many times over.
 _LEADING_AMPS = re.compile(rb"\A(?>amp;)++")
 
+# A `;` that starts another parameter.
+SEMICOLON = re.compile(rf";(?={chars.one_of(chars.UNRESERVED)}++=)".encode())
+
 _PIECE_START = re.compile(rb"(?>amp;|\?)*+")
 _JOIN = re.compile(rf"\?++(?:{chars.one_of(chars.UNRESERVED)}++(=))?|/|%2[Ff]".encode())
 
@@ -57,6 +60,14 @@ def _mend_piece(piece: bytes) -> bytes:
 
 def first_value(pairs: Sequence[Pair], name: bytes) -> bytes | None:
     return next((pair.value for pair in pairs if pair.name == name), None)
+
+
+def first_as_written(query: bytes, name: bytes) -> bytes:
+    """The value that `first_value` gives, before it was decoded. It must be there."""
+    pieces = (
+        p for p in query.split(b"&") if (pair := read_pair(p, "browser")) and pair.name == name
+    )
+    return next(pieces).partition(b"=")[2]
 
 
 def without_names(query: bytes, names: frozenset[bytes], parser: str) -> bytes:

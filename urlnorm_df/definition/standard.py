@@ -5,6 +5,7 @@ from urlnorm_df.definition import (
     browser,
     clean_links,
     fragments,
+    logins,
     query,
     rewrites,
     sites,
@@ -12,6 +13,7 @@ from urlnorm_df.definition import (
     wrappers,
 )
 from urlnorm_df.definition.browser import Url
+from urlnorm_df.definition.masks import Masker
 from urlnorm_df.definition.outcome import Keys, NoKeysError, Trace, app_keys, no_trace
 from urlnorm_df.definition.page import Page
 from urlnorm_df.definition.query import Pair
@@ -32,17 +34,17 @@ def make_keys(text: str, rules: RuleSet, trace: Trace) -> Keys:
     fixed_link = None
     for _ in range(MAX_UNWRAPPINGS + 1):
         if isinstance(url, str):
-            return app_keys(url, url, str(copy or url), via)
+            return app_keys(url, url, clean_links.whole(copy) if copy else url, via)
         page = _page(url, rules)
         unwrapped = _unwrap(url, page, trace)
         if unwrapped is None:
-            keys = _page_keys(url, page.edited(), copy or url, via, trace)
+            keys = _page_keys(url, trackers.edited(page), copy or url, via, trace)
             return keys._replace(clean_url=fixed_link or keys.clean_url)
         target, take = unwrapped
         if take.is_copy:
             copy = copy or url
         if copy and (take.keep_link or not take.is_copy):
-            fixed_link = str(copy)
+            fixed_link = clean_links.whole(copy)
         url, via = target, via or page.host
     raise NoKeysError("too_deep")
 
@@ -50,7 +52,7 @@ def make_keys(text: str, rules: RuleSet, trace: Trace) -> Keys:
 def _page_keys(url: Url, page: Page, link: Url, via: str | None, trace: Trace) -> Keys:
     first = page
     if rewritten := _rewrite(url, page, trace):
-        url, page = rewritten, _page(rewritten, page.rules).edited()
+        url, page = rewritten, trackers.edited(_page(rewritten, page.rules))
     url = url._replace(fragment=fragments.key_fragment(url.fragment, page, trace))
     curl, clean_url = str(url), clean_links.clean(link, page)
     if app_key := _app_key(url, page, trace):
@@ -61,8 +63,12 @@ def _page_keys(url: Url, page: Page, link: Url, via: str | None, trace: Trace) -
     trace("port", url.port, port)
     trace("path escapes", url.path, page.given_path)
     page.report(trace)
-    pairs = trackers.kept_pairs(page, trace)
-    key = Url("http", page.desktop_host, port, page.path, query.write_sorted(pairs), url.fragment)
+    path = logins.without_after_slashes(page.path) if page.rules.mend_urls else page.path
+    trace("inner password", page.path, path)
+    masker = Masker(page, trace)
+    path, pairs = masker.path(path), masker.pairs(trackers.kept_pairs(page, trace))
+    fragment = masker.fragment(url.fragment)
+    key = Url("http", page.desktop_host, port, path, query.write_sorted(pairs), fragment)
     trace("query", url.query if pairs == page.pairs else "&".join(map(str, pairs)), key.query)
     as_came = key._replace(host=page.host)
     return Keys(
@@ -92,12 +98,13 @@ def _unwrap(url: Url, page: Page, trace: Trace) -> tuple[Url | str, Take] | None
         except NoKeysError:
             continue
         trace("unwrap", str(url), str(target), candidate.found)
+        trace("target's fragment", "", candidate.fragment.decode())
         return target, candidate.take
     return None
 
 
 def _rewrite(url: Url, page: Page, trace: Trace) -> Url | None:
-    for change in rewrites.changes(page, url.path):
+    for change in rewrites.changes(page, url.path, url.fragment):
         # A capture may spell anything, and only a name that stands as written will do.
         host = url.host if change.host is None else change.host.lower()
         if hosts.parse(host) != host:
@@ -106,6 +113,7 @@ def _rewrite(url: Url, page: Page, trace: Trace) -> Url | None:
             host=host,
             path=url.path if change.path is None else change.path,
             query=url.query if change.query is None else change.query,
+            fragment=url.fragment if change.fragment is None else change.fragment,
         )
         rewritten = browser.parse(str(changed))
         trace("rewrite", str(url), str(rewritten), change.found)

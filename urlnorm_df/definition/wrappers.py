@@ -3,12 +3,13 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from urlnorm_df.definition import query
+from urlnorm_df.definition import query, trackers
 from urlnorm_df.definition.page import Page
 from urlnorm_df.rules import paths
 from urlnorm_df.rules.model import APP_PREFIXES, Found, Take, Wrapper
 from urlnorm_df.rules.paths import Captures
 from urlnorm_df.syntax import escapes
+from urlnorm_df.syntax.shapes import DIGEST, Shape
 
 _DASHES = bytes.maketrans(b"-_", b"%/")
 
@@ -19,6 +20,8 @@ class Candidate(NamedTuple):
     text: bytes
     take: Take
     found: Found[Wrapper]
+    # What it took over from the wrapper's own fragment, with the `#`.
+    fragment: bytes = b""
 
 
 def candidates(page: Page, fragment: bytes) -> Iterator[Candidate]:
@@ -27,7 +30,7 @@ def candidates(page: Page, fragment: bytes) -> Iterator[Candidate]:
     The page comes before its edited self, because what it carries is not the wrapper's to edit.
     """
     yield from _candidates(page, fragment)
-    if (edited := page.edited()) is not page:
+    if (edited := trackers.edited(page)) is not page:
         yield from _candidates(edited, fragment)
 
 
@@ -50,7 +53,16 @@ def _candidates(page: Page, fragment: bytes) -> Iterator[Candidate]:
                 ]
             for text in texts:
                 if (target := _worked(text, take)) is not None:
-                    yield Candidate(target, take, found)
+                    is_cut = fragment and b"#" not in target and _is_unescaped(page, take)
+                    lost = b"#" + fragment if is_cut else b""
+                    yield Candidate(target + lost, take, found, lost)
+
+
+def _is_unescaped(page: Page, take: Take) -> bool:
+    """Whether a parameter holds its URL as written, so that a `#` in that ended the query."""
+    if not page.rules.mend_urls or take.app or take.decode or not isinstance(take.source, bytes):
+        return False
+    return b"%" not in query.first_as_written(page.raw_query, take.source).partition(b"/")[0]
 
 
 def _worked(text: bytes, take: Take) -> bytes | None:
@@ -74,9 +86,15 @@ def _worked(text: bytes, take: Take) -> bytes | None:
 
 def take_text(page: Page, take: Take, captures: Captures) -> bytes | None:
     """What a wrapper or an app store takes from the page; None if the page lacks it."""
-    if any(query.first_value(page.pairs, name) != value for name, value in take.when):
-        return None
+    for name, wanted in take.when:
+        value = query.first_value(page.pairs, name)
+        if value is None or not (
+            wanted.fits(value) if isinstance(wanted, Shape) else wanted == value
+        ):
+            return None
     if isinstance(take.source, bytes):
-        return query.first_value(page.pairs, take.source)
+        value = query.first_value(page.pairs, take.source)
+        # In a key that is read again, a digest would pass for an app's id.
+        return None if value and page.rules.masks and DIGEST.fullmatch(value) else value
     text = paths.fill(take.source, captures)
     return escapes.decode(text) if take.app else text.encode()

@@ -13,7 +13,7 @@ from urlnorm_df.duplicates.earlier import earlier_keys
 from urlnorm_df.duplicates.rows import as_polars, comparable, filtered
 from urlnorm_df.frames import Frame, check_names, from_pandas, is_pandas, not_a_frame
 from urlnorm_df.polars import one_key, require_text
-from urlnorm_df.rules import ProfileLike
+from urlnorm_df.rules import DEFAULT_PROFILE, ProfileLike
 
 
 def dedupe(
@@ -26,7 +26,7 @@ def dedupe(
     count: str | None = None,
     against: object = None,
     against_column: str | None = None,
-    profile: ProfileLike = "standard",
+    profile: ProfileLike = DEFAULT_PROFILE,
     strict: bool = False,
     threads: int | None = None,
     private_domains: bool = False,

@@ -10,7 +10,7 @@ import pyarrow as pa
 from urlnorm_df.arrow import DEFAULT_KEYS, Options
 from urlnorm_df.engines import _sql
 from urlnorm_df.errors.extras import needs_extra
-from urlnorm_df.rules import ProfileLike
+from urlnorm_df.rules import DEFAULT_PROFILE, ProfileLike
 from urlnorm_df.sites import SiteList
 
 with needs_extra("duckdb", "duckdb"):
@@ -28,7 +28,7 @@ def register(
     *,
     keys: str | Iterable[str] = DEFAULT_KEYS,
     prefix: str = "",
-    profile: ProfileLike = "standard",
+    profile: ProfileLike = DEFAULT_PROFILE,
     strict: bool = False,
     private_domains: bool = False,
     site_lists: Mapping[str, SiteList] | None = None,

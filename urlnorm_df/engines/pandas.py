@@ -8,7 +8,7 @@ from urlnorm_df import arrow
 from urlnorm_df.arrow import DEFAULT_KEYS, Options
 from urlnorm_df.errors.extras import needs_extra
 from urlnorm_df.frames import as_series, from_pandas, pandas_keys
-from urlnorm_df.rules import ProfileLike
+from urlnorm_df.rules import DEFAULT_PROFILE, ProfileLike
 from urlnorm_df.sites import MATCH_COLUMN, SiteList
 
 with needs_extra("pandas", "pandas"):
@@ -29,13 +29,21 @@ class Accessor:
         self._urls = urls
 
     def n1url(
-        self, *, profile: ProfileLike = "standard", strict: bool = False, threads: int | None = None
+        self,
+        *,
+        profile: ProfileLike = DEFAULT_PROFILE,
+        strict: bool = False,
+        threads: int | None = None,
     ) -> pd.Series:
         """The page key, as a Series named `n1url`."""
         return pandas_keys(self._urls, Options.check("n1url", profile, strict, threads))[0]
 
     def n2url(
-        self, *, profile: ProfileLike = "standard", strict: bool = False, threads: int | None = None
+        self,
+        *,
+        profile: ProfileLike = DEFAULT_PROFILE,
+        strict: bool = False,
+        threads: int | None = None,
     ) -> pd.Series:
         """The site key, as a Series named `n2url`."""
         return pandas_keys(self._urls, Options.check("n2url", profile, strict, threads))[0]
@@ -44,7 +52,7 @@ class Accessor:
         self,
         *,
         keys: str | Iterable[str] = DEFAULT_KEYS,
-        profile: ProfileLike = "standard",
+        profile: ProfileLike = DEFAULT_PROFILE,
         strict: bool = False,
         threads: int | None = None,
         private_domains: bool = False,

@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 
 from urlnorm_df.arrow import DEFAULT_KEYS, Options
 from urlnorm_df.engines import _shared
-from urlnorm_df.rules import ProfileLike
+from urlnorm_df.rules import DEFAULT_PROFILE, ProfileLike
 
 __all__ = ["n1url", "n2url", "register"]
 
@@ -17,7 +17,9 @@ _options_by_name: dict[str, Options] = {}
 _registering = Lock()
 
 
-def register(*, prefix: str = "", profile: ProfileLike = "standard", strict: bool = False) -> None:
+def register(
+    *, prefix: str = "", profile: ProfileLike = DEFAULT_PROFILE, strict: bool = False
+) -> None:
     """Add the functions `n1url` and `n2url`, from `string` to `large_string`, to this process.
 
     A second call replaces them, unless `prefix` gives its functions other names.
@@ -33,14 +35,14 @@ def register(*, prefix: str = "", profile: ProfileLike = "standard", strict: boo
 
 
 def n1url(
-    column: str | pc.Expression, *, profile: ProfileLike = "standard", strict: bool = False
+    column: str | pc.Expression, *, profile: ProfileLike = DEFAULT_PROFILE, strict: bool = False
 ) -> pc.Expression:
     """The page key of a column of any text type, to filter or project by. Needs no `register`."""
     return _expression(column, Options.check("n1url", profile, strict, 1))
 
 
 def n2url(
-    column: str | pc.Expression, *, profile: ProfileLike = "standard", strict: bool = False
+    column: str | pc.Expression, *, profile: ProfileLike = DEFAULT_PROFILE, strict: bool = False
 ) -> pc.Expression:
     """The site key of a column of any text type, to filter or project by. Needs no `register`."""
     return _expression(column, Options.check("n2url", profile, strict, 1))

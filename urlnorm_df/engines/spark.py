@@ -15,7 +15,7 @@ from urlnorm_df.engines import _sql
 from urlnorm_df.engines._spark_udfs import as_column, as_udf
 from urlnorm_df.errors.extras import needs_extra
 from urlnorm_df.frames import check_names
-from urlnorm_df.rules import ProfileLike
+from urlnorm_df.rules import DEFAULT_PROFILE, ProfileLike
 from urlnorm_df.sites import SiteList
 
 with needs_extra("spark", "pyspark"):
@@ -35,14 +35,14 @@ _THREADS = 1
 
 
 def n1url(
-    column: str | Column, *, profile: ProfileLike = "standard", strict: bool = False
+    column: str | Column, *, profile: ProfileLike = DEFAULT_PROFILE, strict: bool = False
 ) -> Column:
     """The page key, as a string column named `n1url`."""
     return as_column(_sql.key_function(Options.check("n1url", profile, strict, _THREADS)), column)
 
 
 def n2url(
-    column: str | Column, *, profile: ProfileLike = "standard", strict: bool = False
+    column: str | Column, *, profile: ProfileLike = DEFAULT_PROFILE, strict: bool = False
 ) -> Column:
     """The site key, as a string column named `n2url`."""
     return as_column(_sql.key_function(Options.check("n2url", profile, strict, _THREADS)), column)
@@ -52,7 +52,7 @@ def keys(
     column: str | Column,
     *,
     keys: str | Iterable[str] = DEFAULT_KEYS,
-    profile: ProfileLike = "standard",
+    profile: ProfileLike = DEFAULT_PROFILE,
     strict: bool = False,
     private_domains: bool = False,
 ) -> Column:
@@ -67,7 +67,7 @@ def with_keys(
     *,
     keys: str | Iterable[str] = DEFAULT_KEYS,
     prefix: str = "",
-    profile: ProfileLike = "standard",
+    profile: ProfileLike = DEFAULT_PROFILE,
     strict: bool = False,
     private_domains: bool = False,
 ) -> DataFrame:
@@ -92,7 +92,7 @@ def dedupe(
     count: str | None = None,
     against: DataFrame | str | os.PathLike[str] | None = None,
     against_column: str | None = None,
-    profile: ProfileLike = "standard",
+    profile: ProfileLike = DEFAULT_PROFILE,
     strict: bool = False,
     private_domains: bool = False,
 ) -> DataFrame:
@@ -131,7 +131,7 @@ def register(
     *,
     keys: str | Iterable[str] = DEFAULT_KEYS,
     prefix: str = "",
-    profile: ProfileLike = "standard",
+    profile: ProfileLike = DEFAULT_PROFILE,
     strict: bool = False,
     private_domains: bool = False,
     site_lists: Mapping[str, SiteList] | None = None,

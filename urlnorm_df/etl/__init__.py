@@ -21,7 +21,7 @@ from urlnorm_df.formats import (
     locate,
 )
 from urlnorm_df.formats.bases import Base
-from urlnorm_df.rules import Profile, ProfileLike
+from urlnorm_df.rules import DEFAULT_PROFILE, Profile, ProfileLike
 from urlnorm_df.sites import SiteList
 
 __all__ = [
@@ -44,7 +44,7 @@ def add_keys(
     base: str | None = None,
     base_column: str | None = None,
     keys: str | Iterable[str] = DEFAULT_KEYS,
-    profile: ProfileLike = "standard",
+    profile: ProfileLike = DEFAULT_PROFILE,
     strict: bool = False,
     threads: int | None = None,
     private_domains: bool = False,
@@ -118,7 +118,7 @@ def dedupe_files(
     against: str | os.PathLike[str] | Iterable[str | os.PathLike[str]] | None = None,
     against_column: str | None = None,
     keys: str | Iterable[str] = (),
-    profile: ProfileLike = "standard",
+    profile: ProfileLike = DEFAULT_PROFILE,
     strict: bool = False,
     threads: int | None = None,
     private_domains: bool = False,

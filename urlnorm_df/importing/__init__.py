@@ -17,7 +17,7 @@ from urlnorm_df.formats.reading import read_whole_text
 from urlnorm_df.importing import brave, filters, trackers, wrappers
 from urlnorm_df.importing.model import Findings
 from urlnorm_df.importing.scopes import View
-from urlnorm_df.rules import BUILT_IN, Profile, rules_of, writing
+from urlnorm_df.rules import BUILT_IN, DEFAULT_PROFILE, Profile, rules_of, writing
 from urlnorm_df.rules.files import NOTHING
 
 __all__ = ["Imported", "Skipped", "import_rules"]
@@ -63,7 +63,7 @@ class Imported:
 
 
 def import_rules(
-    paths: PathLike | Iterable[PathLike], *, extends: PathLike = "standard"
+    paths: PathLike | Iterable[PathLike], *, extends: PathLike = DEFAULT_PROFILE
 ) -> Imported:
     """Make a rule file of `$removeparam` filters, and of Brave's three lists in JSON.
 

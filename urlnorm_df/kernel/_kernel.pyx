@@ -17,9 +17,9 @@ from urlnorm_df.kernel.steps.columns cimport (
     Value, null, number, write_n1url, write_n2url, writer_for,
 )
 from urlnorm_df.kernel.steps.hosts cimport forget_hosts
-from urlnorm_df.kernel.steps.standard cimport make_row
+from urlnorm_df.kernel.steps.keys cimport make_row
 from urlnorm_df.kernel.steps.workspace cimport (
-    DEFER, DRAFT_BYTES, INVALID_HOST, MAX_NAME_BYTES, MAX_URL_BYTES, OK, TOO_LONG, Row, Status,
+    DEFER, INVALID_HOST, KEY_BYTES, MAX_NAME_BYTES, MAX_URL_BYTES, OK, TOO_LONG, Row, Status,
     Workspace, open_row, open_workspace,
 )
 
@@ -81,7 +81,7 @@ cdef class Worker:
 
     def __cinit__(self, CompiledRules rules, parse_host):
         self.rules, self.parse_host = rules, parse_host
-        self.one_value = take_block(&self.arena, DRAFT_BYTES)
+        self.one_value = take_block(&self.arena, KEY_BYTES)
         open_workspace(&self.arena, &self.work, &rules.rules)
         self.work.parsed_hosts.owner = <void*>self
         self.work.parsed_hosts.parse = call_parse_host

@@ -3,45 +3,59 @@
 from libc.stdint cimport uint64_t
 from libc.string cimport memcpy
 
-from urlnorm_df.kernel.base.chars cimport PLAIN_PATH, PLAIN_PATH_WITHOUT_PARAMS
+from urlnorm_df.kernel.base.chars cimport (
+    ALPHANUMERIC, CODE, DIGITS, HEX, LETTERS, PATH_WITHOUT_SIGNS, PLAIN_PATH,
+    PLAIN_PATH_WITHOUT_PARAMS, UUID,
+)
 from urlnorm_df.kernel.base.memory cimport Arena, keep_text, release, take
-from urlnorm_df.kernel.base.table cimport Table, add_word, fill_table, fill_words, open_filter
+from urlnorm_df.kernel.base.table cimport Filter, add_word, fill_table, fill_words, open_filter
 from urlnorm_df.kernel.base.text cimport Span, word_at
+from urlnorm_df.kernel.steps.masks cimport end_of_name
 from urlnorm_df.kernel.steps.model cimport (
-    APP_STORES, AS_IS, AS_IS_UNLESS_EMPTY, BASE64, DASHES, DROPPED, DROP_FRAGMENTS, FIRST_BYTES,
-    IN_FRAGMENT, IN_QUERY, KEEP_FRAGMENTS, KEEP_IDS, KEEP_ROUTES, KEPT, LITERAL, LOWERED,
-    MAYBE_EMPTY, NOT_EMPTY, NOT_ENCODED, ONLY_ALPHANUMERIC, ONLY_DIGITS, PATH_EDITS, PATH_HOLDS,
-    PATH_IS, PATH_STARTS, PERCENT, REPAIRED, REWRITES, SITES, TRACKERS, UNREAD, WRAPPERS, Condition,
-    HostRules, PathEdit, PathTest, Pattern, Piece, Rewrite, Rule, RuleList, Rules, Site, Take,
-    Trackers, Unless, Wrapper,
+    ANY_TEXT, AN_EMAIL, APP_STORES, AS_IS, AS_IS_UNLESS_EMPTY, AT_TEXT, A_HOST, A_JWT, A_RUN,
+    A_SLUG, A_UUID, BASE64, BEFORE_NEXT_RUN, DASHES, DROPPED, DROP_FRAGMENTS, FIRST_BYTES,
+    IN_FRAGMENT, IN_LINK, KEEP_FRAGMENTS, KEEP_IDS, KEEP_ROUTES, KEPT, LINK_DROPS, LINK_KEEPS,
+    LINK_STAYS_WHOLE, LITERAL, MASKS, NOT_ENCODED, PATH_EDITS, PATH_HOLDS, PATH_IS, PATH_STARTS,
+    PERCENT, REPAIRED, REWRITES, SITES, TRACKERS, UNREAD, WITH_RUN, WITH_SEGMENT, WRAPPERS,
+    Condition, HostRules, Mask, ParamTest, PathEdit, PathTest, Pattern, Piece, Rewrite, Rule,
+    RuleList, Rules, Shape, Shapes, Site, Take, Trackers, Unless, Values, Wrapper,
 )
 from urlnorm_df.kernel.steps.path_edits cimport end_of_mark, in_any_case
-from urlnorm_df.kernel.steps.trackers cimport NAME_START_BYTES, start_of_name
-
-from itertools import groupby
-from operator import itemgetter
+from urlnorm_df.kernel.steps.trackers cimport bit_of_name, start_of_name
 
 from urlnorm_df.definition.browser import ANDROID_FIRST_LABELS
+from urlnorm_df.kernel import clues
 from urlnorm_df.rules.labels import frozen_suffixes
-from urlnorm_df.rules.model import APP_PREFIXES, EVERYWHERE
-from urlnorm_df.rules.paths import IMPLICIT_CAPTURES
+from urlnorm_df.rules.model import ANY_NAME, APP_PREFIXES, EVERYWHERE
+from urlnorm_df.rules.paths import IMPLICIT_CAPTURES, LOWER, shape_of
 from urlnorm_df.syntax import chars
+from urlnorm_df.syntax.shapes import FILE_ENDINGS
 from urlnorm_df.syntax.suffixes import WILDCARD
 
 cdef dict KINDS = {
     "wrappers": WRAPPERS, "rewrites": REWRITES, "app_stores": APP_STORES,
-    "path_edits": PATH_EDITS, "trackers": TRACKERS, "sites": SITES,
+    "path_edits": PATH_EDITS, "trackers": TRACKERS, "masks": MASKS, "sites": SITES,
+}
+cdef dict CLUES = {
+    PATH_EDITS: clues.of_path_edit, TRACKERS: clues.of_trackers, MASKS: clues.of_mask,
 }
 cdef dict ANCHORS = {"path": PATH_IS, "path_starts": PATH_STARTS, "path_holds": PATH_HOLDS}
-cdef dict HOLES = {
-    "": NOT_EMPTY, "?": MAYBE_EMPTY, ":digits": ONLY_DIGITS, ":alnum": ONLY_ALPHANUMERIC,
-    ":lower": LOWERED,
+# Each shape's form, and its characters.
+cdef dict SHAPES = {
+    "uuid": (A_UUID, UUID), "jwt": (A_JWT, 0), "email": (AN_EMAIL, 0), "host": (A_HOST, 0),
+    "digits": (A_RUN, DIGITS), "hex": (A_RUN, HEX), "letters": (A_RUN, LETTERS),
+    "alnum": (A_RUN, ALPHANUMERIC), "slug": (A_SLUG, 0), "code": (A_RUN, CODE),
+    "any": (ANY_TEXT, 0),
+}
+cdef dict ENDS = {
+    "segment": WITH_SEGMENT, "run": WITH_RUN, "text": AT_TEXT, "next run": BEFORE_NEXT_RUN,
 }
 cdef dict READS = {"repaired": REPAIRED, "as-is": AS_IS, "as-is-unless-empty": AS_IS_UNLESS_EMPTY}
 cdef dict FRAGMENTS = {
     "drop": DROP_FRAGMENTS, "routes": KEEP_ROUTES, "ids": KEEP_IDS, "keep": KEEP_FRAGMENTS,
 }
 cdef dict DECODINGS = {None: NOT_ENCODED, "percent": PERCENT, "base64": BASE64, "dashes": DASHES}
+cdef dict LINKS = {"drop": LINK_DROPS, "keep": LINK_KEEPS, "whole": LINK_STAYS_WHOLE}
 
 
 cdef class CompiledIndex:
@@ -64,11 +78,15 @@ cdef class CompiledRules:
         rules.go, rules.strip_www = source.parser == "go", source.strip_www
         rules.guess_scheme, rules.fragments = source.guess_scheme, FRAGMENTS[source.fragments]
         rules.guards_www = source.strip_www and "www" in source.host_labels
-        rules.mend_queries = source.mend_queries
+        rules.mend_queries, rules.mend_urls = source.mend_queries, source.mend_urls
+        rules.has_masks = bool(source.masks)
         rules.plain_path = PLAIN_PATH_WITHOUT_PARAMS if source.path_params else PLAIN_PATH
+        rules.seeks_secrets = rules.has_masks or rules.mend_urls
+        rules.quiet_path = PATH_WITHOUT_SIGNS if rules.seeks_secrets else rules.plain_path
         fill_words(arena, &rules.tlds, source.tlds)
         fill_words(arena, &rules.android_labels, ANDROID_FIRST_LABELS)
         fill_words(arena, &rules.trimmed, chars.TRIMMED)
+        fill_words(arena, &rules.file_endings, FILE_ENDINGS)
         fill_words(arena, &rules.index_pages, source.index_pages)
         fill_words(arena, &rules.path_params, source.path_params)
         fill_words(arena, &rules.anchors, source.anchors)
@@ -77,17 +95,20 @@ cdef class CompiledRules:
             nodes = frozen_suffixes()
             fill_table(arena, &rules.suffixes, nodes)
             fill_words(arena, &rules.above_suffixes, [n for n in nodes if nodes[n] & WILDCARD])
-        fill_hosts(arena, rules, source)
+        cdef dict compiled = {}
+        fill_hosts(arena, rules, source, compiled)
+        rules.rule_count = len(compiled)
+        rules.edit_count = sum(map(len, source.path_edits.values()))
         fill_edit_filters(arena, rules, source)
-        fill_tracker_starts(arena, rules, source)
+        fill_name_filters(arena, rules, compiled.values())
 
     def __dealloc__(self):
         release(&self.arena)
 
 
-cdef int fill_hosts(Arena* arena, Rules* rules, object source) except -1:
+cdef int fill_hosts(Arena* arena, Rules* rules, object source, dict compiled) except -1:
     cdef HostRules* own
-    cdef dict hosts = {}, wildcards = {}, compiled = {}
+    cdef dict hosts = {}, wildcards = {}
     add_rules(arena, &rules.everywhere, source, EVERYWHERE, compiled)
     memcpy(rules.nothing.kinds, rules.everywhere.kinds, FIRST_BYTES)
     patterns = set(source.aliases).union(*[getattr(source, kind) for kind in KINDS]) - {EVERYWHERE}
@@ -117,21 +138,17 @@ cdef int add_rules(Arena* arena, HostRules* own, object source, str host, dict c
     for name, kind in KINDS.items():
         for rule in reversed(getattr(source, name).get(host, ())):
             if id(rule) not in compiled:
-                compiled[id(rule)] = <size_t>compile_rule(arena, rule, kind)
+                found = CLUES[kind](rule) if kind in CLUES else None
+                address = <size_t>compile_rule(arena, rule, kind, found, len(compiled))
+                compiled[id(rule)] = address, kind, found
+            address, _, found = compiled[id(rule)]
             link = <RuleList*>take(arena, sizeof(RuleList))
-            link[0] = RuleList(<Rule*><size_t>compiled[id(rule)], own.lists[kind])
+            link[0] = RuleList(<Rule*><size_t>address, own.lists[kind])
             own.lists[kind] = link
-            if not is_told_by_filter(rule, kind, host):
+            # One host's short mark would blunt the filter for all.
+            if found is None or (kind == PATH_EDITS and host != EVERYWHERE and any(found)):
                 mark_kind(own, kind, &link.rule.where)
     return 0
-
-
-cdef bint is_told_by_filter(object rule, int kind, str host) except -1:
-    if kind == PATH_EDITS:
-        return host == EVERYWHERE or not (rule.drop or rule.drop_last or rule.drop_marks)
-    return kind == TRACKERS and not (
-        rule.drop_others or any(len(prefix) < NAME_START_BYTES for prefix in rule.drop_prefixes)
-    )
 
 
 cdef void mark_kind(HostRules* own, int kind, const PathTest* where) noexcept:
@@ -144,8 +161,11 @@ cdef void mark_kind(HostRules* own, int kind, const PathTest* where) noexcept:
             own.kinds[place] |= 1 << kind
 
 
-cdef Rule* compile_rule(Arena* arena, object source, int kind) except NULL:
+cdef Rule* compile_rule(
+    Arena* arena, object source, int kind, object found, Py_ssize_t number
+) except NULL:
     cdef Rule* rule = <Rule*>take(arena, sizeof(Rule))
+    rule.number = number
     slots = [*IMPLICIT_CAPTURES, *source.where.shared_names]
     rule.where = compile_path_test(arena, source.where, slots)
     if kind == WRAPPERS:
@@ -158,6 +178,12 @@ cdef Rule* compile_rule(Arena* arena, object source, int kind) except NULL:
         rule.action = compile_path_edit(arena, source)
     elif kind == TRACKERS:
         rule.action = compile_trackers(arena, source)
+        rule.needs, rule.needs_count = keep_texts(arena, source.needs), len(source.needs)
+        rule.name_bits = ~0ULL if found is None else 0
+        for start in found or ():
+            rule.name_bits |= bit_of_name(keep_text(arena, start))
+    elif kind == MASKS:
+        rule.action = compile_mask(arena, source)
     else:
         rule.action = compile_site(arena, source)
     return rule
@@ -184,10 +210,36 @@ cdef Pattern compile_pattern(Arena* arena, object source, list slots) except *:
             pieces[i].slot, pieces[i].literal = LITERAL, keep_text(arena, piece)
         else:
             pieces[i].slot = slots.index(piece.name) if piece.name in slots else UNREAD
-            pieces[i].kind = HOLES[piece.kind]
+            pieces[i].shape = compile_shape(shape_of(piece.kind))
+            pieces[i].ends, pieces[i].spare = ENDS[piece.ends], piece.spare
+            pieces[i].is_open, pieces[i].is_lowered = piece.is_open, piece.kind == LOWER
     cdef Span start = keep_text(arena, source[0] if source and pieces[0].slot == LITERAL else "")
     cdef uint64_t start_bits = word_at(b"\xff" * 8, start.size, 0)
     return Pattern(pieces, len(source), word_at(start.start, start.size, 0), start_bits)
+
+
+cdef Shape compile_shape(object source) except *:
+    form, characters = SHAPES[source.name]
+    return Shape(form, characters, source.least, source.most)
+
+
+cdef Shapes compile_shapes(Arena* arena, object sources) except *:
+    cdef Shape* each = <Shape*>take(arena, len(sources) * sizeof(Shape))
+    for i, source in enumerate(sources):
+        each[i] = compile_shape(source)
+    return Shapes(each, len(sources))
+
+
+cdef int fill_values(Arena* arena, Values* values, object sources) except -1:
+    values.shapes = compile_shapes(arena, [s for s in sources if not isinstance(s, bytes)])
+    return fill_words(arena, &values.words, [s for s in sources if isinstance(s, bytes)])
+
+
+cdef Span* keep_texts(Arena* arena, object texts) except NULL:
+    cdef Span* spans = <Span*>take(arena, len(texts) * sizeof(Span))
+    for i, text in enumerate(texts):
+        spans[i] = keep_text(arena, text)
+    return spans
 
 
 cdef Wrapper* compile_wrapper(Arena* arena, object source, list slots) except NULL:
@@ -200,12 +252,11 @@ cdef Wrapper* compile_wrapper(Arena* arena, object source, list slots) except NU
 cdef Take* compile_takes(Arena* arena, object sources, list slots) except NULL:
     cdef Take* takes = <Take*>take(arena, len(sources) * sizeof(Take))
     cdef Condition* when
-    cdef Span* until
     for i, source in enumerate(sources):
         when = <Condition*>take(arena, len(source.when) * sizeof(Condition))
         for k, (name, value) in enumerate(source.when):
             when[k].name = keep_text(arena, name)
-            when[k].value = keep_text(arena, value)
+            fill_values(arena, &when[k].values, [value])
         takes[i].when, takes[i].when_count = when, len(source.when)
         if isinstance(source.source, bytes):
             takes[i].param = keep_text(arena, source.source)
@@ -213,10 +264,7 @@ cdef Take* compile_takes(Arena* arena, object sources, list slots) except NULL:
             takes[i].template = compile_pattern(arena, source.source, slots)
         takes[i].app_prefix = keep_text(arena, APP_PREFIXES.get(source.app, ""))
         takes[i].read = READS[source.read]
-        until = <Span*>take(arena, len(source.until) * sizeof(Span))
-        for k, text in enumerate(source.until):
-            until[k] = keep_text(arena, text)
-        takes[i].until, takes[i].until_count = until, len(source.until)
+        takes[i].until, takes[i].until_count = keep_texts(arena, source.until), len(source.until)
         takes[i].after = keep_text(arena, source.after)
         takes[i].prepend = keep_text(arena, source.prepend)
         takes[i].decode, takes[i].is_copy = DECODINGS[source.decode], source.is_copy
@@ -226,9 +274,16 @@ cdef Take* compile_takes(Arena* arena, object sources, list slots) except NULL:
 
 cdef Rewrite* compile_rewrite(Arena* arena, object source, list slots) except NULL:
     cdef Rewrite* rewrite = <Rewrite*>take(arena, sizeof(Rewrite))
+    cdef ParamTest* params = <ParamTest*>take(arena, len(source.where.params) * sizeof(ParamTest))
+    for i, (name, pattern) in enumerate(source.where.params):
+        params[i] = ParamTest(keep_text(arena, name), compile_pattern(arena, pattern, slots))
+    rewrite.params, rewrite.param_count = params, len(source.where.params)
+    fill_words(arena, &rewrite.param_names, dict(source.where.params))
+    rewrite.fragment = compile_pattern(arena, source.where.fragment, slots)
     rewrite.to_host = compile_pattern(arena, source.to_host, slots)
     rewrite.to_path = compile_pattern(arena, source.to_path, slots)
     rewrite.to_query = compile_pattern(arena, source.to_query, slots)
+    rewrite.to_fragment = compile_pattern(arena, source.to_fragment, slots)
     rewrite.drop_segments = source.drop_segments
     return rewrite
 
@@ -243,11 +298,46 @@ cdef PathEdit* compile_path_edit(Arena* arena, object source) except NULL:
     return edit
 
 
+cdef Trackers* compile_trackers(Arena* arena, object source) except NULL:
+    cdef Trackers* trackers = <Trackers*>take(arena, sizeof(Trackers))
+    names = dict.fromkeys(source.drop, DROPPED) | dict.fromkeys(source.keep, KEPT)
+    prefixes = source.drop_prefixes
+    fill_table(arena, &trackers.names, names)
+    fill_words(arena, &trackers.prefixes, prefixes)
+    if source.drop_others:
+        trackers.drops_others_below = IN_LINK if source.fragment_too else IN_FRAGMENT
+    trackers.ignore_case, trackers.fragment_only = source.ignore_case, source.fragment_only
+    trackers.clean_url = LINKS[source.clean_url]
+    by_name, tables = {}, {}
+    for name, value in source.drop_values:
+        by_name.setdefault(name, []).append(value)
+    for name, values in by_name.items():
+        tables[name] = <size_t>take(arena, sizeof(Values))
+        fill_values(arena, <Values*><size_t>tables[name], values)
+    fill_table(arena, &trackers.values, tables)
+    trackers.values_of_any_name = <Values*><size_t>tables.get(ANY_NAME, 0)
+    return trackers
+
+
+cdef Mask* compile_mask(Arena* arena, object source) except NULL:
+    cdef Mask* mask = <Mask*>take(arena, sizeof(Mask))
+    fill_words(arena, &mask.names, source.names)
+    fill_words(arena, &mask.endings, source.endings)
+    mask.shapes = compile_shapes(arena, source.shapes)
+    return mask
+
+
+cdef Site* compile_site(Arena* arena, object source) except NULL:
+    cdef Site* site = <Site*>take(arena, sizeof(Site))
+    site.segments, site.skip, site.lowercase = source.segments, source.skip, source.lowercase
+    site.param = keep_text(arena, source.param or b"")
+    return site
+
+
 cdef int fill_edit_filters(Arena* arena, Rules* rules, object source) except -1:
-    everywhere = source.path_edits.get(EVERYWHERE, ())
-    segments = [word for rule in everywhere for word in rule.drop | rule.drop_last]
-    marks = [mark for rule in everywhere for mark in rule.drop_marks]
-    rules.edit_count = sum(map(len, source.path_edits.values()))
+    found = list(filter(None, map(clues.of_path_edit, source.path_edits.get(EVERYWHERE, ()))))
+    segments = [word for each in found for word in each.segments]
+    marks = [mark for each in found for mark in each.marks]
     rules.shortest_mark = min(min(map(len, marks), default=8), 8)
     open_filter(arena, &rules.edit_segments, len(segments))
     open_filter(arena, &rules.edit_marks, len(marks))
@@ -258,39 +348,20 @@ cdef int fill_edit_filters(Arena* arena, Rules* rules, object source) except -1:
     return 0
 
 
-cdef Trackers* compile_trackers(Arena* arena, object source) except NULL:
-    cdef Trackers* trackers = <Trackers*>take(arena, sizeof(Trackers))
-    names = dict.fromkeys(source.drop, DROPPED) | dict.fromkeys(source.keep, KEPT)
-    prefixes = source.drop_prefixes
-    fill_table(arena, &trackers.names, names)
-    fill_words(arena, &trackers.prefixes, prefixes)
-    if source.drop_others:
-        trackers.drops_others_up_to = IN_FRAGMENT if source.fragment_too else IN_QUERY
-    trackers.ignore_case = source.ignore_case
-    trackers.needs = keep_text(arena, source.needs)
-    tables = {}
-    for name, pairs in groupby(sorted(source.drop_values), itemgetter(0)):
-        tables[name] = <size_t>take(arena, sizeof(Table))
-        fill_words(arena, <Table*><size_t>tables[name], map(itemgetter(1), pairs))
-    fill_table(arena, &trackers.values, tables)
-    return trackers
+cdef int fill_name_filters(Arena* arena, Rules* rules, object compiled) except -1:
+    """A fragment is judged without the filter, so the clues of rules for fragments stay out."""
+    starts, ends = set(), set()
+    for address, kind, found in compiled:
+        if kind == MASKS:
+            ends.update(found or ())
+        elif kind == TRACKERS and not (<Trackers*>(<Rule*><size_t>address).action).fragment_only:
+            starts.update(found or ())
+    fill_filter(arena, &rules.tracker_starts, [start_of_name(keep_text(arena, s)) for s in starts])
+    return fill_filter(arena, &rules.mask_ends, [end_of_name(keep_text(arena, e)) for e in ends])
 
 
-cdef int fill_tracker_starts(Arena* arena, Rules* rules, object source) except -1:
-    listed = [rule for in_force in source.trackers.values() for rule in in_force]
-    distinct = {id(rule): rule for rule in listed}.values()
-    names = [name for rule in distinct for name in rule.drop | rule.drop_prefixes]
-    names += [name for rule in distinct for name, _ in rule.drop_values]
-    starts = {name[:NAME_START_BYTES] for name in names}
-    rules.tracker_count = len(listed)
-    open_filter(arena, &rules.tracker_starts, len(starts))
-    for start in starts:
-        add_word(&rules.tracker_starts, start_of_name(keep_text(arena, start)))
+cdef int fill_filter(Arena* arena, Filter* filter, list words) except -1:
+    open_filter(arena, filter, len(words))
+    for word in words:
+        add_word(filter, word)
     return 0
-
-
-cdef Site* compile_site(Arena* arena, object source) except NULL:
-    cdef Site* site = <Site*>take(arena, sizeof(Site))
-    site.segments, site.skip, site.lowercase = source.segments, source.skip, source.lowercase
-    site.param = keep_text(arena, source.param or b"")
-    return site

@@ -9,9 +9,9 @@ from libc.string cimport memcpy
 from urlnorm_df.kernel.base.arrow cimport Strings, View, clear_bit, find_value, is_null, set_view
 from urlnorm_df.kernel.base.text cimport PADDING, Span, put, span
 from urlnorm_df.kernel.steps.columns cimport Given, Value, Writer, most_bytes, null, text
+from urlnorm_df.kernel.steps.keys cimport make_row
 from urlnorm_df.kernel.steps.parts cimport read_parts, read_query
 from urlnorm_df.kernel.steps.resolving cimport Base, read_base, read_reference
-from urlnorm_df.kernel.steps.standard cimport make_row
 from urlnorm_df.kernel.steps.workspace cimport (
     DEFER, MAX_NAME_BYTES, MAX_URL_BYTES, OK, TOO_LONG, Row, Status, Workspace, open_row,
 )

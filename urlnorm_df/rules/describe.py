@@ -3,12 +3,14 @@
 from typing import Any
 
 from urlnorm_df.rules import writing
-from urlnorm_df.rules.dump import Table, dump_path_test, dump_rule
+from urlnorm_df.rules.dump import Table, dump_path_test, dump_rule, dump_value
 from urlnorm_df.rules.model import (
+    ANY_NAME,
     EVERYWHERE,
     Alias,
     AppStore,
     Found,
+    Mask,
     PathEdit,
     Rewrite,
     RuleSet,
@@ -23,6 +25,7 @@ _KIND_NAMES = {
     AppStore: "app_stores",
     PathEdit: "path_edits",
     Trackers: "trackers",
+    Mask: "masks",
     Site: "sites",
 }
 _SHOWN_ITEMS = 6
@@ -42,16 +45,19 @@ def describe_tracker(found: Found[Trackers], name: bytes, value: bytes) -> str:
     if rule.ignore_case:
         name, value = name.lower(), value.lower()
     table = dump_path_test(rule.where)
-    if (name, value) in rule.drop_values:
-        table["drop_values"] = {name.decode(): value.decode()}
+    if (listed := rule.value_that_drops(name, value)) is not None:
+        table["drop_values"] = {name.decode(): dump_value(listed)}
     elif rule.drop_others:
         table = dump_rule(rule)
     elif name in rule.drop:
         table["drop"] = name.decode()
+    elif prefixes := [prefix for prefix in rule.drop_prefixes if name.startswith(prefix)]:
+        table["drop_prefixes"] = min(prefixes).decode()
     else:
-        table["drop_prefixes"] = min(p for p in rule.drop_prefixes if name.startswith(p)).decode()
-    if rule.ignore_case:
-        table["ignore_case"] = True
+        table["drop_values"] = {"*": dump_value(rule.value_that_drops(ANY_NAME, value) or b"")}
+    if rule.needs:
+        table["needs"] = [needed.decode() for needed in rule.needs]
+    table |= {key: True for key in ("ignore_case", "fragment_only") if getattr(rule, key)}
     return _line(Found(found.host, rule), table)
 
 

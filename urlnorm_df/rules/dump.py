@@ -10,6 +10,8 @@ from typing import Any
 from urlnorm_df.rules import entries, paths
 from urlnorm_df.rules.model import (
     AppStore,
+    Mask,
+    NamedValue,
     PathEdit,
     Rewrite,
     RuleSet,
@@ -20,6 +22,7 @@ from urlnorm_df.rules.model import (
 )
 from urlnorm_df.rules.settings import CHOICES, SWITCHES, WORD_LISTS
 from urlnorm_df.rules.sharing import once_per_list
+from urlnorm_df.syntax.shapes import Shape
 
 Table = dict[str, Any]
 
@@ -50,8 +53,15 @@ def _dump_rules(rules: tuple[Any, ...]) -> tuple[str, list[Table]]:
 
 
 def dump_path_test(where: paths.PathTest) -> Table:
-    if where == paths.ANY_PATH:
-        return {}
+    table = {} if where[:2] == paths.ANY_PATH[:2] else _dump_paths(where)
+    if where.params:
+        table["params"] = {name.decode(): paths.join(pattern) for name, pattern in where.params}
+    if where.fragment:
+        table["fragment"] = paths.join(where.fragment)
+    return table
+
+
+def _dump_paths(where: paths.PathTest) -> Table:
     patterns = [paths.join(pattern) for pattern in where.patterns]
     if where.anchor == "path" and patterns[0][-1:] in ("", "/"):
         patterns[0] += "/"
@@ -61,7 +71,7 @@ def dump_path_test(where: paths.PathTest) -> Table:
     return table
 
 
-def dump_rule(rule: Wrapper | Rewrite | AppStore | PathEdit | Trackers | Site) -> Table:
+def dump_rule(rule: Wrapper | Rewrite | AppStore | PathEdit | Trackers | Mask | Site) -> Table:
     """One rule's entry, without its hosts."""
     table = dump_path_test(rule.where)
     match rule:
@@ -71,7 +81,7 @@ def dump_rule(rule: Wrapper | Rewrite | AppStore | PathEdit | Trackers | Site) -
         case AppStore():
             optional = {"take": _dump_source(rule.take), "app": rule.take.app}
         case Rewrite():
-            for key in ("to_host", "to_path", "to_query"):
+            for key in entries.TEMPLATES:
                 if (template := getattr(rule, key)) is not None:
                     table[key] = paths.join(template)
             optional = {"drop_segments": rule.drop_segments}
@@ -86,9 +96,15 @@ def dump_rule(rule: Wrapper | Rewrite | AppStore | PathEdit | Trackers | Site) -
                 "drop_values": _values(rule.drop_values),
                 "keep": not rule.drop_others and _names(rule.keep),
                 "ignore_case": rule.ignore_case,
-                "needs": rule.needs.decode(),
+                "needs": rule.needs[0].decode() if len(rule.needs) == 1 else _names(rule.needs),
                 "fragment_too": rule.fragment_too,
+                "fragment_only": rule.fragment_only,
+                "clean_url": rule.clean_url != entries.LINK_MODES[0] and rule.clean_url,
             }
+        case Mask():
+            optional = {"names": _names([*rule.names, *(b"*" + end for end in rule.endings)])}
+            if rule.shapes != entries.ANY_VALUE or not optional["names"]:
+                optional["shapes"] = list(map(str, rule.shapes))
         case Site():
             table["segments"] = rule.segments
             optional = {"param": rule.param and rule.param.decode(), "lowercase": rule.lowercase}
@@ -99,7 +115,7 @@ def dump_rule(rule: Wrapper | Rewrite | AppStore | PathEdit | Trackers | Site) -
 def _dump_take(take: Take) -> str | Table:
     options = {
         "app": take.app,
-        "when": {name.decode(): value.decode() for name, value in take.when},
+        "when": {name.decode(): dump_value(value) for name, value in take.when},
         "read": take.read != entries.READ_MODES[0] and take.read,
         "after": take.after.decode(),
         "until": _names(take.until),
@@ -119,10 +135,14 @@ def _names(names: Iterable[bytes]) -> list[str]:
     return sorted(name.decode() for name in names)
 
 
-def _values(pairs: Iterable[tuple[bytes, bytes]]) -> dict[str, list[str]]:
-    values: dict[str, list[str]] = {}
-    for name, value in sorted(pairs):
-        values.setdefault(name.decode(), []).append(value.decode())
+def dump_value(value: bytes | Shape) -> str | Table:
+    return value.decode() if isinstance(value, bytes) else {"shape": str(value)}
+
+
+def _values(pairs: Iterable[NamedValue]) -> dict[str, list[str | Table]]:
+    values: dict[str, list[str | Table]] = {}
+    for name, value in sorted(pairs, key=lambda pair: (pair[0], isinstance(pair[1], Shape), pair)):
+        values.setdefault(name.decode(), []).append(dump_value(value))
     return values
 
 

@@ -6,8 +6,11 @@ from typing import Any, NamedTuple
 from urlnorm_df.rules import paths
 from urlnorm_df.rules.fields import Fields
 from urlnorm_df.rules.model import (
+    ANY_NAME,
     APP_PREFIXES,
     AppStore,
+    Mask,
+    NamedValue,
     PathEdit,
     Rewrite,
     Site,
@@ -17,6 +20,7 @@ from urlnorm_df.rules.model import (
 )
 from urlnorm_df.rules.paths import Parts, PathTest
 from urlnorm_df.rules.where import (
+    BEYOND_PATH_KEYS,
     WHERE_KEYS,
     check_template,
     read_host,
@@ -24,10 +28,13 @@ from urlnorm_df.rules.where import (
     read_path_parts,
 )
 from urlnorm_df.syntax import chars, escapes, hosts
+from urlnorm_df.syntax.shapes import Shape
 
 MAX_SEGMENTS = 64
 READ_MODES = ("repaired", "as-is", "as-is-unless-empty")
 DECODINGS = ("percent", "base64", "dashes")
+LINK_MODES = ("drop", "keep", "whole")
+ANY_VALUE = (Shape("any"),)
 MAX_WORD_BYTES = 255
 EDIT_LISTS = ("drop", "drop_last", "drop_marks", "unless_after", "keep")
 
@@ -46,20 +53,24 @@ def read_names(entry: Fields, key: str, lower: bool = False) -> frozenset[bytes]
     return frozenset(names)
 
 
-def read_values(entry: Fields, lower: bool = False) -> frozenset[tuple[bytes, bytes]]:
+def read_values(entry: Fields, lower: bool = False) -> frozenset[NamedValue]:
     table = entry.table("drop_values")
     pairs = set()
-    for name in table.values:
-        values = table.strings(name)
+    for written in table.values:
+        name = written.encode()
+        values = [table.text_or_shape(written, value) for value in table.items(written)]
         if not values:
-            table.fail(f"{name!r} has no values; to drop it whatever its value, use 'drop'")
-        for text in name, *values:
-            if text.endswith("*"):
-                table.fail(f"{text!r} is no wildcard here; use 'drop' or 'drop_prefixes'")
-        pairs |= {(name.encode(), value.encode()) for value in values}
-    return frozenset(
-        (name.lower(), value.lower()) if lower else (name, value) for name, value in pairs
-    )
+            table.fail(f"{written!r} has no values; to drop it whatever its value, use 'drop'")
+        for text in values if name == ANY_NAME else [name, *values]:
+            if isinstance(text, bytes) and text.endswith(b"*"):
+                table.fail(f"{text.decode()!r} is no wildcard here; use 'drop' or 'drop_prefixes'")
+        pairs |= {(name, value) for value in values}
+    return frozenset(map(lowered, pairs) if lower else pairs)
+
+
+def lowered(pair: NamedValue) -> NamedValue:
+    name, value = pair
+    return name.lower(), value.lower() if isinstance(value, bytes) else value
 
 
 def _short_text(entry: Fields, key: str, text: str) -> bytes:
@@ -95,7 +106,7 @@ def _read_take(entry: Fields, key: str, where: PathTest) -> Take:
     return Take(
         source,
         entry.choice("app", APP_PREFIXES, "") if "app" in entry else None,
-        tuple((name.encode(), when.get(name, str, "").encode()) for name in sorted(when.values)),
+        tuple((n.encode(), when.text_or_shape(n, when.values[n])) for n in sorted(when.values)),
         entry.choice("read", READ_MODES, READ_MODES[0]),
         _optional_text(entry, "after"),
         tuple(sorted({_short_text(entry, "until", text) for text in entry.strings("until")})),
@@ -112,7 +123,7 @@ def _read_wrapper(entry: Fields, where: PathTest, origin: str) -> Wrapper:
             take.append(Take(_read_source(entry, "take", candidate, where)))
         else:
             keys = ("from", "app", "when", "read", *_TAKE_STEPS)
-            table = Fields(candidate, f"{entry.place}: take", keys)
+            table = entry.inner(candidate, "take", keys)
             take.append(_read_take(table, "from", where))
     if not take:
         entry.fail("'take' must name the parameter that holds the page")
@@ -155,23 +166,35 @@ def _read_to_query(entry: Fields, text: str) -> Parts:
     return read_parts(entry, "to_query", text.lstrip("?"), spell)
 
 
-_TEMPLATES = {"to_host": _read_to_host, "to_path": _read_to_path, "to_query": _read_to_query}
+def _read_to_fragment(entry: Fields, text: str) -> Parts:
+    def spell(literal: str) -> str:
+        return escapes.encode(literal.encode(), chars.BROWSER_FRAGMENT)
+
+    return read_parts(entry, "to_fragment", text.removeprefix("#"), spell)
+
+
+TEMPLATES = {
+    "to_host": _read_to_host,
+    "to_path": _read_to_path,
+    "to_query": _read_to_query,
+    "to_fragment": _read_to_fragment,
+}
 
 
 def _read_rewrite(entry: Fields, where: PathTest, origin: str) -> Rewrite:
     templates: dict[str, Parts] = {}
-    for key, read in _TEMPLATES.items():
+    for key, read in TEMPLATES.items():
         if key in entry:
             templates[key] = read(entry, entry.get(key, str, ""))
     drop_segments = entry.count("drop_segments", MAX_SEGMENTS)
     if drop_segments and "to_path" in templates:
         entry.fail("give 'to_path' or 'drop_segments', not both")
     if not templates and not drop_segments:
-        entry.fail("give 'to_host', 'to_path', 'to_query' or 'drop_segments'")
+        entry.fail("give 'to_host', 'to_path', 'to_query', 'to_fragment' or 'drop_segments'")
     for key, template in templates.items():
         check_template(entry, key, where, template)
-    get = templates.get
-    return Rewrite(where, origin, get("to_host"), get("to_path"), get("to_query"), drop_segments)
+    host, path, query, fragment = map(templates.get, TEMPLATES)
+    return Rewrite(where, origin, host, path, query, fragment, drop_segments)
 
 
 def _read_path_edit(entry: Fields, where: PathTest, origin: str) -> PathEdit:
@@ -212,13 +235,36 @@ def _read_trackers(entry: Fields, where: PathTest, origin: str) -> Trackers:
         entry.fail("an empty prefix drops every parameter; did you mean keep_only = []?")
     if keep & drop:
         entry.fail(f"{min(keep & drop).decode()!r} is in both 'keep' and 'drop'")
-    needs = _optional_text(entry, "needs")
-    if needs.endswith(b"*"):
-        entry.fail(f"'needs' takes one name, and no wildcard such as {needs.decode()!r}")
+    needs = tuple(sorted({_short_text(entry, "needs", name) for name in entry.strings("needs")}))
+    if starred := [name for name in needs if name.endswith(b"*")]:
+        entry.fail(f"'needs' takes names, and no wildcard such as {starred[0].decode()!r}")
     others, fragment_too = "keep_only" in entry, entry.get("fragment_too", bool, False)
     if fragment_too and not others:
         entry.fail("'fragment_too' is for 'keep_only'; named parameters leave a fragment anyway")
-    return Trackers(where, origin, drop, prefixes, keep, others, lower, values, needs, fragment_too)
+    fragment_only = entry.get("fragment_only", bool, False)
+    if fragment_only and others:
+        entry.fail("'fragment_only' is for named parameters, and cannot stand with 'keep_only'")
+    return Trackers(
+        *(where, origin, drop, prefixes, keep, others, lower, values, needs),
+        *(fragment_too, fragment_only, entry.choice("clean_url", LINK_MODES, LINK_MODES[0])),
+    )
+
+
+def _read_mask(entry: Fields, where: PathTest, origin: str) -> Mask:
+    written = {_short_text(entry, "names", name).lower() for name in entry.strings("names")}
+    for name in written:
+        if name == ANY_NAME or b"*" in name[1:] or set(name) & set(chars.STARTS_NAME.encode()):
+            entry.fail(
+                f"'names' takes a plain name, or an ending such as '*token', not {name.decode()!r}"
+            )
+    shapes = {entry.shape("shapes", text) for text in entry.strings("shapes")}
+    if not (written or shapes) or ("names" in entry and not written):
+        entry.fail("give 'names', 'shapes' or both")
+    starred = {name for name in written if name.startswith(b"*")}
+    endings = tuple(sorted(name[1:] for name in starred))
+    return Mask(
+        where, origin, frozenset(written - starred), endings, (*sorted(shapes),) or ANY_VALUE
+    )
 
 
 def _read_site(entry: Fields, where: PathTest, origin: str) -> Site:
@@ -243,13 +289,14 @@ def _kind(read: Callable[[Fields, PathTest, str], Any], *keys: str) -> Kind:
 
 KINDS = {
     "wrappers": _kind(_read_wrapper, "take", "drop"),
-    "rewrites": _kind(_read_rewrite, "to_host", "to_path", "to_query", "drop_segments"),
+    "rewrites": _kind(_read_rewrite, *BEYOND_PATH_KEYS, *TEMPLATES, "drop_segments"),
     "app_stores": _kind(_read_app_store, "take", "app"),
     "path_edits": _kind(_read_path_edit, *EDIT_LISTS),
     "trackers": _kind(
         _read_trackers,
         *("drop", "drop_prefixes", "drop_values", "keep", "keep_only"),
-        *("ignore_case", "needs", "fragment_too"),
+        *("ignore_case", "needs", "fragment_too", "fragment_only", "clean_url"),
     ),
+    "masks": _kind(_read_mask, "names", "shapes"),
     "sites": _kind(_read_site, "segments", "param", "lowercase", "skip"),
 }

@@ -5,6 +5,8 @@ from typing import Any, NoReturn, TypeVar
 
 from urlnorm_df.errors import RuleError, printable, suggest
 from urlnorm_df.rules.settings import SETTINGS
+from urlnorm_df.syntax import shapes
+from urlnorm_df.syntax.shapes import Shape
 
 T = TypeVar("T")
 
@@ -18,6 +20,10 @@ class Fields:
 
     def __init__(self, values: object, place: str, keys: Collection[str] | None = None) -> None:
         self.place = place
+        # The named lists that `{ list = "name" }` stands for.
+        self.lists: Mapping[str, list[Any]] = {}
+        # Whether `lacks` lets it pass.
+        self.is_forgiving = False
         if not isinstance(values, Mapping):
             self.fail(f"expected a table, not {_show(values)}")
         self.values: Mapping[str, Any] = values
@@ -30,6 +36,11 @@ class Fields:
 
     def fail(self, problem: str) -> NoReturn:
         raise RuleError(printable(f"{self.place}: {problem}"))
+
+    def lacks(self, problem: str) -> None:
+        """Tell that what this table removes is not there."""
+        if not self.is_forgiving:
+            self.fail(problem)
 
     def refuse_top_key(self, key: str) -> None:
         """In TOML, a line below a table's header belongs to that table."""
@@ -62,9 +73,38 @@ class Fields:
         return value
 
     def items(self, key: str) -> list[Any]:
-        """A list; a single value stands for a list of one."""
+        """A list, with named lists spelled out; a single value stands for a list of one."""
         value = self.values.get(key, ())
-        return list(value) if isinstance(value, LISTS) else [value]
+        items = []
+        for item in value if isinstance(value, LISTS) else [value]:
+            if isinstance(item, Mapping) and "list" in item:
+                name = self.inner(item, key, ["list"]).get("list", str, "")
+                if name not in self.lists:
+                    self.fail(f"{key!r}: no list is named {name!r}; {suggest(name, self.lists)}")
+                items += self.lists[name]
+            else:
+                items.append(item)
+        return items
+
+    def shape(self, key: str, text: str) -> Shape:
+        name = text.partition("(")[0]
+        if name not in shapes.NAMES:
+            self.fail(f"{key!r}: unknown shape {name!r}; {suggest(name, shapes.NAMES)}")
+        if name != text and name not in shapes.WITH_LENGTH:
+            self.fail(f"{key!r}: the shape {name!r} takes no length")
+        return shapes.parse(text) or self.fail(
+            f"{key!r}: bad length in {text!r}; write {name}(8), {name}(8-12) or {name}(8-)"
+        )
+
+    def text_or_shape(self, key: str, value: object) -> bytes | Shape:
+        """What a parameter's value must be: `"1"`, or `{ shape = "digits" }`."""
+        if isinstance(value, Mapping):
+            table = self.inner(value, key, ["shape"])
+            table.require("shape")
+            return self.shape(key, table.get("shape", str, ""))
+        if not isinstance(value, str):
+            self.fail(f"{key!r} must hold strings or shapes, not {_show(value)}")
+        return value.encode()
 
     def strings(self, key: str) -> list[str]:
         values = self.items(key)
@@ -73,12 +113,18 @@ class Fields:
                 self.fail(f"{key!r} must hold strings, not {_show(value)}")
         return values
 
+    def inner(self, values: object, name: str, keys: Collection[str] | None = None) -> "Fields":
+        """A table that stands inside this one."""
+        table = Fields(values, f"{self.place}: {name}", keys)
+        table.lists, table.is_forgiving = self.lists, self.is_forgiving
+        return table
+
     def table(self, key: str, keys: Collection[str] | None = None) -> "Fields":
-        return Fields(self.values.get(key, {}), f"{self.place}: {key}", keys)
+        return self.inner(self.values.get(key, {}), key, keys)
 
     def tables(self, key: str, keys: Collection[str]) -> Iterator["Fields"]:
         for number, entry in enumerate(self.items(key), 1):
-            yield Fields(entry, f"{self.place}: {key} entry {number}", keys)
+            yield self.inner(entry, f"{key} entry {number}", keys)
 
 
 def _show(value: object) -> str:

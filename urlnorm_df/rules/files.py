@@ -16,8 +16,10 @@ from urlnorm_df.errors import RuleError, printable, suggest
 from urlnorm_df.rules.fields import Fields
 from urlnorm_df.rules.resolve import Layer
 
-BUILT_IN = ("standard", "momentum", "web", "web-2")
-DEFAULT = "standard"
+BUILT_IN = ("standard-2", "standard", "momentum", "web", "web-2")
+DEFAULT_PROFILE = "standard-2"
+# The default of 0.1.0 and 0.2.0, for which stored files with no `extends` were written.
+FIRST_DEFAULT = "standard"
 NOTHING = "none"
 MAX_FILE_BYTES = 64 << 20
 MAX_CHAIN = 64
@@ -102,7 +104,7 @@ def chain_paths(name: str) -> list[Path]:
         while name not in BUILT_IN and len(paths) < MAX_CHAIN:
             folder = paths[-1].parent if paths else Path()
             paths.append((folder / Path(name).expanduser()).resolve())
-            name = _parse(Source(paths[-1]).content, name).get("extends", DEFAULT)
+            name = _parse(Source(paths[-1]).content, name).get("extends", DEFAULT_PROFILE)
             if name == NOTHING:
                 break
     return paths
@@ -118,9 +120,15 @@ def _files_beside(name: str, path: Path) -> list[str]:
 
 def extend(layer: Layer, folder: Path, seen: tuple[Path, ...] = ()) -> Chain:
     """The chain that ends with this layer."""
-    parent = Fields(layer.document, layer.origin).get("extends", str, DEFAULT)
+    parent = Fields(layer.document, layer.origin).get("extends", str, DEFAULT_PROFILE)
     layers, sources = ((), ()) if parent == NOTHING else read_chain(parent, folder, seen)
-    return (*layers, layer), sources
+    return (*layers, layer._replace(is_on_default="extends" not in layer.document)), sources
+
+
+def on_first_default(layers: tuple[Layer, ...]) -> tuple[Layer, ...] | None:
+    """The chain as earlier releases read it; None if it names every profile that it rests on."""
+    first = next((index for index, layer in enumerate(layers) if layer.is_on_default), None)
+    return None if first is None else (*_read_built_in(FIRST_DEFAULT), *layers[first:])
 
 
 @cache

@@ -3,18 +3,24 @@
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Generic, NamedTuple, Protocol, TypeVar
 
 from urlnorm_df.rules import labels
 from urlnorm_df.rules.paths import Parts, PathTest
 from urlnorm_df.syntax import hosts
+from urlnorm_df.syntax.shapes import DIGEST, Shape
 
 EVERYWHERE = "*"
+ANY_NAME = b"*"
 APP_PREFIXES = {"ios": "mobileapp::1-", "android": "mobileapp::2-"}
 # More steps than a host has labels: only a cycle takes so many.
 MAX_ALIAS_STEPS = 128
 
 _NUMBERED_WWW = re.compile(r"\Awww[^.][0-9]*")
+
+# A parameter's name, and the value or the shape of value that it must have.
+NamedValue = tuple[bytes, bytes | Shape]
 
 
 class Alias(NamedTuple):
@@ -29,7 +35,7 @@ class Take(NamedTuple):
 
     source: bytes | Parts
     app: str | None = None
-    when: tuple[tuple[bytes, bytes], ...] = ()
+    when: tuple[NamedValue, ...] = ()
     # How the Go parser reads a page: "repaired", "as-is" or "as-is-unless-empty".
     read: str = "repaired"
     # Steps from that text to the page's URL, in this order.
@@ -60,6 +66,7 @@ class Rewrite(NamedTuple):
     to_host: Parts | None
     to_path: Parts | None
     to_query: Parts | None
+    to_fragment: Parts | None
     drop_segments: int
 
 
@@ -89,12 +96,14 @@ class Trackers(NamedTuple):
     keep: frozenset[bytes]
     drop_others: bool
     ignore_case: bool
-    # Each a name and a value.
-    drop_values: frozenset[tuple[bytes, bytes]] = frozenset()
-    # A parameter without whose value the rule does not apply.
-    needs: bytes = b""
+    drop_values: frozenset[NamedValue] = frozenset()
+    # Parameters without whose values the rule does not apply.
+    needs: tuple[bytes, ...] = ()
     # Whether `drop_others` holds in a fragment as well.
     fragment_too: bool = False
+    fragment_only: bool = False
+    # What `clean_url` does with what this rule drops: "drop" it, "keep" it, or stay "whole".
+    clean_url: str = "drop"
     # The entries that were merged into this one, newest first.
     merged_from: tuple["Trackers", ...] = ()
 
@@ -102,12 +111,48 @@ class Trackers(NamedTuple):
         """Whether this rule drops the parameter; None leaves it to a less specific rule."""
         if self.ignore_case:
             name, value = name.lower(), value.lower()
-        if (name, value) in self.drop_values:
+        if self.value_that_drops(name, value) is not None:
             return True
         if name in self.keep:
             return False
         if self.drop_others or name in self.drop or name.startswith(tuple(self.drop_prefixes)):
             return True
+        return True if self.value_that_drops(ANY_NAME, value) is not None else None
+
+    def value_that_drops(self, name: bytes, value: bytes) -> bytes | Shape | None:
+        if (name, value) in self.drop_values:
+            return value
+        if DIGEST.fullmatch(value):  # Else a key would not be its own key.
+            return None
+        listed = _shapes_by_name(self.drop_values).get(name, ())
+        return next((shape for shape in listed if shape.fits(value)), None)
+
+
+@lru_cache(1024)
+def _shapes_by_name(values: frozenset[NamedValue]) -> dict[bytes, list[Shape]]:
+    by_name: dict[bytes, list[Shape]] = {}
+    for name, shape in sorted(pair for pair in values if isinstance(pair[1], Shape)):
+        by_name.setdefault(name, []).append(shape)  # type: ignore[arg-type]
+    return by_name
+
+
+class Mask(NamedTuple):
+    """Its names are in lower case, and match in any."""
+
+    where: PathTest
+    origin: str
+    names: frozenset[bytes]
+    endings: tuple[bytes, ...]
+    shapes: tuple[Shape, ...]
+
+    def part_that_covers(self, name: bytes | None, value: bytes) -> "Mask | None":
+        """A rule with names speaks of parameters, and one without of words, which have no name."""
+        lowered = (name or b"").lower()
+        names = self.names & {lowered}
+        endings = tuple(filter(lowered.endswith, self.endings))
+        is_meant = not (self.names or self.endings) if name is None else names or endings
+        if is_meant and (shapes := tuple(shape for shape in self.shapes if shape.fits(value))):
+            return self._replace(names=names, endings=() if names else endings, shapes=shapes)
         return None
 
 
@@ -149,6 +194,7 @@ class RuleSet:
     strip_www: bool
     guess_scheme: bool
     mend_queries: bool
+    mend_urls: bool
     host_labels: frozenset[str]
     anchors: frozenset[str]
     tlds: frozenset[str]
@@ -160,6 +206,7 @@ class RuleSet:
     app_stores: Mapping[str, tuple[AppStore, ...]]
     path_edits: Mapping[str, tuple[PathEdit, ...]]
     trackers: Mapping[str, tuple[Trackers, ...]]
+    masks: Mapping[str, tuple[Mask, ...]]
     sites: Mapping[str, tuple[Site, ...]]
     # The files behind each setting and list of words; a rule holds its own origin.
     origins: Mapping[str, tuple[str, ...]]

@@ -7,9 +7,9 @@ from typing import Any
 
 from urlnorm_df.errors import suggest
 from urlnorm_df.rules import entries
-from urlnorm_df.rules.dump import dump_rule
+from urlnorm_df.rules.dump import dump_rule, dump_value
 from urlnorm_df.rules.fields import Fields
-from urlnorm_df.rules.model import PathEdit, Trackers
+from urlnorm_df.rules.model import Mask, NamedValue, PathEdit, Trackers
 from urlnorm_df.rules.paths import ANY_PATH
 from urlnorm_df.rules.where import read_path_tests
 
@@ -19,15 +19,15 @@ TRACKER_KEYS = (*TRACKER_LISTS, "drop_values")
 
 def in_force(rules: list[Any]) -> tuple[Any, ...]:
     """The rules that no newer one overrides, in order of precedence."""
-    if isinstance(rules[0], PathEdit):
-        return _all_edits(rules)
+    if isinstance(rules[0], PathEdit | Mask):
+        return _all_of(rules)
     combine = _merge_trackers if isinstance(rules[0], Trackers) else _newest_of_each_shape
     return tuple(sorted(combine(rules), key=lambda rule: rule.where.precedence))
 
 
 def have_conflict(rules: list[Any]) -> bool:
     """Whether the order of one file's entries for the same path would decide a key."""
-    if isinstance(rules[0], PathEdit):
+    if isinstance(rules[0], PathEdit | Mask):
         return False
     if not isinstance(rules[0], Trackers):
         return len(set(rules)) > len({rule.where.shape for rule in rules})
@@ -53,7 +53,7 @@ def without(entry: Fields, rules: list[Any]) -> list[Any]:
     if missing := shapes - {rules[index].where.shape for index in chosen}:
         known = sorted({" ".join(rule.where.shape) for rule in rules if rule.where is not ANY_PATH})
         wanted = " ".join(min(missing))
-        entry.fail(f"no rule has {wanted}; {suggest(wanted, known)}")
+        entry.lacks(f"no rule has {wanted}; {suggest(wanted, known)}")
     if not any(key in entry for key in TRACKER_KEYS):
         return [rule for index, rule in enumerate(rules) if index not in chosen]
 
@@ -64,18 +64,18 @@ def without(entry: Fields, rules: list[Any]) -> list[Any]:
             spelled = {i: name.lower() if rules[i].ignore_case else name for i in chosen}
             if not any(spelled[i] in getattr(rules[i], key) for i in chosen):
                 known = sorted({word.decode() for i in chosen for word in getattr(rules[i], key)})
-                entry.fail(f"{key!r} has no {name.decode()!r}; {suggest(name.decode(), known)}")
+                entry.lacks(f"{key!r} has no {name.decode()!r}; {suggest(name.decode(), known)}")
+                if key == "drop_prefixes":  # Its names may now stand one by one.
+                    left = [_without_names_from(rule, name) for rule in left]
             for i in chosen:
                 removed[i].add(spelled[i])
         for i, names in removed.items():
             left[i] = left[i]._replace(**{key: getattr(left[i], key) - names})
-    for name, value in sorted(entries.read_values(entry)):
-        pair = {
-            i: (name.lower(), value.lower()) if left[i].ignore_case else (name, value)
-            for i in chosen
-        }
+    for name, value in sorted(entries.read_values(entry), key=repr):
+        given = name, value
+        pair = {i: entries.lowered(given) if left[i].ignore_case else given for i in chosen}
         if not any(pair[i] in rules[i].drop_values for i in chosen):
-            entry.fail(f"'drop_values' has no {value.decode()!r} for {name.decode()!r}")
+            entry.lacks(f"'drop_values' has no {dump_value(value)!r} for {name.decode()!r}")
         for i in chosen:
             left[i] = left[i]._replace(drop_values=left[i].drop_values - {pair[i]})
     return [
@@ -83,7 +83,11 @@ def without(entry: Fields, rules: list[Any]) -> list[Any]:
     ]
 
 
-def _all_edits(rules: list[PathEdit]) -> tuple[PathEdit, ...]:
+def _without_names_from(rule: Trackers, prefix: bytes) -> Trackers:
+    return rule._replace(drop=frozenset(name for name in rule.drop if not name.startswith(prefix)))
+
+
+def _all_of(rules: list[Any]) -> tuple[Any, ...]:
     """They add up, and their order decides nothing. This one is for the fingerprint's sake."""
     distinct = {repr(dump_rule(rule)): rule for rule in rules}
     return tuple(distinct[text] for text in sorted(distinct))
@@ -105,8 +109,9 @@ def _tracker_groups(rules: list[Trackers]) -> list[list[Trackers]]:
 
 
 def _rank(rule: Trackers) -> tuple[Any, ...]:
-    """Orders one path's rules: those with `needs` first, then that match case, then `unless`."""
-    start = not rule.needs, rule.needs, rule.ignore_case
+    """Orders one path's rules, so that an entry comes before those with fewer conditions."""
+    conditions = not rule.needs, rule.needs, not rule.fragment_only
+    start = *conditions, -entries.LINK_MODES.index(rule.clean_url), rule.ignore_case
     if not rule.where.unless:
         return *start, True
     names = rule.where.shared_names
@@ -123,7 +128,7 @@ def _merge_group(group: list[Trackers]) -> Trackers:
     drop: set[bytes] = set()
     keep: set[bytes] = set()
     prefixes: set[bytes] = set()
-    values: set[tuple[bytes, bytes]] = set()
+    values: set[NamedValue] = set()
     used = []
     for rule in group:
         used.append(rule)

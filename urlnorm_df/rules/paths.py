@@ -1,26 +1,20 @@
-"""Path patterns such as `/book/{a}/{b}/`, and the templates that their captures fill.
+"""Path patterns such as `/book/{a}/{b}.html`, and the templates that their captures fill.
 
-A placeholder always runs to the next slash, so matching never backtracks: its time is linear
-in the path. Patterns and paths are both in the spelling of `escapes.canonical_path`.
+Where a placeholder ends is settled when its pattern is read, so matching never backtracks: its
+time is linear in the path. Patterns and paths are both in the spelling of `escapes.canonical_path`.
 """
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
+from functools import cache
 from typing import Literal, NamedTuple
 
-from urlnorm_df.syntax import chars, escapes
+from urlnorm_df.syntax import escapes, shapes
+from urlnorm_df.syntax.shapes import Shape
 
 Anchor = Literal["path", "path_starts", "path_holds"]
 ANCHORS: tuple[Anchor, ...] = ("path", "path_starts", "path_holds")
 
-# What a placeholder's suffix asks of its text.
-HOLE_KINDS: dict[str, Callable[[str], bool]] = {
-    "": bool,
-    "?": lambda _: True,
-    ":digits": lambda text: bool(text) and chars.holds_only(text, chars.DIGITS),
-    ":alnum": lambda text: bool(text) and chars.holds_only(text, chars.ALPHANUMERIC),
-}
-_NARROWEST_FIRST = (":digits", ":alnum", "", "?")
 # Every match also captures the text that it covers and the text after it.
 IMPLICIT_CAPTURES = ("match", "rest")
 MAX_HOLES = 8
@@ -34,11 +28,26 @@ Captures = Mapping[str, str]
 
 
 class Hole(NamedTuple):
+    """A placeholder. `kind` is its suffix, and `measured` sets the fields after that."""
+
     name: str
     kind: str = ""
+    # With its "segment", with its own "run" of characters, at the "text" that follows it, or
+    # where that text and the "next run" leave it.
+    ends: Literal["segment", "run", "text", "next run"] = "segment"
+    # How much literal text follows it in its segment.
+    spare: int = 0
+    # Its segment is the last of a parameter's or a fragment's pattern, and takes in slashes.
+    is_open: bool = False
 
 
 Parts = tuple[str | Hole, ...]
+
+
+@cache
+def shape_of(kind: str) -> Shape:
+    """What a placeholder's suffix, which must be valid, asks of its text."""
+    return shapes.parse(kind[1:]) or Shape("any", 0 if kind == "?" else 1)
 
 
 def split(text: str) -> Parts:
@@ -51,6 +60,26 @@ def split(text: str) -> Parts:
 def _hole(placeholder: str) -> Hole:
     kind = _NAME.sub("", placeholder[1:-1], count=1)
     return Hole(placeholder[1:-1].removesuffix(kind), kind)
+
+
+def measured(pattern: Parts, *, is_open: bool) -> Parts:
+    """The pattern with each placeholder's end settled. Text must stand between any two."""
+    parts = [*pattern, "", ""]
+    for index in reversed(range(len(pattern))):
+        hole, following, after = parts[index : index + 3]
+        if isinstance(hole, str):
+            continue
+        text, slash, _ = str(following).partition("/")
+        hole = hole._replace(spare=len(text), is_open=is_open and "/" not in join(pattern[index:]))
+        if isinstance(after, Hole) and not slash:
+            if shape_of(hole.kind).name in shapes.RUNS:
+                hole = hole._replace(ends="run")
+            elif shape_of(after.kind).name in shapes.RUNS and after.ends == "segment":
+                hole = hole._replace(ends="next run")
+            else:
+                hole = hole._replace(ends="text")
+        parts[index] = hole
+    return tuple(parts[: len(pattern)])
 
 
 def join(parts: Parts) -> str:
@@ -70,6 +99,48 @@ def hole_names(parts: Parts) -> list[str]:
     return [part.name for part in parts if isinstance(part, Hole)]
 
 
+def match_start(pattern: Parts, text: str, start: int = 0) -> tuple[dict[str, str], int] | None:
+    """The captures of a match that begins at `start`, and where it ends."""
+    captures, position = {}, start
+    for index, part in enumerate(pattern):
+        if isinstance(part, str):
+            if not text.startswith(part, position):
+                return None
+            position += len(part)
+            continue
+        slash = -1 if part.is_open else text.find("/", position)
+        left = text[position:] if slash < 0 else text[position:slash]
+        size = _size_of(part, pattern[index + 1 : index + 3], left)
+        if size < 0 or not shape_of(part.kind).fits(left[:size].encode()):
+            return None
+        captures[part.name] = left[:size]
+        position += size
+    return captures, position
+
+
+def _size_of(hole: Hole, following: Parts, left: str) -> int:
+    """How much of what is left of its segment a placeholder takes; below 0 if it cannot match."""
+    match hole.ends, following:
+        case "run", _:
+            return _run_size(hole, left)
+        case "text", (str(text), _):
+            return left.find(text)
+        case "next run", (_, Hole() as last):
+            size = len(left) - last.spare
+            return size - _run_size(last, left[: max(size, 0)][::-1]) - hole.spare
+    return len(left) - hole.spare
+
+
+def _run_size(hole: Hole, text: str) -> int:
+    shape = shape_of(hole.kind)
+    return min(len(text) - len(text.lstrip(shapes.RUNS[shape.name])), shape.most)
+
+
+def match_whole(pattern: Parts, text: str) -> Captures | None:
+    found = match_start(pattern, text)
+    return found[0] if found and found[1] == len(text) else None
+
+
 class PathTest(NamedTuple):
     """Where a rule applies. Only `path_holds` has several patterns: the leftmost match wins."""
 
@@ -77,6 +148,9 @@ class PathTest(NamedTuple):
     patterns: tuple[Parts, ...]
     # Lower-case words that a capture must not be; `*word` is any text that ends with it.
     unless: tuple[tuple[str, frozenset[str]], ...] = ()
+    # What a rewrite also asks of parameters, by name, and of the fragment. `match` does not.
+    params: tuple[tuple[bytes, Parts], ...] = ()
+    fragment: Parts | None = None
 
     def match(self, path: str) -> Captures | None:
         start = 0
@@ -89,55 +163,67 @@ class PathTest(NamedTuple):
         return None
 
     def _match_at(self, pattern: Parts, path: str, start: int) -> Captures | None:
-        captures, position = {}, start
-        for part in pattern:
-            if isinstance(part, str):
-                if not path.startswith(part, position):
-                    return None
-                position += len(part)
-            else:
-                slash = path.find("/", position)
-                text = captures[part.name] = path[position:] if slash < 0 else path[position:slash]
-                if not HOLE_KINDS[part.kind](text):
-                    return None
-                position += len(text)
-        if self.anchor == "path" and path[position:] not in ("", "/"):
+        found = match_start(pattern, path, start)
+        if found is None:
             return None
-        if any(_is_listed(captures[name].lower(), words) for name, words in self.unless):
+        captures, end = found
+        if self.anchor == "path" and path[end:] not in ("", "/"):
             return None
-        return captures | {"match": path[start:position], "rest": path[position:]}
+        if any(is_listed(captures[name].lower(), words) for name, words in self.unless):
+            return None
+        return captures | {"match": path[start:end], "rest": path[end:]}
 
     @property
     def shared_names(self) -> list[str]:
-        """The placeholders that every pattern has."""
+        """The placeholders that every match fills."""
         first, *others = map(hole_names, self.patterns)
-        return [name for name in first if all(name in names for names in others)]
+        shared = [name for name in first if all(name in names for names in others)]
+        return shared + [name for _, pattern in self._beyond_path for name in hole_names(pattern)]
+
+    @property
+    def _beyond_path(self) -> list[tuple[str, Parts]]:
+        patterns = [(f"?{name.decode()}=", pattern) for name, pattern in self.params]
+        return patterns if self.fragment is None else [*patterns, ("#", self.fragment)]
 
     @property
     def shape(self) -> tuple[str, ...]:
         """What it matches, whatever its placeholders are called. Equal shapes override."""
-        return (self.anchor, *map(_without_names, self.patterns))
+        beyond = (start + _without_names(pattern) for start, pattern in self._beyond_path)
+        return (self.anchor, *map(_without_names, self.patterns), *beyond)
 
     @property
     def precedence(self) -> tuple[object, ...]:
         """Sorts the longest path first. `path_holds` rules follow, and keep their order."""
         if self is ANY_PATH:
-            return (2,)
+            return (3,)
         if self.anchor == "path_holds":
             return (1,)
         (pattern,) = self.patterns
+        beyond = [_narrowest_first(pattern) for _, pattern in self._beyond_path]
+        if (self.anchor, self.patterns) == ANY_PATH[:2]:
+            return (2, -len(beyond), beyond, self.shape)
         # `path` also covers the final slash, which its pattern leaves out.
-        length = sum(len(part) for part in pattern if isinstance(part, str))
-        breadth = [_NARROWEST_FIRST.index(p.kind) for p in pattern if isinstance(p, Hole)]
-        return (0, -length - (self.anchor == "path"), -len(pattern), breadth, self.shape)
+        return (
+            0,
+            _narrowest_first(pattern, self.anchor == "path"),
+            -len(beyond),
+            beyond,
+            self.shape,
+        )
 
 
 ANY_PATH = PathTest("path_starts", ((),))
+
+
+def _narrowest_first(pattern: Parts, unwritten: int = 0) -> tuple[object, ...]:
+    length = sum(len(part) for part in pattern if isinstance(part, str)) + unwritten
+    holes = [shape_of(part.kind) for part in pattern if isinstance(part, Hole)]
+    return -length, -len(pattern), [(shapes.NAMES.index(s.name), -s.least, s.most) for s in holes]
 
 
 def _without_names(pattern: Parts) -> str:
     return "".join([part if isinstance(part, str) else f"{{{part.kind}}}" for part in pattern])
 
 
-def _is_listed(text: str, words: frozenset[str]) -> bool:
+def is_listed(text: str, words: frozenset[str]) -> bool:
     return text in words or any(word[0] == "*" and text.endswith(word[1:]) for word in words)

@@ -27,8 +27,8 @@ class Profile:
     `Profile(mapping)` takes what a rule file holds, and `Profile.load` a built-in name or a
     file. Both raise RuleError for a mistake. Profiles are equal when their fingerprints are.
 
-    >>> profile = Profile({"extends": "standard", "trackers": [{"drop": ["ref"]}]})
-    >>> profile.name, profile == Profile.load("standard")
+    >>> profile = Profile({"extends": "standard-2", "trackers": [{"drop": ["ref"]}]})
+    >>> profile.name, profile == Profile.load("standard-2")
     ('custom', False)
     """
 
@@ -90,7 +90,7 @@ class Profile:
         return pickle.dumps(self._layers)
 
     def _adopt(self, layers: tuple[Layer, ...], default_name: str) -> "Profile":
-        rules = resolve(layers)
+        rules = _resolve(layers)
         name = Fields(layers[-1].document, layers[-1].origin).get("name", str, default_name)
         vars(self).update(name=name, _rules=rules, _layers=layers)
         return self
@@ -120,6 +120,22 @@ ProfileLike = str | os.PathLike[str] | Profile
 def rules_of(profile: Profile) -> RuleSet:
     """A profile's resolved rules. Their form is no part of the public interface."""
     return profile._rules
+
+
+def _resolve(layers: tuple[Layer, ...]) -> RuleSet:
+    """A file with no `extends` may remove what the first default has and today's has lost."""
+    try:
+        return resolve(layers)
+    except RuleError as mistake:
+        earlier = files.on_first_default(layers)
+        if earlier is None:
+            raise
+        rules = resolve(layers, is_forgiving=True)
+        try:
+            resolve(earlier)
+        except RuleError:
+            raise mistake from None
+        return rules
 
 
 def _plain(value: Any) -> Any:

@@ -12,11 +12,18 @@ from urlnorm_df.rules.fields import Fields
 from urlnorm_df.rules.model import MAX_ALIAS_STEPS, Alias, RuleSet
 from urlnorm_df.rules.settings import CHOICES, SETTINGS, SWITCHES, WORD_LISTS
 from urlnorm_df.rules.sharing import once_per_list
-from urlnorm_df.rules.where import DESKTOP_KINDS, WHERE_KEYS, read_host, read_hosts, read_path_tests
+from urlnorm_df.rules.where import (
+    BEYOND_PATH_KEYS,
+    DESKTOP_KINDS,
+    WHERE_KEYS,
+    read_host,
+    read_hosts,
+    read_path_tests,
+)
 from urlnorm_df.syntax import hosts
 
 _TABLES = ("aliases", *entries.KINDS)
-_TOP_KEYS = (*SETTINGS, *_TABLES, "remove")
+_TOP_KEYS = (*SETTINGS, *_TABLES, "lists", "remove")
 _ANY_LABEL = "ANY"  # In upper case, it is in no rule's own host.
 
 
@@ -25,15 +32,23 @@ class Layer(NamedTuple):
 
     origin: str
     document: Mapping[str, Any]
+    # It names no `extends`, and so lies on whatever is the default.
+    is_on_default: bool = False
 
 
-def resolve(layers: Sequence[Layer]) -> RuleSet:
+def resolve(layers: Sequence[Layer], *, is_forgiving: bool = False) -> RuleSet:
+    """With `is_forgiving`, it is no mistake to remove what is not there."""
     files = [Fields(layer.document, layer.origin, _TOP_KEYS) for layer in layers]
+    lists: Mapping[str, list[Any]] = {}
+    for file in files:
+        file.lists = lists = _with_lists_of(file, lists)
+        file.is_forgiving = is_forgiving
     settings: dict[str, Any] = {key: choices[0] for key, choices in CHOICES.items()}
     settings |= dict.fromkeys(SWITCHES, False)
     for file in files:
         settings |= {key: file.choice(key, CHOICES[key], settings[key]) for key in CHOICES}
         settings |= {key: file.get(key, bool, settings[key]) for key in SWITCHES}
+    settings["mend_urls"] &= settings["parser"] == "browser"
 
     removals = [file.table("remove", (*WORD_LISTS, *_TABLES)) for file in files]
     settings |= {key: _word_list(key, files, removals) for key in WORD_LISTS}
@@ -56,6 +71,17 @@ def resolve(layers: Sequence[Layer]) -> RuleSet:
         reachable: dict[str, Any] = {kind: MappingProxyType(by_host)}
         rules = replace(rules, **reachable)
     return rules if rules.guess_scheme else replace(rules, tlds=frozenset())
+
+
+def _with_lists_of(file: Fields, inherited: Mapping[str, list[Any]]) -> dict[str, list[Any]]:
+    """A list may hold the lists before it, and takes the place of an inherited one of its name."""
+    table = file.table("lists")
+    table.lists = lists = dict(inherited)
+    for name in table.values:
+        table.refuse_top_key(name)
+        # Each item once, or else lists of lists could double in size at every step.
+        lists[name] = list({repr(item): item for item in table.items(name)}.values())
+    return lists
 
 
 class _Tables:
@@ -114,15 +140,16 @@ class _Tables:
         for written in table.strings("aliases"):
             host = read_host(table, written, self.key_host)
             if self.aliases.pop(host, None) is None:
-                table.fail(f"there is no alias for {host!r}; {suggest(host, self.aliases)}")
+                table.lacks(f"there is no alias for {host!r}; {suggest(host, self.aliases)}")
         for name, by_host in self.rules.items():
-            lists = overlay.TRACKER_KEYS if name == "trackers" else ()
-            for entry in table.tables(name, (*WHERE_KEYS, *lists)):
+            more_keys = {"trackers": overlay.TRACKER_KEYS, "rewrites": BEYOND_PATH_KEYS}
+            for entry in table.tables(name, (*WHERE_KEYS, *more_keys.get(name, ()))):
                 without = once_per_list(partial(overlay.without, entry))
                 for host in read_hosts(entry, name, self.key_host):
-                    if host not in by_host:
-                        entry.fail(f"there are no {name} for {host!r}; {suggest(host, by_host)}")
-                    by_host[host] = without(by_host[host])
+                    if host in by_host:
+                        by_host[host] = without(by_host[host])
+                    else:
+                        entry.lacks(f"there are no {name} for {host!r}; {suggest(host, by_host)}")
 
     def finish(self) -> dict[str, Any]:
         aliases = {
@@ -153,8 +180,8 @@ def _word_list(key: str, files: list[Fields], removals: list[Fields]) -> frozens
     for file, removal in zip(files, removals, strict=True):
         for word in _read_words(removal, key):
             if word not in words:
-                removal.fail(f"{key!r} has no {word!r}; {suggest(word, sorted(words))}")
-            words.remove(word)
+                removal.lacks(f"{key!r} has no {word!r}; {suggest(word, sorted(words))}")
+            words.discard(word)
         words |= _read_words(file, key)
     return frozenset(words)
 

@@ -25,7 +25,7 @@ def _anchor(word: str) -> str | None:
 
 # The first value of each is its default.
 CHOICES = {"parser": ("browser", "go"), "fragments": ("drop", "routes", "ids", "keep")}
-SWITCHES = ("strip_www", "guess_scheme", "mend_queries")
+SWITCHES = ("strip_www", "guess_scheme", "mend_queries", "mend_urls")
 # Each list of words, and how its words are spelled: None for one that cannot be in it.
 WORD_LISTS: dict[str, Callable[[str], str | None]] = {
     "index_pages": _segment,

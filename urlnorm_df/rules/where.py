@@ -1,7 +1,9 @@
 """The hosts, path patterns and templates in a rule file, checked and spelled as keys spell them."""
 
+import re
 from collections.abc import Callable, Iterable
 from functools import partial
+from itertools import pairwise
 
 from urlnorm_df.errors import redact, suggest
 from urlnorm_df.rules import paths
@@ -13,7 +15,9 @@ from urlnorm_df.syntax import escapes, hosts
 MAX_PATTERN_BYTES = 1024
 WHERE_KEYS = ("hosts", *ANCHORS)
 # The kinds that are found under the desktop host alone. Without `hosts` they are for every host.
-DESKTOP_KINDS = ("path_edits", "trackers")
+DESKTOP_KINDS = ("path_edits", "trackers", "masks")
+# What a rewrite may ask beyond its path.
+BEYOND_PATH_KEYS = ("params", "fragment")
 
 
 def read_host(entry: Fields, written: str, key_host: Callable[[str], str] = str) -> str:
@@ -46,6 +50,23 @@ def read_hosts(entry: Fields, kind: str, key_host: Callable[[str], str]) -> Iter
 
 def read_path_tests(entry: Fields) -> list[PathTest]:
     """One test for each `path` or `path_starts`, or one for all of `path_holds`."""
+    tests = _read_paths(entry)
+    if not any(key in entry for key in BEYOND_PATH_KEYS):
+        return tests
+    table = entry.table("params")
+    params = tuple((name.encode(), _read_whole(table, name)) for name in sorted(table.values))
+    fragment = _read_whole(entry, "fragment") if "fragment" in entry else None
+    if fragment is not None and re.search(r"\A(%23|\Z)|%3F", paths.join(fragment)):
+        entry.fail("'fragment' is the text between the # and any ?, and cannot be empty")
+    if "params" in entry and not params:
+        entry.fail("'params' is empty; leave it out to match every query")
+    beyond = (*(part for _, pattern in params for part in pattern), *(fragment or ()))
+    for pattern in (pattern for test in tests for pattern in test.patterns):
+        _check_names(entry, "this entry", paths.hole_names(pattern + beyond))
+    return [test._replace(params=params, fragment=fragment) for test in tests]
+
+
+def _read_paths(entry: Fields) -> list[PathTest]:
     anchors = [anchor for anchor in ANCHORS if anchor in entry]
     if not anchors:
         if "unless" in entry:
@@ -91,7 +112,7 @@ def check_template(entry: Fields, key: str, where: PathTest, template: Parts) ->
         if isinstance(part, Hole) and (part.name not in known or part.kind not in ("", LOWER)):
             name = part.name + part.kind
             hint = suggest(name, [*known, *(word + LOWER for word in known if part.kind)])
-            entry.fail(f"{key!r} uses {{{name}}}, which the path lacks; {hint}")
+            entry.fail(f"{key!r} uses {{{name}}}, which the pattern lacks; {hint}")
 
 
 def _spell_path(entry: Fields, key: str, text: str, literal: str) -> str:
@@ -107,24 +128,39 @@ def _read_pattern(entry: Fields, anchor: Anchor, text: str) -> Parts:
     if not text.startswith("/"):
         entry.fail(f"{anchor!r} must start with '/'; did you mean {'/' + text!r}?")
     parts = read_path_parts(entry, anchor, text.removesuffix("/") if anchor == "path" else text)
-    _check_holes(entry, text, parts)
-    return parts
+    return paths.measured(_checked(entry, anchor, text, parts), is_open=False)
 
 
-def _check_holes(entry: Fields, text: str, pattern: Parts) -> None:
-    taken = list(paths.IMPLICIT_CAPTURES)
-    for after, part in enumerate(pattern, 1):
-        if isinstance(part, str):
-            continue
-        if part.kind not in paths.HOLE_KINDS:
-            hint = suggest(part.kind, paths.HOLE_KINDS)
-            entry.fail(f"unknown suffix {part.kind!r} on {{{part.name}}}; {hint}")
-        if part.name in taken:
-            entry.fail(f"the name {{{part.name}}} is already taken in {text!r}")
-        following = pattern[after] if after < len(pattern) else "/"
-        if not (isinstance(following, str) and following.startswith("/")):
-            entry.fail(f"{{{part.name}}} must run to a '/' or to the end of {text!r}")
-        taken.append(part.name)
+def _read_whole(entry: Fields, key: str) -> Parts:
+    """The pattern for all of a parameter's value, or of a fragment."""
+    text = entry.get(key, str, "")
+    parts = read_parts(entry, key, text, escapes.canonical_path)
+    return paths.measured(_checked(entry, key, text, parts), is_open=True)
+
+
+def _checked(entry: Fields, key: str, text: str, pattern: Parts) -> Parts:
+    """The pattern with one spelling for each shape."""
+
+    def spelled(hole: Hole) -> Hole:
+        if hole.kind in ("", "?"):
+            return hole
+        if not hole.kind.startswith(":"):
+            entry.fail(f"unknown suffix {hole.kind!r} on {{{hole.name}}}; write ? or :shape")
+        return hole._replace(kind=f":{entry.shape(key, hole.kind[1:])}".removesuffix(":any"))
+
+    _check_names(entry, repr(text), paths.hole_names(pattern))
+    for one, other in pairwise(pattern):
+        if isinstance(one, Hole) and isinstance(other, Hole):
+            entry.fail(f"text must stand between {{{one.name}}} and {{{other.name}}} in {text!r}")
+    return tuple(part if isinstance(part, str) else spelled(part) for part in pattern)
+
+
+def _check_names(entry: Fields, place: str, names: list[str]) -> None:
+    if len(names) > paths.MAX_HOLES:
+        entry.fail(f"{place} has more than {paths.MAX_HOLES} placeholders")
+    for index, name in enumerate(names):
+        if name in (*paths.IMPLICIT_CAPTURES, *names[:index]):
+            entry.fail(f"the name {{{name}}} is already taken in {place}")
 
 
 def _with_unless(entry: Fields, where: PathTest) -> PathTest:

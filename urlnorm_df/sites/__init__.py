@@ -17,7 +17,7 @@ from urlnorm_df.definition.matching import ENTRY_SHIFT, HAS_SEGMENTS, HOST_ALONE
 from urlnorm_df.errors import redact
 from urlnorm_df.kernel.tasks import Task, match_task
 from urlnorm_df.polars import task_column
-from urlnorm_df.rules import Profile, ProfileLike, RuleSet, rules_of
+from urlnorm_df.rules import DEFAULT_PROFILE, Profile, ProfileLike, RuleSet, rules_of
 from urlnorm_df.sites.entries import matching_rules, read_entries
 from urlnorm_df.sites.files import as_lines, read_list
 from urlnorm_df.sites.shorteners import SHORTENERS
@@ -52,7 +52,7 @@ class SiteList:
         self,
         entries: object,
         *,
-        profile: ProfileLike = "standard",
+        profile: ProfileLike = DEFAULT_PROFILE,
         column: str | None = None,
         strict: bool = False,
         aliases: bool = False,
@@ -73,7 +73,9 @@ class SiteList:
             warnings.warn(f"{self._rejections()}; see .rejected", stacklevel=2)
 
     @classmethod
-    def shorteners(cls, *, profile: ProfileLike = "standard", wrappers: bool = False) -> "SiteList":
+    def shorteners(
+        cls, *, profile: ProfileLike = DEFAULT_PROFILE, wrappers: bool = False
+    ) -> "SiteList":
         """The built-in list of link shorteners.
 
         >>> SiteList.shorteners().match_arrow(["https://bit.ly/3x", "example.com"]).to_pylist()

@@ -11,6 +11,17 @@ UNRESERVED = ALPHANUMERIC + "-._~"
 SCHEME = ALPHANUMERIC + "+-."
 HOST_NAME = string.ascii_lowercase + DIGITS + "-_."
 APP_ID = ALPHANUMERIC + "._-"
+HEX = string.hexdigits
+UUID = HEX + "-"
+CODE = ALPHANUMERIC + "-_"
+SLUG = CODE + "%"
+# What stands before the `@` of an e-mail address.
+MAILBOX = UNRESERVED + "%+'"
+# What a mask takes for one word, with every byte outside ASCII.
+WORD = UNRESERVED + "@"
+# In text that may hold a URL: what precedes a parameter's name, and what follows its value.
+STARTS_NAME = "?&#;/=! "
+ENDS_VALUE = "&#;="
 
 # What a key's path leaves unescaped. Its query leaves only UNRESERVED.
 PATH = UNRESERVED + "$&+,:=@/;"

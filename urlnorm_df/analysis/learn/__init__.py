@@ -25,7 +25,7 @@ from urlnorm_df.analysis.tally import Spool, among
 from urlnorm_df.formats import PlaceLike, ReadOptions, locate, refuse_overwriting
 from urlnorm_df.formats.bases import Base
 from urlnorm_df.formats.publishing import publish
-from urlnorm_df.rules import BUILT_IN, Profile, ProfileLike
+from urlnorm_df.rules import BUILT_IN, DEFAULT_PROFILE, Profile, ProfileLike
 
 MIN_SUPPORT = 3
 MAX_FALSE_SHARE = 0.02
@@ -110,7 +110,7 @@ def learn(
     column: str | None = None,
     *,
     label: str,
-    profile: ProfileLike = "standard",
+    profile: ProfileLike = DEFAULT_PROFILE,
     min_support: int = MIN_SUPPORT,
     max_false_share: float = MAX_FALSE_SHARE,
     min_hosts: int = MIN_HOSTS,

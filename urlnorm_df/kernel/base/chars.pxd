@@ -13,15 +13,18 @@ cdef extern from "scan.h" nogil:
 
 cdef enum:
     VISIBLE, DIGITS, LETTERS, ALPHANUMERIC, UNRESERVED, SCHEME, HOST_NAME, APP_ID
-    PATH, PLAIN_PATH, PLAIN_PATH_WITHOUT_PARAMS, PLAIN_QUERY, DECODED
+    PATH, PLAIN_PATH, PLAIN_PATH_WITHOUT_PARAMS, PATH_WITHOUT_SIGNS, PLAIN_QUERY, DECODED
+    SIGNS, UNRESERVED_OR_SIGN
     REMOVED, ENDS_AUTHORITY, ENDS_LIKELY_HOST, FRAGMENT_DELIMITERS
     BROWSER_CREDENTIALS, BROWSER_PATH, BROWSER_QUERY, BROWSER_FRAGMENT
     GO_FRAGMENT, GO_PATH_AS_CAME, GO_FRAGMENT_AS_CAME
+    HEX, UUID, CODE, SLUG, MAILBOX, WORD, STARTS_NAME, ENDS_VALUE
 
 
 cdef inline int define_classes(object chars) except -1:
     # A run of these also stops at `..` in a host, and at `/.` in a path.
-    no_dot_after = {HOST_NAME: b".", PLAIN_PATH: b"/", PLAIN_PATH_WITHOUT_PARAMS: b"/"}
+    no_dot_after = dict.fromkeys([PLAIN_PATH, PLAIN_PATH_WITHOUT_PARAMS, PATH_WITHOUT_SIGNS], b"/")
+    no_dot_after[HOST_NAME] = b"."
     for index, members in {
         VISIBLE: chars.VISIBLE,
         DIGITS: chars.DIGITS,
@@ -34,6 +37,10 @@ cdef inline int define_classes(object chars) except -1:
         PATH: chars.PATH,
         PLAIN_PATH: chars.PATH,
         PLAIN_PATH_WITHOUT_PARAMS: chars.PATH.replace(";", ""),
+        # See masks.pxd. A query's marks stop at a JWT's `y`, and an escape may hide its `e`.
+        PATH_WITHOUT_SIGNS: "".join(set(chars.PATH) - set(";@=J")),
+        SIGNS: "@=%eyJ",
+        UNRESERVED_OR_SIGN: chars.UNRESERVED + "@=%",
         PLAIN_QUERY: chars.VISIBLE.replace("#", ""),
         DECODED: chars.VISIBLE.replace("%", "").replace("+", ""),
         REMOVED: chars.REMOVED,
@@ -47,6 +54,14 @@ cdef inline int define_classes(object chars) except -1:
         GO_FRAGMENT: chars.GO_FRAGMENT,
         GO_PATH_AS_CAME: chars.GO_PATH_AS_CAME,
         GO_FRAGMENT_AS_CAME: chars.GO_FRAGMENT_AS_CAME,
+        HEX: chars.HEX,
+        UUID: chars.UUID,
+        CODE: chars.CODE,
+        SLUG: chars.SLUG,
+        MAILBOX: chars.MAILBOX,
+        WORD: chars.WORD,
+        STARTS_NAME: chars.STARTS_NAME,
+        ENDS_VALUE: chars.ENDS_VALUE,
     }.items():
         define_class(index, members.encode(), len(members), no_dot_after.get(index, b"\0")[0])
     return 0

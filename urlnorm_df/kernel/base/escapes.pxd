@@ -65,6 +65,15 @@ cdef inline uint8_t* put_decoded(uint8_t* out, Span text, bint plus_is_space) no
     return out
 
 
+cdef inline uint8_t* decode_in_place(uint8_t* out, Span text) noexcept nogil:
+    """As `put_decoded` with `+` left alone, where the text may start at `out` or after it."""
+    cdef Py_ssize_t i = find(text, c'%') if text.start == out else 0
+    out += i
+    while i < text.size:
+        out = put_byte(out, decode_next(text, &i, False))
+    return out
+
+
 cdef inline bint has_bad_escape(Span text) noexcept nogil:
     cdef Py_ssize_t i
     for i in range(find(text, c'%'), text.size):

@@ -36,7 +36,7 @@ typedef struct {
     uint8_t members[256];
 } CharClass;
 
-static CharClass char_classes[32];
+static CharClass char_classes[64];
 static int vectors_in_use;
 
 static inline void define_class(int index, const uint8_t *members, size_t count, uint8_t no_dot_after) {
@@ -91,20 +91,21 @@ static Runs runs_portable(const CharClass *host, const CharClass *path, const ui
 /* A query's marks are two bitmaps, MARK_BYTES apart, with a bit for each byte. The first marks
  * every byte outside the class. The second marks those that a key's query would spell otherwise,
  * or that delimit: all of the first but `+`, and a `%` that starts an escape that keys write.
- * Both mark the end of the text. */
+ * Both mark the end of the text. For masks, both also mark the `y` of `yJ`, which a JWT has, and
+ * `watched` holds the class and the bytes whose escapes are to be marked all the same. */
 #define MARK_BYTES (65536 / 8 + 32)
 
 static inline void set_mark(uint8_t *marks, ptrdiff_t i) { marks[i >> 3] |= 1 << (i & 7); }
 
-static void mark_portable(const CharClass *chars, const uint8_t *text, ptrdiff_t size,
-                          uint8_t *marks) {
+static void mark_portable(const CharClass *chars, const CharClass *watched, const uint8_t *text,
+                          ptrdiff_t size, uint8_t *marks) {
     for (int bitmap = 0; bitmap < 2; bitmap++) memset(marks + bitmap * MARK_BYTES, 0, size / 8 + 1);
     for (ptrdiff_t i = 0; i < size; i++) {
-        if (chars->members[text[i]]) continue;
+        if (chars->members[text[i]] && !(text[i] == 'y' && text[i + 1] == 'J')) continue;
         set_mark(marks, i);
         int high = upper_hex_value(text[i + 1]), low = upper_hex_value(text[i + 2]);
         int needed = text[i] == '%' && i + 2 < size && high >= 0 && low >= 0 &&
-                     !chars->members[high * 16 + low] && high * 16 + low != ' ';
+                     !watched->members[high * 16 + low] && high * 16 + low != ' ';
         if (!needed && text[i] != '+') set_mark(marks + MARK_BYTES, i);
     }
     set_mark(marks, size);
@@ -226,13 +227,15 @@ VECTOR_CODE static inline Vector hex_values(Vector bytes, Vector *valid) {
     return v_sub(digit, v_and(is_letter, v_all('A' - '0' - 10)));
 }
 
-VECTOR_CODE static void mark_vector(const CharClass *chars, const uint8_t *text, ptrdiff_t size,
-                                    uint8_t *marks) {
+VECTOR_CODE static void mark_vector(const CharClass *chars, const CharClass *watched,
+                                    const uint8_t *text, ptrdiff_t size, uint8_t *marks) {
     for (ptrdiff_t i = 0; i <= size; i += 64) {
         uint64_t odd = 0, fine = 0, percents = 0;
         for (int part = 0; part < 64; part += VECTOR_BYTES) {
             Vector bytes = v_load(text + i + part);
-            odd |= v_bits(bytes_outside(chars, bytes)) << part;
+            Vector next = v_load(text + i + part + 1);
+            Vector token = v_and(v_equal(bytes, v_all('y')), v_equal(next, v_all('J')));
+            odd |= v_bits(v_or(bytes_outside(chars, bytes), token)) << part;
             fine |= v_bits(v_equal(bytes, v_all('+'))) << part;
             percents |= v_bits(v_equal(bytes, v_all('%'))) << part;
         }
@@ -241,8 +244,8 @@ VECTOR_CODE static void mark_vector(const CharClass *chars, const uint8_t *text,
             Vector high = hex_values(v_load(text + i + part + 1), &is_hex);
             Vector low = hex_values(v_load(text + i + part + 2), &is_hex);
             Vector spaces = v_and(v_equal(high, v_all(2)), v_equal(low, v_all(0)));
-            uint64_t needed = v_bits(v_and(is_hex, outside(chars, high, low))) & ~v_bits(spaces);
-            fine |= percents & needed << part;
+            uint64_t needed = v_bits(v_and(is_hex, outside(watched, high, low)));
+            fine |= percents & (needed & ~v_bits(spaces)) << part;
         }
         /* An escape that the end of the text cuts short was judged by bytes of the padding. */
         ptrdiff_t left = size - i;
@@ -297,11 +300,12 @@ static inline Runs runs_of(int host, int path, const uint8_t *text, ptrdiff_t si
                           : runs_portable(&char_classes[host], &char_classes[path], text, size);
 }
 
-static inline void mark_query(int index, const uint8_t *text, ptrdiff_t size, uint8_t *marks) {
+static inline void mark_query(int index, int watched, const uint8_t *text, ptrdiff_t size,
+                              uint8_t *marks) {
     if (vectors_in_use)
-        mark_vector(&char_classes[index], text, size, marks);
+        mark_vector(&char_classes[index], &char_classes[watched], text, size, marks);
     else
-        mark_portable(&char_classes[index], text, size, marks);
+        mark_portable(&char_classes[index], &char_classes[watched], text, size, marks);
 }
 
 /* For each number, how many of them are smaller. Both arrays need room for so many more. */

@@ -7,11 +7,11 @@ from urlnorm_df.kernel.base.chars cimport (
     ALPHANUMERIC, APP_ID, DIGITS, ENDS_AUTHORITY, ENDS_LIKELY_HOST, HOST_NAME, LETTERS, REMOVED,
     SCHEME, find_any, holds_only, is_in, run,
 )
-from urlnorm_df.kernel.base.escapes cimport escape_at
+from urlnorm_df.kernel.base.escapes cimport decode_in_place, escape_at
 from urlnorm_df.kernel.base.table cimport Table, look_up
 from urlnorm_df.kernel.base.text cimport (
-    Span, after, after_last, before, between, ends_with, equal, find, has_at, is_word, put_byte,
-    put_word, span, starts_with, starts_with_any_case,
+    Span, after, after_last, before, between, ends_with, equal, find, has_at, is_utf8, is_word,
+    put_byte, put_word, span, starts_with, starts_with_any_case,
 )
 from urlnorm_df.kernel.steps.hosts cimport read_host, stands_as_written
 from urlnorm_df.kernel.steps.workspace cimport (
@@ -76,6 +76,30 @@ cdef inline bint read_app_key(Span text, Page* page) noexcept nogil:
     return True
 
 
+cdef inline bint read_android_app(Span text, Page* page) noexcept nogil:
+    if not starts_with_any_case(text, b"android-app://"):
+        return False
+    text = after(text, 14)
+    cdef Py_ssize_t size = run(text, APP_ID)
+    if not (size and (ends_path(text, size) or text.start[size] == c'/')):
+        return False
+    memmove(page.room.text + 13, text.start, size)
+    put_word(page.room.text, b"mobileapp::2-")
+    page.url.text = span(page.room.text, 13 + size)
+    page.is_app_key = True
+    return True
+
+
+cdef inline bint has_escaped_scheme(Span text) noexcept nogil:
+    """Whether it starts with `http:` or `https:`, escaped once, twice or three times."""
+    if not (starts_with_any_case(text, b"http%") or starts_with_any_case(text, b"https%")):
+        return False
+    text = after(text, find(text, c'%') + 1)
+    for _ in range(2):
+        text = after(text, 2 * starts_with(text, b"25"))
+    return starts_with_any_case(text, b"3a")
+
+
 cdef inline bint ends_path(Span text, Py_ssize_t i) noexcept nogil:
     return i == text.size or text.start[i] == c'?' or text.start[i] == c'#'
 
@@ -96,7 +120,7 @@ cdef inline bint read_plain_authority(Span* rest, Url* url) noexcept nogil:
 
 cdef inline void split_after_authority(Workspace* work, Span rest, Url* url) noexcept nogil:
     cdef Py_ssize_t end = run(rest, work.rules.plain_path)
-    url.path_is_plain = ends_path(rest, end)
+    url.path_is_plain, url.path_is_quiet = ends_path(rest, end), False
     while not ends_path(rest, end):
         end += 1
     url.path = before(rest, end)
@@ -211,6 +235,11 @@ cdef inline Status read_as_browser(
     """The text must be UTF-8. `is_visible` tells that it holds only VISIBLE."""
     if not is_visible:
         text = trim(work, text, page.room.text)
+    while work.rules.mend_urls and has_escaped_scheme(text):
+        text = between(page.room.text, decode_in_place(page.room.text, text))
+        if not is_utf8(text):
+            return DEFER
+        text = trim(work, text, page.room.text)
     page.url.text = text
     page.is_app_key = False
     cdef Py_ssize_t scheme = read_web_scheme(text, &page.url)
@@ -218,7 +247,9 @@ cdef inline Status read_as_browser(
         return read_after_scheme(work, after(text, scheme), page)
     if text.size == 0:
         return EMPTY
-    return OK if read_app_key(text, page) else read_without_scheme(work, text, page)
+    if read_app_key(text, page) or (work.rules.mend_urls and read_android_app(text, page)):
+        return OK
+    return read_without_scheme(work, text, page)
 
 
 cdef inline int dots_in(Span segment) noexcept nogil:

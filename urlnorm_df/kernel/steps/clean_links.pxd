@@ -2,15 +2,16 @@
 
 from libc.stdint cimport uint8_t
 
-from urlnorm_df.kernel.base.text cimport Span, after, before, between, put, put_byte
+from urlnorm_df.kernel.base.text cimport Span, after, before, between, find, put, put_byte
 from urlnorm_df.kernel.steps.browser cimport trim
 from urlnorm_df.kernel.steps.fragments cimport directive_start, is_route, put_without_trackers
-from urlnorm_df.kernel.steps.model cimport IN_LINK, KEEP_FRAGMENTS, KEEP_ROUTES
+from urlnorm_df.kernel.steps.logins cimport holds_login
+from urlnorm_df.kernel.steps.model cimport IN_FRAGMENT, IN_LINK, KEEP_FRAGMENTS, KEEP_ROUTES
 from urlnorm_df.kernel.steps.page cimport drop_path_params
 from urlnorm_df.kernel.steps.query cimport (
     Param, Query, mend, next_param, open_query, slice_of, value_of,
 )
-from urlnorm_df.kernel.steps.trackers cimport is_tracker
+from urlnorm_df.kernel.steps.trackers cimport is_tracker, may_split, split_at_semicolons
 from urlnorm_df.kernel.steps.workspace cimport Page, Row, Url, Workspace
 from urlnorm_df.kernel.steps.writing cimport (
     put_fragment, put_origin, put_url, put_written_path, put_written_query,
@@ -44,7 +45,7 @@ cdef inline bint is_unsure(Workspace* work, const Page* page) noexcept nogil:
     return work.rules.go and (
         url.host.start == page.room.host
         or url.fragment.start == page.room.fragment
-        or trim(work, url.text, work.value).size < url.text.size
+        or trim(work, url.text, work.scratch.is_unsure).size < url.text.size
     )
 
 
@@ -57,9 +58,19 @@ cdef inline uint8_t* put_clean_link(Row* row, uint8_t* out) noexcept nogil:
     if row.link.is_unsure if row.link.is_set else is_unsure(work, page):
         return NULL
     cdef const Url* url = &row.link.url if row.link.is_set else &row.page.url
-    if page.is_app_key or (row.link.is_set and row.link.is_fixed):
-        return NULL if work.rules.go else put_url(out, url, url.fragment, False)
+    work.spares_link = page.is_app_key or (row.link.is_set and row.link.is_fixed)
+    if work.spares_link and work.rules.go:
+        return NULL
+    cdef uint8_t* end = NULL if work.spares_link else put_without_any_tracker(work, page, out, url)
+    if work.spares_link:
+        end = put_url(out, url, url.fragment, False)
+    cdef Span link = between(out, end), to_query = before(link, find(link, c'?'))
+    return NULL if holds_login(work, to_query, False) or holds_login(work, link, True) else end
 
+
+cdef inline uint8_t* put_without_any_tracker(
+    Workspace* work, const Page* page, uint8_t* out, const Url* url
+) noexcept nogil:
     cdef uint8_t* path = put_origin(out, url.https, url.host, url.port)
     out = put_written_path(path, url, False)
     if work.rules.path_params.count and not url.path_is_plain:
@@ -71,7 +82,11 @@ cdef inline uint8_t* put_clean_link(Row* row, uint8_t* out) noexcept nogil:
 cdef inline uint8_t* put_clean_query(
     Workspace* work, const Page* page, uint8_t* out, Span written
 ) noexcept nogil:
-    cdef Span mended = mend(written, work.value) if work.rules.mend_queries else written
+    cdef Span mended = written
+    if work.rules.mend_queries:
+        mended = mend(written, work.scratch.put_clean_query)
+    if work.rules.mend_urls and may_split(mended):
+        split_at_semicolons(work, page, &mended, work.scratch.put_clean_query, IN_LINK)
     cdef Query query = open_query(work, mended)
     cdef Param param
     cdef Span piece
@@ -80,7 +95,7 @@ cdef inline uint8_t* put_clean_query(
     cdef Py_ssize_t kept_end = 0
     cdef uint8_t joint
     query.go = False
-    while next_param(&query, &param, work.spare):
+    while next_param(&query, &param, work.scratch.put_clean_query_names):
         if is_tracker(work, page, param.name, value_of(&query, &param), IN_LINK):
             has_tracker = True
         else:
@@ -100,5 +115,6 @@ cdef inline uint8_t* put_clean_fragment(
     if policy == KEEP_FRAGMENTS or (policy == KEEP_ROUTES and is_route(fragment)):
         return put_fragment(out, fragment)
     cdef Span seen = before(fragment, directive_start(fragment))
-    cdef uint8_t* end = put_without_trackers(work, page, work.spare, seen, IN_LINK)
-    return put_fragment(out, between(work.spare, put(end, after(fragment, seen.size))))
+    cdef uint8_t* cleaned = work.scratch.put_clean_fragment
+    cdef uint8_t* end = put_without_trackers(work, page, cleaned, seen, IN_LINK | IN_FRAGMENT)
+    return put_fragment(out, between(cleaned, put(end, after(fragment, seen.size))))

@@ -13,6 +13,7 @@ from urlnorm_df.kernel.base.xxh64 cimport xxh64
 from urlnorm_df.kernel.steps.browser cimport port_number
 from urlnorm_df.kernel.steps.clean_links cimport put_clean_link
 from urlnorm_df.kernel.steps.domains cimport registrable_domain
+from urlnorm_df.kernel.steps.keys cimport page_key, site_key
 from urlnorm_df.kernel.steps.matching cimport (
     MAX_PAIR_LOOK_UPS, Search, best_entry, best_entry_of_wrappers,
 )
@@ -22,8 +23,7 @@ from urlnorm_df.kernel.steps.parts cimport first_value_in_any_case, password_of,
 from urlnorm_df.kernel.steps.query cimport first_value
 from urlnorm_df.kernel.steps.resolving cimport put_resolved
 from urlnorm_df.kernel.steps.sites cimport may_have_site
-from urlnorm_df.kernel.steps.standard cimport put_page_key, put_site_key
-from urlnorm_df.kernel.steps.workspace cimport MAX_NAME_BYTES, Page, Row
+from urlnorm_df.kernel.steps.workspace cimport KEY_GROWTH, MAX_NAME_BYTES, Page, Row
 from urlnorm_df.kernel.steps.writing cimport put_url, put_written_path
 
 
@@ -74,9 +74,9 @@ cdef inline Writer writer_for(str column) except NULL:
 
 
 cdef inline Py_ssize_t most_bytes(const Row* row) noexcept nogil:
-    """A byte of the URL gives at most three and an `=`; an alias may give a longer host."""
+    """Escapes and digests lengthen a URL, and an alias may give a longer host."""
     cdef Py_ssize_t link_size = row.link.url.text.size if row.link.is_set else 0
-    return 4 * (row.page.url.text.size + link_size) + MAX_NAME_BYTES + 16 + row.app_key.size
+    return KEY_GROWTH * (row.page.url.text.size + link_size) + MAX_NAME_BYTES + row.app_key.size
 
 
 cdef inline Value text(const uint8_t* start, const uint8_t* end) noexcept nogil:
@@ -105,7 +105,7 @@ cdef inline Value defer(Row* row, const Given* given, uint8_t* out) noexcept nog
 
 cdef inline Value write_n1url(Row* row, const Given* given, uint8_t* out) noexcept nogil:
     row.n1url = out
-    return text(out, put_page_key(row, out, row.page.desktop_host))
+    return text(out, page_key(row, out, row.page.desktop_host))
 
 
 cdef inline Value write_n2url(Row* row, const Given* given, uint8_t* out) noexcept nogil:
@@ -113,15 +113,15 @@ cdef inline Value write_n2url(Row* row, const Given* given, uint8_t* out) noexce
     cdef Span host = page.desktop_host
     if row.n1url and not (row.app_key.size or page.has_port or may_have_site(page, host)):
         return Value(row.n1url, strlen(b"http://") + host.size)
-    return text(out, put_site_key(row, out, host, page.desktop_rules))
+    return text(out, site_key(row, out, host, page.desktop_rules))
 
 
 cdef inline Value write_r1url(Row* row, const Given* given, uint8_t* out) noexcept nogil:
-    return text(out, put_page_key(row, out, row.page.host))
+    return text(out, page_key(row, out, row.page.host))
 
 
 cdef inline Value write_r2url(Row* row, const Given* given, uint8_t* out) noexcept nogil:
-    return text(out, put_site_key(row, out, row.page.host, row.page.host_rules))
+    return text(out, site_key(row, out, row.page.host, row.page.host_rules))
 
 
 cdef inline Value write_curl(Row* row, const Given* given, uint8_t* out) noexcept nogil:
@@ -142,7 +142,7 @@ cdef inline Value write_url_host(Row* row, const Given* given, uint8_t* out) noe
 cdef inline Value write_url_domain(Row* row, const Given* given, uint8_t* out) noexcept nogil:
     if row.app_key.size:
         return null()
-    cdef Span host = whole_host(row.work, row.page)
+    cdef Span host = whole_host(row.work, row.page, row.work.scratch.write_url_domain)
     cdef Span domain = registrable_domain(&given.index.nodes, host, row.work.rules.go)
     return text_or_null(out, put_short(out, domain))
 
@@ -157,7 +157,7 @@ cdef inline Value write_url_error(Row* row, const Given* given, uint8_t* out) no
 
 
 cdef inline Value write_n1hash(Row* row, const Given* given, uint8_t* out) noexcept nogil:
-    return number(xxh64(between(out, put_page_key(row, out, row.page.desktop_host))))
+    return number(xxh64(between(out, page_key(row, out, row.page.desktop_host))))
 
 
 cdef inline Value write_n2hash(Row* row, const Given* given, uint8_t* out) noexcept nogil:
@@ -235,7 +235,7 @@ cdef inline Value write_query_param_in_any_case(
 
 
 cdef inline Value decoded(Row* row, uint8_t* out, Span value) noexcept nogil:
-    value = between(row.work.value, put_decoded(row.work.value, value, True))
+    value = between(row.work.scratch.decoded, put_decoded(row.work.scratch.decoded, value, True))
     return text(out, put(out, value) if is_utf8(value) else put_high_escaped(out, value))
 
 

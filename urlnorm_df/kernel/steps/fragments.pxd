@@ -2,14 +2,18 @@
 
 from libc.stdint cimport uint8_t
 
-from urlnorm_df.kernel.base.chars cimport DIGITS, FRAGMENT_DELIMITERS, find_any, is_in
-from urlnorm_df.kernel.base.escapes cimport escape_at, hex_value, put_decoded
-from urlnorm_df.kernel.base.table cimport Table, look_up
-from urlnorm_df.kernel.base.text cimport (
-    Span, after, before, between, find, put, put_byte, span, starts_with,
+from urlnorm_df.kernel.base.chars cimport (
+    DIGITS, FRAGMENT_DELIMITERS, UNRESERVED, find_any, is_in, run,
 )
-from urlnorm_df.kernel.steps.model cimport IN_FRAGMENT, KEEP_FRAGMENTS, KEEP_IDS, KEEP_ROUTES
-from urlnorm_df.kernel.steps.trackers cimport is_tracker
+from urlnorm_df.kernel.base.escapes cimport escape_at, put_decoded
+from urlnorm_df.kernel.base.table cimport look_up
+from urlnorm_df.kernel.base.text cimport (
+    Span, after, before, between, find, has_at, put, put_byte, span, starts_with,
+)
+from urlnorm_df.kernel.steps.model cimport IN_FRAGMENT, KEEP_FRAGMENTS, KEEP_IDS, KEEP_ROUTES, Rules
+from urlnorm_df.kernel.steps.page cimport is_dropped_param
+from urlnorm_df.kernel.steps.shapes cimport starts_with_digest, starts_with_uuid
+from urlnorm_df.kernel.steps.trackers cimport is_tracker, tracker_size
 from urlnorm_df.kernel.steps.workspace cimport Page, Workspace
 
 
@@ -25,7 +29,7 @@ cdef inline Span key_fragment(Workspace* work, const Page* page) noexcept nogil:
     fragment = between(out, put_without_trackers(work, page, out, fragment, IN_FRAGMENT))
     while fragment.size and fragment.start[fragment.size - 1] in b"?&":
         fragment.size -= 1
-    return fragment if carries_id(&work.rules.anchors, fragment) else before(fragment, 0)
+    return fragment if carries_id(&work.rules, fragment) else before(fragment, 0)
 
 
 cdef inline bint is_route(Span fragment) noexcept nogil:
@@ -56,8 +60,10 @@ cdef inline uint8_t* put_without_trackers(
     Workspace* work, const Page* page, uint8_t* out, Span fragment, int place
 ) noexcept nogil:
     """What follows a tracker takes its place, and so its delimiter, unless that makes a route."""
+    cdef uint8_t* start = out
+    cdef uint8_t* decoded = work.scratch.put_without_trackers
     cdef Span piece, bare, name, delimiter = before(fragment, 0)
-    cdef Py_ssize_t equals
+    cdef Py_ssize_t equals, size
     cdef bint is_path, is_vacant = False
     while fragment.size >= 0:
         piece = first_piece(fragment)
@@ -68,31 +74,45 @@ cdef inline uint8_t* put_without_trackers(
             piece = bare
             if is_path and not delimiter.size:
                 out = put_byte(out, c'&')
+        if work.rules.mend_urls and not is_path:
+            while size := tracker_size(work, page, bare, place):
+                bare = after(bare, size)
+                piece = bare
         equals = find(bare, c'=')
         is_vacant = equals < bare.size and not is_path
         if is_vacant:
-            name = between(work.value, put_decoded(work.value, before(bare, equals), True))
+            name = between(decoded, put_decoded(decoded, before(bare, equals), True))
             is_vacant = is_tracker(work, page, name, after(bare, equals + 1), place)
         if not is_vacant:
             out = put(put(out, delimiter), piece)
             delimiter = span(piece.start + piece.size, 1)
+    return drop_params_of_route(work, start, out) if work.rules.mend_urls else out
+
+
+cdef inline uint8_t* drop_params_of_route(
+    Workspace* work, uint8_t* out, const uint8_t* end
+) noexcept nogil:
+    """In place: each `name=value` of the `path_params` that follows one of `/!#;`."""
+    cdef Span rest = between(out, end)
+    cdef Py_ssize_t size
+    cdef uint8_t byte
+    while rest.size:
+        byte, rest = rest.start[0], after(rest, 1)
+        out = put_byte(out, byte)
+        size = run(rest, UNRESERVED) if byte in b"/!#;" else 0
+        if size and has_at(rest, size, c'=') and is_dropped_param(work, before(rest, size + 1)):
+            out -= byte in b"#;"
+            while rest.size and rest.start[0] not in b"?&#;":
+                rest = after(rest, 1)
     return out
 
 
-cdef inline bint starts_with_uuid(Span text) noexcept nogil:
-    cdef Py_ssize_t i
-    if text.size < 36:
-        return False
-    for i in range(36):
-        if not (text.start[i] == c'-' if i in (8, 13, 18, 23) else hex_value(text.start[i]) >= 0):
-            return False
-    return True
-
-
-cdef inline bint carries_id(const Table* anchors, Span fragment) noexcept nogil:
+cdef inline bint carries_id(const Rules* rules, Span fragment) noexcept nogil:
     if fragment.size < 2:
         return False
     if is_route(fragment) or starts_with_uuid(fragment):
+        return True
+    if rules.has_masks and starts_with_digest(fragment):
         return True
     if fragment.start[0] in b"{[@" or escape_at(fragment, 0) in (c'{', c'[', c'@'):
         return True
@@ -105,7 +125,7 @@ cdef inline bint carries_id(const Table* anchors, Span fragment) noexcept nogil:
         equals = find(piece, c'=')
         if not (equals + 1 < piece.size and is_in(DIGITS, piece.start[equals + 1])):
             return True
-        if not look_up(anchors, before(piece, equals)):
+        if not look_up(&rules.anchors, before(piece, equals)):
             return True
         fragment = after(fragment, piece.size + 1)
     return False

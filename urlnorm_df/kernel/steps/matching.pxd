@@ -5,14 +5,14 @@ from libc.string cimport strlen
 
 from urlnorm_df.kernel.base.table cimport look_up
 from urlnorm_df.kernel.base.text cimport Span, after, before, between, find, put, put_byte
-from urlnorm_df.kernel.steps.fragments cimport key_fragment
 from urlnorm_df.kernel.steps.hosts cimport parent_of
 from urlnorm_df.kernel.steps.model cimport Index, Take
 from urlnorm_df.kernel.steps.page cimport make_page, whole_host
+from urlnorm_df.kernel.steps.pairs cimport kept_pairs
 from urlnorm_df.kernel.steps.reading cimport read_url
 from urlnorm_df.kernel.steps.sites cimport may_have_site
 from urlnorm_df.kernel.steps.standard cimport edit_page, put_site_key
-from urlnorm_df.kernel.steps.trackers cimport kept_pairs
+from urlnorm_df.kernel.steps.way cimport settle_on_page
 from urlnorm_df.kernel.steps.workspace cimport OK, Page, Row, Workspace, other_page
 from urlnorm_df.kernel.steps.wrappers cimport unwrap
 from urlnorm_df.kernel.steps.writing cimport put_fragment
@@ -59,14 +59,14 @@ cdef inline Best best_with_pairs(
     if not node & HAS_PAIRS:
         return best
     cdef Py_ssize_t pair_count = kept_pairs(search.row)
-    for i in range(first, pair_count + (search.row.page.fragment.size > 0)):
+    for i in range(first, pair_count + (search.row.page.key_fragment.size > 0)):
         search.look_ups_left -= 1
         if search.look_ups_left < 0:
             break
         if i < pair_count:
             child = put(put_byte(end, c'?'), search.row.work.sorted[i].pair.text)
         else:
-            child = put_fragment(put_byte(end, c'?'), search.row.page.fragment)
+            child = put_fragment(put_byte(end, c'?'), search.row.page.key_fragment)
         below = best_with_pairs(search, node_at(search, child), child, i + 1)
         if below.entry and below.pairs + 1 > best.pairs:
             best = Best(0, below.pairs + 1, below.entry)
@@ -106,7 +106,7 @@ cdef inline Span site_path(Row* row) noexcept nogil:
 cdef inline size_t best_below(Search* search, size_t node, uint8_t* end) noexcept nogil:
     cdef const Page* page = search.row.page
     cdef Best best = best_with_pairs(search, node, end, 0)
-    best = best_on_path(search, node, end, page.path, best)
+    best = best_on_path(search, node, end, page.key_path, best)
     if node & HAS_SEGMENTS and may_have_site(page, page.desktop_host):
         best = best_on_path(search, node, end, site_path(search.row), best)
     return best_on_path(search, node, end, page.unedited_path, best).entry
@@ -132,12 +132,13 @@ cdef inline size_t best_on_host(Search* search, Span name) noexcept nogil:
 cdef inline size_t best_entry(Search* search) noexcept nogil:
     """Try the host as it came and the desktop host, and their parents, longest first."""
     cdef Row* row = search.row
-    cdef uint8_t* kept = row.work.desktop_host
     cdef size_t entry = 0
     if row.app_key.size:
         return <size_t>look_up(&search.index.nodes, row.app_key) >> ENTRY_SHIFT
-    cdef Span host = row.page.url.host, desktop = whole_host(row.work, row.page)
-    desktop = between(kept, kept if desktop.start == host.start else put(kept, desktop))
+    cdef Span host = row.page.url.host
+    cdef Span desktop = whole_host(row.work, row.page, row.work.desktop_host)
+    if desktop.start == host.start:
+        desktop.size = 0
     while not entry and (host.size or desktop.size):
         if host.size >= desktop.size:
             entry = best_on_host(search, host)
@@ -163,12 +164,14 @@ cdef inline size_t best_entry_of_wrappers(Search* search) noexcept nogil:
     while is_wrapper and not (entry or page.is_app_key):
         make_page(work, page)
         is_wrapper = unwrap(work, page, other_page(work, page), &take) == OK
-        if edit_page(work, page) == OK and not is_wrapper:
+        if edit_page(work, page) and not is_wrapper:
             is_wrapper = unwrap(work, page, other_page(work, page), &take) == OK
         # A page that wraps nothing is the row's own, unless a rewrite turned it into the other.
         if is_wrapper or page != last:
-            row.page, row.app_key.size, row.pair_count, work.tracker_count = page, 0, -1, -1
-            page.fragment = key_fragment(work, page)
+            row.page, row.app_key.size = page, 0
+            if settle_on_page(row) != OK:
+                search.look_ups_left = -1
+                break
             entry = best_entry(search)
         page = other_page(work, page)
     return entry

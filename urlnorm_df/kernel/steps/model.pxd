@@ -7,11 +7,13 @@ from urlnorm_df.kernel.base.text cimport Span
 
 
 cdef enum:
-    WRAPPERS, REWRITES, APP_STORES, PATH_EDITS, TRACKERS, SITES, KIND_COUNT
+    WRAPPERS, REWRITES, APP_STORES, PATH_EDITS, TRACKERS, MASKS, SITES, KIND_COUNT
 cdef enum:
     PATH_IS, PATH_STARTS, PATH_HOLDS
 cdef enum:
-    NOT_EMPTY, MAYBE_EMPTY, ONLY_DIGITS, ONLY_ALPHANUMERIC, LOWERED
+    ANY_TEXT, A_RUN, A_UUID, A_SLUG, A_JWT, A_HOST, AN_EMAIL
+cdef enum:
+    WITH_SEGMENT, WITH_RUN, AT_TEXT, BEFORE_NEXT_RUN
 cdef enum:
     REPAIRED, AS_IS, AS_IS_UNLESS_EMPTY
 cdef enum:
@@ -21,7 +23,9 @@ cdef enum:
 cdef enum:
     KEPT = 1, DROPPED = 2
 cdef enum:
-    IN_QUERY = 1, IN_FRAGMENT = 2, IN_LINK = 3
+    IN_QUERY = 0, IN_FRAGMENT = 1, IN_LINK = 2  # The last is a bit that adds to the others.
+cdef enum:
+    LINK_DROPS, LINK_KEEPS, LINK_STAYS_WHOLE
 cdef enum:
     FIRST_BYTES = 64  # Bytes that are equal modulo this count as one.
 
@@ -31,10 +35,33 @@ cdef enum:
     LITERAL = -1, MATCH = 0, REST = 1, UNREAD = 10, CAPTURE_COUNT = 11
 
 
+cdef struct Shape:
+    int form
+    int chars  # Of a run or a UUID.
+    Py_ssize_t least
+    Py_ssize_t most
+
+
+cdef struct Shapes:
+    const Shape* each
+    Py_ssize_t count
+
+
+# The values that a parameter may have.
+cdef struct Values:
+    Table words
+    Shapes shapes
+
+
+# Literal text, or a placeholder; `Hole` in rules/paths.py explains its fields.
 cdef struct Piece:
     int slot
-    int kind
     Span literal
+    Shape shape
+    int ends
+    Py_ssize_t spare
+    bint is_open
+    bint is_lowered
 
 
 # A path pattern, or a template that its captures fill. `pieces` is NULL where a rule has none.
@@ -62,7 +89,7 @@ cdef struct PathTest:
 
 cdef struct Condition:
     Span name
-    Span value
+    Values values
 
 
 cdef struct Take:
@@ -87,10 +114,20 @@ cdef struct Wrapper:
     Table drop
 
 
+cdef struct ParamTest:
+    Span name
+    Pattern pattern
+
+
 cdef struct Rewrite:
+    const ParamTest* params
+    Py_ssize_t param_count
+    Table param_names
+    Pattern fragment
     Pattern to_host
     Pattern to_path
     Pattern to_query
+    Pattern to_fragment
     Py_ssize_t drop_segments
 
 
@@ -105,10 +142,18 @@ cdef struct PathEdit:
 cdef struct Trackers:
     Table names  # To KEPT or DROPPED.
     Table prefixes
-    Table values  # From a name to a Table of its values that go.
-    Span needs
-    int drops_others_up_to  # IN_QUERY or IN_FRAGMENT; 0 without `keep_only`.
+    Table values  # From a name to the Values with which it goes.
+    const Values* values_of_any_name
+    int drops_others_below  # The first place where `keep_only` does not hold.
     bint ignore_case
+    bint fragment_only
+    int clean_url
+
+
+cdef struct Mask:
+    Table names
+    Table endings
+    Shapes shapes
 
 
 cdef struct Site:
@@ -121,6 +166,11 @@ cdef struct Site:
 cdef struct Rule:
     PathTest where
     const void* action  # The struct of its kind; for an app store, a Take.
+    # The rest is for applying.pxd.
+    Py_ssize_t number
+    uint64_t name_bits  # `bit_of_name` for each name that it may speak of.
+    const Span* needs
+    Py_ssize_t needs_count
 
 
 cdef struct RuleList:
@@ -132,7 +182,7 @@ cdef struct RuleList:
 cdef struct HostRules:
     const RuleList* lists[KIND_COUNT]
     # By the byte after a path's first slash, a bit for each kind of rule that may match the path.
-    # The rules for every host count too. Rules that a Filter in Rules can tell of do not.
+    # The rules for every host count too. Rules whose clues are in a Filter do not.
     uint8_t kinds[FIRST_BYTES]
     Span alias
     Py_ssize_t alias_replaces  # The size of the suffix that the alias replaces; 0 for all.
@@ -144,11 +194,16 @@ cdef struct Rules:
     bint guess_scheme
     bint guards_www  # `www` is one of the `host_labels`.
     bint mend_queries
+    bint mend_urls
+    bint has_masks
+    bint seeks_secrets  # In paths, for either of those two.
     int fragments
     int plain_path  # The class of the bytes that a path can hold and need no work.
+    int quiet_path  # The same, less those that may hint at a secret, if it seeks secrets.
     Table tlds
     Table android_labels
     Table trimmed
+    Table file_endings
     Table index_pages
     Table path_params
     Table anchors
@@ -159,9 +214,10 @@ cdef struct Rules:
     Table wildcards  # The same, without their `*.`.
     HostRules everywhere
     HostRules nothing
-    Filter tracker_starts  # Of the names and prefixes in all the tracker rules.
-    Py_ssize_t tracker_count
-    # Of the segments and marks that go on every host; see `may_edit`.
+    Py_ssize_t rule_count
+    # The clues of all the rules that have some: see clues.py.
+    Filter tracker_starts
+    Filter mask_ends
     Filter edit_segments
     Filter edit_marks
     Py_ssize_t shortest_mark

@@ -81,15 +81,16 @@ cdef inline const HostRules* rules_for(const Rules* rules, Span host) noexcept n
 
 cdef inline void follow_aliases(Workspace* work, Page* page) noexcept nogil:
     cdef const HostRules* found
+    cdef uint8_t* out = work.scratch.follow_aliases
     cdef Span host, renamed
     for _ in range(MAX_ALIAS_STEPS):
         host, found = page.desktop_host, page.desktop_rules
         if found.alias.size:
             renamed = before(host, host.size - found.alias_replaces if found.alias_replaces else 0)
-            renamed = between(work.word, put(put(work.word, renamed), found.alias))
+            renamed = between(out, put(put(out, renamed), found.alias))
         else:
             renamed = after(host, first_label_size(&work.rules, host))
-            renamed = between(work.word, put(work.word, renamed))
+            renamed = between(out, put(out, renamed))
         renamed = key_host(&work.rules, renamed)
         if renamed.size > MAX_NAME_BYTES or equal(renamed, host):
             return
@@ -97,13 +98,13 @@ cdef inline void follow_aliases(Workspace* work, Page* page) noexcept nogil:
         page.desktop_rules = rules_for(&work.rules, renamed)
 
 
-cdef inline Span whole_host(Workspace* work, const Page* page) noexcept nogil:
-    """The desktop host before the profile took a `www.` off it."""
+cdef inline Span whole_host(Workspace* work, const Page* page, uint8_t* out) noexcept nogil:
+    """The desktop host before the profile took a `www.` off it. `out` takes it if it is new."""
     cdef Span host = page.desktop_host
     if host.start == page.host.start:
         return page.url.host
     if work.rules.strip_www and after_last(host, c'.'):
-        return between(work.word, put(put_word(work.word, b"www."), host))
+        return between(out, put(put_word(out, b"www."), host))
     return host
 
 
@@ -138,7 +139,8 @@ cdef inline bint is_dropped_param(Workspace* work, Span param) noexcept nogil:
     cdef Span name = before(param, find(param, c'='))
     if name.size == param.size:
         return False
-    return look_up(&work.rules.path_params, between(work.word, put_lower(work.word, name))) != NULL
+    cdef uint8_t* out = work.scratch.is_dropped_param
+    return look_up(&work.rules.path_params, between(out, put_lower(out, name))) != NULL
 
 
 cdef inline uint8_t* drop_path_params(Workspace* work, uint8_t* start, uint8_t* end) noexcept nogil:
@@ -151,14 +153,14 @@ cdef inline uint8_t* drop_path_params(Workspace* work, uint8_t* start, uint8_t* 
         segment = between(slash + 1, end)
         segment.size = find(segment, c'/')
         size = find(segment, c';')
-        kept = put(work.value, before(segment, size))
+        kept = put(work.scratch.drop_path_params, before(segment, size))
         rest = after(segment, size)
         while rest.size:
             size = 1 + find(after(rest, 1), c';')
             if not is_dropped_param(work, span(rest.start + 1, size - 1)):
                 kept = put(kept, before(rest, size))
             rest = after(rest, size)
-        cleaned = between(work.value, kept)
+        cleaned = between(work.scratch.drop_path_params, kept)
         if dots_in(cleaned):
             cleaned = segment
         slash += segment.size + 1

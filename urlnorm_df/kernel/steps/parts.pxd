@@ -1,5 +1,7 @@
 # A URL's parts, with no rule applied: the twin of definition/parts.py.
 
+from libc.stdint cimport uint8_t
+
 from urlnorm_df.kernel.base.chars cimport VISIBLE, holds_only
 from urlnorm_df.kernel.base.text cimport (
     Span, after, before, between, equal, find, has_at, is_utf8, put_lower,
@@ -43,9 +45,10 @@ cdef inline bint first_value_in_any_case(
 ) noexcept nogil:
     cdef Query query = open_query(work, text)
     cdef Param param
-    while next_param(&query, &param, work.word):
+    cdef uint8_t* name = work.scratch.first_value_in_any_case
+    while next_param(&query, &param, name):
         if param.name.size == lower_name.size and equal(
-            between(work.lowered, put_lower(work.lowered, param.name)), lower_name
+            between(name, put_lower(name, param.name)), lower_name
         ):
             raw_value[0] = slice_of(&query, min(param.name_end + 1, param.end), param.end)
             return True

@@ -37,7 +37,7 @@ cdef inline uint64_t end_of_mark(const Rules* rules, Span text) noexcept nogil:
 
 
 cdef inline bint may_edit(const Rules* rules, const Page* page) noexcept nogil:
-    """A quick test that spares nearly every path the walk over its rules."""
+    """Whether the path holds a clue (see clues.py), or meets a rule that has none."""
     cdef bint found = may_match(page, PATH_EDITS)
     cdef Span segment = before(page.path, 0), rest = after(page.path, 1)
     while rest.size > 0:
@@ -53,9 +53,10 @@ cdef inline Span edited_path(Workspace* work, const Page* page) noexcept nogil:
     cdef Editor editor = Editor(work, 0, page.room.path, page.room.path + page.path.size)
     cdef Matches matches
     cdef const PathEdit* rule
+    cdef uint8_t* star = work.scratch.edited_path
     begin(&matches, work, PATH_EDITS, page.desktop_rules, page.desktop_rules, page.path)
     while rule := <const PathEdit*>next_match(work, &matches):
-        if look_up(&rule.keep, between(work.word, put_byte(work.word, c'*'))):
+        if look_up(&rule.keep, between(star, put_byte(star, c'*'))):
             return page.path
         work.edits[editor.count] = rule
         editor.count += 1
@@ -117,7 +118,8 @@ cdef inline Py_ssize_t extension_start(Span segment) noexcept nogil:
 cdef inline bint holds_word(Workspace* work, const Table* words, Span text) noexcept nogil:
     if not words.count or text.size > words.sizes[words.size_count - 1]:
         return False
-    return look_up(words, between(work.lowered, put_lower(work.lowered, text))) != NULL
+    cdef uint8_t* out = work.scratch.holds_word
+    return look_up(words, between(out, put_lower(out, text))) != NULL
 
 
 cdef inline bint is_spared(

@@ -2,16 +2,17 @@
 
 from libc.stdint cimport uint8_t
 
-from urlnorm_df.kernel.base.chars cimport ALPHANUMERIC, DIGITS, holds_only
+from urlnorm_df.kernel.base.chars cimport is_in, run
 from urlnorm_df.kernel.base.escapes cimport lower_letters
 from urlnorm_df.kernel.base.table cimport holds_suffix_of, look_up
 from urlnorm_df.kernel.base.text cimport (
-    Span, after, before, between, find, is_word, put, put_lower, word_at,
+    Span, after, before, between, find, find_text, is_word, put, put_lower, word_at,
 )
 from urlnorm_df.kernel.steps.model cimport (
-    CAPTURE_COUNT, LITERAL, LOWERED, MATCH, MAYBE_EMPTY, ONLY_ALPHANUMERIC, ONLY_DIGITS, PATH_HOLDS,
-    PATH_IS, REST, HostRules, PathTest, Pattern, Piece, Rule, RuleList, Unless,
+    AT_TEXT, CAPTURE_COUNT, LITERAL, MATCH, PATH_HOLDS, PATH_IS, REST, WITH_RUN, WITH_SEGMENT,
+    HostRules, PathTest, Pattern, Piece, Rule, RuleList, Shape, Unless,
 )
+from urlnorm_df.kernel.steps.shapes cimport fits
 from urlnorm_df.kernel.steps.workspace cimport Page, Workspace
 
 
@@ -64,15 +65,35 @@ cdef inline bint match(
         for i in range(where.pattern_count):
             pattern = &where.patterns[i]
             if word_at(path.start, path.size, 0) & pattern.start_bits == pattern.start:
-                if match_at(pattern, path, captures) and accepts(work, where, captures):
+                if match_at(work, pattern, path, captures) and accepts(work, where, captures):
                     return True
         if where.anchor != PATH_HOLDS or path.size == 0:
             return False
         path = after(path, 1 + find(after(path, 1), c'/'))
 
 
-cdef inline bint match_at(const Pattern* pattern, Span path, Span* captures) noexcept nogil:
-    cdef Span rest = path, text
+cdef inline bint match_at(
+    Workspace* work, const Pattern* pattern, Span path, Span* captures
+) noexcept nogil:
+    cdef Span rest = path
+    if not match_start(work, pattern, &rest, captures):
+        return False
+    captures[MATCH] = between(path.start, rest.start)
+    captures[REST] = rest
+    return True
+
+
+cdef inline bint match_whole(
+    Workspace* work, const Pattern* pattern, Span text, Span* captures
+) noexcept nogil:
+    return match_start(work, pattern, &text, captures) and text.size == 0
+
+
+cdef inline bint match_start(
+    Workspace* work, const Pattern* pattern, Span* rest, Span* captures
+) noexcept nogil:
+    """Take what the pattern covers off the front of `rest`."""
+    cdef Span text
     cdef const Piece* piece
     cdef Py_ssize_t i, k
     for i in range(pattern.count):
@@ -85,34 +106,42 @@ cdef inline bint match_at(const Pattern* pattern, Span path, Span* captures) noe
                 if text.start[k] != rest.start[k]:
                     return False
         else:
-            text = captures[piece.slot] = before(rest, find(rest, c'/'))
-            if not fits(text, piece.kind):
+            text = rest[0] if piece.is_open else before(rest[0], find(rest[0], c'/'))
+            text.size = size_of(piece, text)
+            if text.size < 0 or not fits(work, &piece.shape, text):
                 return False
-        rest = after(rest, text.size)
-    captures[MATCH] = between(path.start, rest.start)
-    captures[REST] = rest
+            captures[piece.slot] = text
+        rest[0] = after(rest[0], text.size)
     return True
 
 
-cdef inline bint fits(Span text, int kind) noexcept nogil:
-    if text.size == 0:
-        return kind == MAYBE_EMPTY
-    if kind == ONLY_DIGITS:
-        return holds_only(text, DIGITS)
-    return kind != ONLY_ALPHANUMERIC or holds_only(text, ALPHANUMERIC)
+cdef inline Py_ssize_t size_of(const Piece* hole, Span left) noexcept nogil:
+    """How much of what is left of its segment a placeholder takes; below 0 if it cannot match."""
+    if hole.ends == WITH_SEGMENT:
+        return left.size - hole.spare
+    if hole.ends == WITH_RUN:
+        return min(run(left, hole.shape.chars), hole.shape.most)
+    if hole.ends == AT_TEXT:
+        return find_text(left, hole[1].literal)
+    cdef const Shape* last = &hole[2].shape
+    cdef Py_ssize_t end = left.size - hole[2].spare, start = end
+    while start > max(end - last.most, 0) and is_in(last.chars, left.start[start - 1]):
+        start -= 1
+    return start - hole.spare
 
 
 cdef inline bint accepts(
     Workspace* work, const PathTest* where, const Span* captures
 ) noexcept nogil:
     cdef const Unless* unless
+    cdef uint8_t* out = work.scratch.accepts
     cdef Span text
     cdef Py_ssize_t i
     if where.anchor == PATH_IS and captures[REST].size and not is_word(captures[REST], b"/"):
         return False
     for i in range(where.unless_count):
         unless = &where.unless[i]
-        text = between(work.lowered, put_lower(work.lowered, captures[unless.slot]))
+        text = between(out, put_lower(out, captures[unless.slot]))
         if look_up(&unless.words, text) or holds_suffix_of(&unless.endings, text):
             return False
     return True
@@ -136,7 +165,7 @@ cdef inline uint8_t* put_filled(
     cdef uint8_t* start
     for i in range(template.count):
         start, out = out, put(out, text_of(&template.pieces[i], captures))
-        if template.pieces[i].kind == LOWERED:
+        if template.pieces[i].is_lowered:
             lower_letters(start, out)
     return out
 

@@ -3,10 +3,8 @@
 from libc.stdint cimport int64_t, uint8_t, uint64_t
 from libc.string cimport memcmp, memcpy, memset
 
-from urlnorm_df.kernel.base.chars cimport UNRESERVED, run
-from urlnorm_df.kernel.base.escapes cimport (
-    decode_next, escape_at, put_decoded, put_escape, put_form_byte,
-)
+from urlnorm_df.kernel.base.chars cimport SIGNS, UNRESERVED, UNRESERVED_OR_SIGN, is_in, run
+from urlnorm_df.kernel.base.escapes cimport decode_next, escape_at, put_decoded, put_form_byte
 from urlnorm_df.kernel.base.table cimport Table, look_up
 from urlnorm_df.kernel.base.text cimport (
     Span, after, before, between, equal, find, has_at, put, put_byte, span, starts_with,
@@ -17,7 +15,7 @@ from urlnorm_df.kernel.steps.writing cimport put_written_query
 
 cdef extern from "scan.h" nogil:
     enum: MARK_BYTES, NUMBER_PADDING
-    void mark_query(int chars, const uint8_t* text, Py_ssize_t size, uint8_t* marks)
+    void mark_query(int chars, int watched, const uint8_t* text, Py_ssize_t size, uint8_t* marks)
     Py_ssize_t next_mark(const uint8_t* marks, Py_ssize_t i)
     void rank_numbers(const int64_t* numbers, Py_ssize_t count, int64_t* ranks)
     uint64_t sort_prefix(const uint8_t* text, Py_ssize_t size)
@@ -33,6 +31,7 @@ cdef struct Query:
     const uint8_t* odd
     const uint8_t* stops
     Py_ssize_t next
+    bint has_met_sign  # While spelling a pair; see masks.pxd.
     bint go
 
 
@@ -42,14 +41,15 @@ cdef struct Param:
     Py_ssize_t name_start
     Py_ssize_t name_end
     Py_ssize_t end
-    bint is_canonical  # It is already `name=value` as keys spell them.
+    bint is_canonical  # It is `name=value` as keys spell them, and holds no sign.
     Span name  # Decoded.
 
 
 cdef inline Query open_query(Workspace* work, Span text) noexcept nogil:
     cdef uint8_t* marks = work.query_marks
-    mark_query(UNRESERVED, text.start, text.size, marks)
-    return Query(text, marks, marks + MARK_BYTES, 0, work.rules.go)
+    cdef int watched = UNRESERVED_OR_SIGN if work.rules.has_masks else UNRESERVED
+    mark_query(UNRESERVED, watched, text.start, text.size, marks)
+    return Query(text, marks, marks + MARK_BYTES, 0, False, work.rules.go)
 
 
 cdef inline bint next_param(Query* query, Param* param, uint8_t* names) noexcept nogil:
@@ -140,7 +140,7 @@ cdef inline Span mend(Span query, uint8_t* out) noexcept nogil:
 cdef inline bint first_value(Workspace* work, Span text, Span name, Span* raw_value) noexcept nogil:
     cdef Query query = open_query(work, text)
     cdef Param param
-    while next_param(&query, &param, work.word):
+    while next_param(&query, &param, work.scratch.first_value):
         if equal(param.name, name):
             raw_value[0] = value_of(&query, &param)
             return True
@@ -153,7 +153,7 @@ cdef inline uint8_t* put_query_without(
     cdef Query query = open_query(work, text)
     cdef Param param
     cdef uint8_t delimiter = c'?'
-    while next_param(&query, &param, work.word):
+    while next_param(&query, &param, work.scratch.put_query_without):
         if not look_up(names, param.name):
             text = slice_of(&query, param.start, param.end)
             out = put_written_query(put_byte(out, delimiter), text, query.go)
@@ -162,26 +162,25 @@ cdef inline uint8_t* put_query_without(
 
 
 cdef inline uint8_t* put_canonical_form(
-    uint8_t* out, const Query* query, Py_ssize_t i, Py_ssize_t end
+    uint8_t* out, Query* query, Py_ssize_t i, Py_ssize_t end
 ) noexcept nogil:
     """Spell a name or a value as keys do, copying whole the runs that need no change."""
     cdef Py_ssize_t stop
+    cdef uint8_t byte
     while i < end:
         stop = min(next_mark(query.stops, i), end)
         out = put(out, slice_of(query, i, stop))
         i = stop
         if i == end:
             break
-        if query.text.start[i] == c'%' or query.text.start[i] == c' ':
-            out = put_form_byte(out, decode_next(before(query.text, end), &i, True))
-        else:
-            out = put_escape(out, query.text.start[i])
-            i += 1
+        byte = decode_next(before(query.text, end), &i, True)
+        out = put_form_byte(out, byte)
+        query.has_met_sign |= is_in(SIGNS, byte)
     return out
 
 
 cdef inline uint8_t* put_canonical_pair(
-    uint8_t* out, const Query* query, const Param* param
+    uint8_t* out, Query* query, const Param* param
 ) noexcept nogil:
     out = put_byte(put_canonical_form(out, query, param.name_start, param.name_end), c'=')
     return put_canonical_form(out, query, param.name_end + 1, param.end)

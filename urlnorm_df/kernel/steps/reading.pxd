@@ -32,7 +32,7 @@ cdef inline bint read_plain_url(Workspace* work, Span text, Page* page) noexcept
     if not starts_with_web_scheme(text.start, text.size, secure):
         return False
     cdef Span rest = after(text, 7 + secure)
-    cdef Runs runs = runs_of(HOST_NAME, work.rules.plain_path, rest.start, rest.size)
+    cdef Runs runs = runs_of(HOST_NAME, work.rules.quiet_path, rest.start, rest.size)
     # Two labels or more, the last a word: so it is no address, and has no final dot.
     if not (
         (0 < runs.last_label) & (runs.last_label < runs.host_end)
@@ -45,9 +45,15 @@ cdef inline bint read_plain_url(Workspace* work, Span text, Page* page) noexcept
 
     cdef Span tail = after(rest, runs.path_end)
     cdef Py_ssize_t query_end = 0
+    url.path_is_quiet = True
     if tail.size:
         if not ends_path(tail, 0):
-            return False
+            if runs.path_end == runs.host_end or tail.start[0] == c'.':
+                return False
+            url.path_is_quiet = False
+            tail = after(tail, run(tail, work.rules.plain_path))
+            if not ends_path(tail, 0):
+                return False
         query_end = run(tail, PLAIN_QUERY)
         if query_end < tail.size and (
             work.rules.go or not holds_only(after(tail, query_end), VISIBLE)

@@ -41,8 +41,9 @@ cdef inline const HostRules* rules_without_number(Workspace* work, Span host) no
     cdef Py_ssize_t end = 4
     while end < host.size and is_in(DIGITS, host.start[end]):
         end += 1
-    cdef uint8_t* out = put(put(work.word, before(host, 3)), after(host, end))
-    return rules_for(&work.rules, key_host(&work.rules, between(work.word, out)))
+    cdef uint8_t* out = work.scratch.rules_without_number
+    host = between(out, put(put(out, before(host, 3)), after(host, end)))
+    return rules_for(&work.rules, key_host(&work.rules, host))
 
 
 cdef inline uint8_t* put_site_path(

@@ -1,120 +1,146 @@
-# The parameters that keys keep: the twin of definition/trackers.py.
+# Which parameters are trackers: the twin of `Judge` in definition/trackers.py.
 
 from libc.stdint cimport uint8_t, uint64_t
 
+from urlnorm_df.kernel.base.chars cimport UNRESERVED, run
 from urlnorm_df.kernel.base.escapes cimport put_decoded
-from urlnorm_df.kernel.base.table cimport Table, holds_prefix_of, look_up, may_hold
-from urlnorm_df.kernel.base.text cimport Span, between, equal, put, put_byte, put_lower
-from urlnorm_df.kernel.steps.model cimport DROPPED, IN_QUERY, TRACKERS, Trackers
-from urlnorm_df.kernel.steps.paths cimport Matches, begin, may_match, next_match
-from urlnorm_df.kernel.steps.query cimport (
-    Param, Query, first_value, next_param, open_query, put_canonical_pair, slice_of, sort,
-    sort_prefix, value_of,
+from urlnorm_df.kernel.base.table cimport holds_prefix_of, look_up, may_hold, mix
+from urlnorm_df.kernel.base.text cimport (
+    Span, after, before, between, find, has_at, put, put_lower, starts_with,
 )
-from urlnorm_df.kernel.steps.workspace cimport Page, Pair, Row, SortKey, Workspace
-
-
-cdef extern from "scan.h":
-    enum: MARK_BYTES
-
-
-cdef enum:
-    NAME_START_BYTES = 4
+from urlnorm_df.kernel.steps.applying cimport Walk, applies, next_rule, walk_over
+from urlnorm_df.kernel.steps.model cimport (
+    DROPPED, IN_FRAGMENT, IN_LINK, KEPT, LINK_KEEPS, LINK_STAYS_WHOLE, TRACKERS, Rule, Trackers,
+    Values,
+)
+from urlnorm_df.kernel.steps.paths cimport may_match
+from urlnorm_df.kernel.steps.query cimport sort_prefix
+from urlnorm_df.kernel.steps.shapes cimport fits_any, is_digest
+from urlnorm_df.kernel.steps.workspace cimport Page, Workspace
 
 
 cdef inline uint64_t start_of_name(Span name) noexcept nogil:
-    """Its first NAME_START_BYTES, in any case."""
+    """Its first four bytes, in any case: see clues.py."""
     return sort_prefix(name.start, name.size) >> 32 | 0x20202020
 
 
-cdef inline void find_trackers(Workspace* work, const Page* page) noexcept nogil:
-    cdef Matches matches
-    cdef const Trackers* rule
-    work.tracker_count = 0
-    begin(&matches, work, TRACKERS, page.desktop_rules, page.desktop_rules, page.path)
-    while rule := <const Trackers*>next_match(work, &matches):
-        work.trackers[work.tracker_count] = rule
-        work.tracker_count += not rule.needs.size or has_value(work, page.query, rule.needs)
-
-
-cdef inline bint has_value(Workspace* work, Span query, Span name) noexcept nogil:
-    """Another query may be open, so this one takes other room for its marks."""
-    cdef Span value
-    work.query_marks += 2 * MARK_BYTES
-    cdef bint is_found = first_value(work, query, name, &value)
-    work.query_marks -= 2 * MARK_BYTES
-    return is_found and value.size
+cdef inline uint64_t bit_of_name(Span name) noexcept nogil:
+    return 1ULL << (mix(start_of_name(name)) >> 58)
 
 
 cdef inline bint is_tracker(
     Workspace* work, const Page* page, Span name, Span raw_value, int place
 ) noexcept nogil:
-    if not may_hold(&work.rules.tracker_starts, start_of_name(name)) | may_match(page, TRACKERS):
+    cdef bint has_clue = may_hold(&work.rules.tracker_starts, start_of_name(name))
+    if not has_clue | may_match(page, TRACKERS) | place & IN_FRAGMENT:
         return False
-    if work.tracker_count < 0:
-        find_trackers(work, page)
-    return is_dropped(work, name, raw_value, place)
+    return is_dropped(work, page, name, raw_value, place)
 
 
-cdef inline bint is_dropped(Workspace* work, Span name, Span raw_value, int place) noexcept nogil:
-    cdef Py_ssize_t i
-    cdef const Trackers* rule
-    cdef const void* found
-    cdef Span spelled, value
-    for i in range(work.tracker_count):
-        rule = work.trackers[i]
-        spelled = between(work.lowered, put_lower(work.lowered, name)) if rule.ignore_case else name
-        if found := look_up(&rule.values, spelled):
-            value = between(work.word, put_decoded(work.word, raw_value, True))
-            if rule.ignore_case:
-                put_lower(work.word, value)
-            if look_up(<const Table*>found, value):
-                return True
-        if found := look_up(&rule.names, spelled):
-            return <size_t>found == DROPPED
-        if place <= rule.drops_others_up_to or holds_prefix_of(&rule.prefixes, spelled):
-            return True
+cdef inline bint is_dropped(
+    Workspace* work, const Page* page, Span name, Span raw_value, int place
+) noexcept nogil:
+    cdef Walk walk = walk_over(work, page, TRACKERS)
+    cdef uint64_t bit = bit_of_name(name)
+    cdef const Rule* rule
+    cdef const Trackers* trackers
+    cdef size_t verdict
+    while rule := next_rule(&walk):
+        if not rule.name_bits & bit:
+            continue
+        trackers = <const Trackers*>rule.action
+        verdict = verdict_on(work, trackers, name, raw_value, place)
+        if verdict and applies(work, page, rule):
+            if verdict == KEPT:
+                return False
+            work.spares_link |= trackers.clean_url == LINK_STAYS_WHOLE
+            return not (place & IN_LINK and trackers.clean_url == LINK_KEEPS)
     return False
 
 
-cdef inline Py_ssize_t kept_pairs(Row* row) noexcept nogil:
-    """How many pairs are not trackers. They stand in `work.sorted`, from the first call on."""
-    if row.pair_count < 0:
-        row.pair_count = sort_kept_pairs(row.work, row.page) if row.page.query.size else 0
-    return row.pair_count
+cdef inline size_t verdict_on(
+    Workspace* work, const Trackers* rule, Span name, Span raw_value, int place
+) noexcept nogil:
+    """KEPT, DROPPED, or 0 if the rule does not speak of it."""
+    if rule.fragment_only and not place & IN_FRAGMENT:
+        return 0
+    if rule.ignore_case:
+        name = between(work.scratch.verdict_on, put_lower(work.scratch.verdict_on, name))
+    if holds_value(work, rule, <const Values*>look_up(&rule.values, name), raw_value):
+        return DROPPED
+    cdef size_t verdict = <size_t>look_up(&rule.names, name)
+    if verdict:
+        return verdict
+    if place < rule.drops_others_below or holds_prefix_of(&rule.prefixes, name):
+        return DROPPED
+    return DROPPED if holds_value(work, rule, rule.values_of_any_name, raw_value) else 0
 
 
-cdef inline Py_ssize_t sort_kept_pairs(Workspace* work, const Page* page) noexcept nogil:
-    cdef Py_ssize_t count = 0
-    cdef Query query = open_query(work, page.query)
-    cdef uint8_t* names = work.pair_names
-    cdef uint8_t* text = work.pair_text
-    cdef Param param
-    cdef Pair* pair
-    while next_param(&query, &param, names):
-        if is_tracker(work, page, param.name, value_of(&query, &param), IN_QUERY):
-            continue
-        pair = &work.pairs[count]
-        pair[0] = Pair(param.name, slice_of(&query, param.start, param.end))
-        if not param.is_canonical:
-            pair.text = between(text, put_canonical_pair(text, &query, &param))
-            text += pair.text.size
-            names += param.name.size
-        work.sorted[count] = SortKey(sort_prefix(param.name.start, param.name.size), pair)
-        count += 1
-    sort(work.sorted, count, work.sort_spare)
-    return count
+cdef inline bint holds_value(
+    Workspace* work, const Trackers* rule, const Values* values, Span raw_value
+) noexcept nogil:
+    if not values:
+        return False
+    cdef uint8_t* out = work.scratch.holds_value
+    cdef Span value = between(out, put_decoded(out, raw_value, True))
+    if rule.ignore_case:
+        put_lower(out, value)
+    if look_up(&values.words, value):
+        return True
+    return fits_any(work, values.shapes, value) and not is_digest(value)
 
 
-cdef inline uint8_t* put_kept_pairs(Row* row, uint8_t* out, const Span* only) noexcept nogil:
-    """Write `?` and the sorted pairs, or only those with one name; nothing if there are none."""
-    cdef Py_ssize_t i
-    cdef const SortKey* keys = row.work.sorted
-    cdef uint8_t delimiter = c'?'
-    if row.work.rules.go and row.page.url.bare_query:
-        return put_byte(out, c'?')
-    for i in range(0 if only and only.size == 0 else kept_pairs(row)):
-        if not only or equal(keys[i].pair.name, only[0]):
-            out = put(put_byte(out, delimiter), keys[i].pair.text)
-            delimiter = c'&'
-    return out
+cdef inline Py_ssize_t next_semicolon(Span text) noexcept nogil:
+    """The index of the first `;` that `name=` follows, or the size."""
+    cdef Py_ssize_t size, i = find(text, c';')
+    while i < text.size:
+        size = run(after(text, i + 1), UNRESERVED)
+        if size and has_at(text, i + 1 + size, c'='):
+            break
+        i += 1 + find(after(text, i + 1), c';')
+    return i
+
+
+cdef inline Py_ssize_t tracker_size(
+    Workspace* work, const Page* page, Span piece, int place
+) noexcept nogil:
+    """With its `;`, of a tracker that starts the piece and ends at one; otherwise 0."""
+    cdef uint8_t* out = work.scratch.tracker_size
+    cdef Span head = before(piece, next_semicolon(piece))
+    if head.size == piece.size:
+        return 0
+    cdef Py_ssize_t equals = find(head, c'=')
+    cdef Span name = between(out, put_decoded(out, before(head, equals), True))
+    cdef Span value = after(head, min(equals + 1, head.size))
+    return head.size + 1 if is_tracker(work, page, name, value, place) else 0
+
+
+cdef inline bint may_split(Span query) noexcept nogil:
+    """Whether it has such a `;`, other than that of an `&amp;`."""
+    cdef Py_ssize_t i = next_semicolon(query)
+    while 4 <= i < query.size and starts_with(after(query, i - 4), b"&amp;"):
+        i += 1 + next_semicolon(after(query, i + 1))
+    return i < query.size
+
+
+cdef inline bint split_at_semicolons(
+    Workspace* work, const Page* page, Span* query, uint8_t* out, int place
+) noexcept nogil:
+    """Put `&` for each `;` that ends a tracker, in a copy at `out`. Tells whether any did."""
+    cdef Span piece, rest = query[0]
+    cdef Py_ssize_t size
+    cdef bint is_split = False
+    if rest.start != out:
+        put(out, rest)
+    while rest.size > 0:
+        piece = before(rest, find(rest, c'&'))
+        rest = after(rest, piece.size + 1)
+        while starts_with(piece, b"amp;"):
+            piece = after(piece, 4)
+        while size := tracker_size(work, page, piece, place):
+            piece = after(piece, size)
+            out[piece.start - 1 - query.start] = c'&'
+            is_split = True
+    if is_split:
+        query.start = out
+    return is_split

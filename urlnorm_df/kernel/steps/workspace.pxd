@@ -6,7 +6,7 @@ from libc.string cimport memset
 from urlnorm_df.kernel.base.memory cimport Arena, take_block
 from urlnorm_df.kernel.base.table cimport Table, open_table
 from urlnorm_df.kernel.base.text cimport Span
-from urlnorm_df.kernel.steps.model cimport HostRules, PathEdit, Rules, Trackers
+from urlnorm_df.kernel.steps.model cimport HostRules, PathEdit, Rules
 
 
 cdef extern from "scan.h":
@@ -32,6 +32,9 @@ cdef enum:
     # A wrapper's target or a rewritten URL, before it is measured: up to three times its filled
     # templates, the escaped parts of the URL that it came from, and a host.
     DRAFT_BYTES = 7 * MAX_URL_BYTES
+    # A key: at worst `a&` gives a digest, `=` and `&`.
+    KEY_GROWTH = 11
+    KEY_BYTES = KEY_GROWTH * MAX_URL_BYTES + 2 * MAX_WRITTEN_BYTES
     REMEMBERED_HOSTS = 16383
     REMEMBERED_HOST_BYTES = 1 << 20
 
@@ -46,6 +49,7 @@ cdef struct Url:
     Span port
     Span path
     bint path_is_plain  # It is one run of `Rules.plain_path`.
+    bint path_is_quiet  # It is known to be one run of `Rules.quiet_path`.
     Span query
     bint bare_query
     Span fragment
@@ -75,7 +79,10 @@ cdef struct Page:
     Span path
     Span unedited_path  # Empty unless it differs.
     Span query
-    Span fragment  # As keys hold it. It is set last.
+    # These three are set last: what rules leave of the fragment, and two parts after masks.
+    Span fragment
+    Span key_fragment
+    Span key_path
     uint8_t kinds  # A bit for each kind of rule that may match.
     bint slash_added
     bint path_was_cleaned
@@ -101,29 +108,70 @@ cdef struct ParsedHosts:
     Status (*parse)(void* owner, Span written, uint8_t* out, Py_ssize_t* size) noexcept nogil
 
 
+# Buffers of ESCAPED_BYTES. Each belongs to the one function whose name it starts with, and holds
+# nothing once that has returned: so no call can spoil what its caller has in hand.
+cdef struct Scratch:
+    uint8_t* accepts
+    uint8_t* decoded
+    uint8_t* drop_path_params
+    uint8_t* edited_path
+    uint8_t* first_value
+    uint8_t* first_value_in_any_case
+    uint8_t* follow_aliases
+    uint8_t* has_rules_for_no_host
+    uint8_t* holds_secret
+    uint8_t* holds_value
+    uint8_t* holds_word
+    uint8_t* is_covered
+    uint8_t* is_dropped_param
+    uint8_t* is_host
+    uint8_t* is_unsure
+    uint8_t* put_clean_fragment
+    uint8_t* put_clean_query
+    uint8_t* put_clean_query_names
+    uint8_t* put_masked
+    uint8_t* put_masked_fragment
+    uint8_t* put_query_without
+    uint8_t* put_without_trackers
+    uint8_t* put_worked
+    uint8_t* read_rewritten
+    uint8_t* read_target
+    uint8_t* rewrite_captures
+    uint8_t* rewrite_query
+    uint8_t* rules_without_number
+    uint8_t* take_text
+    uint8_t* tracker_size
+    uint8_t* verdict_on
+    uint8_t* write_url_domain
+
+
 cdef struct Workspace:
     Rules rules
     Page pages[2]  # Two, so that one page can be read out of another.
     ParsedHosts parsed_hosts
-    uint8_t* input  # A copy of a row that lacks padding.
-    uint8_t* via
-    uint8_t* node_name  # This and the next two last through the search of a site list.
+    Scratch scratch
+    uint8_t* query_marks  # For two queries, while they are read.
+    const PathEdit** edits  # For one call of `edited_path`.
+    bint spares_link  # For one call of `put_clean_link`.
+    # These last through the search of a site list.
+    uint8_t* node_name
     uint8_t* site_key
     uint8_t* desktop_host
+    # The rest lasts until the next row.
+    uint8_t* input  # A copy of a row that lacks padding.
+    uint8_t* via
     uint8_t* link
-    uint8_t* word  # A name or a label, for the length of one look-up.
-    uint8_t* lowered
-    uint8_t* value
-    uint8_t* spare
-    uint8_t* query_marks  # For two queries.
+    uint8_t* masked_path
+    uint8_t* masked_pairs
+    uint8_t* masked_fragment
     uint8_t* pair_names
     uint8_t* pair_text
     Pair* pairs
     SortKey* sorted
     SortKey* sort_spare
-    const PathEdit** edits
-    const Trackers** trackers
-    Py_ssize_t tracker_count  # -1 until they have been looked for.
+    # By each rule's number: that of the last page that it was tried on, and a bit for the answer.
+    uint64_t* applying
+    uint64_t page_number
 
 
 # The URL that `clean_url` is made of, where that is not the page's own.
@@ -161,14 +209,15 @@ cdef inline int open_workspace(Arena* arena, Workspace* work, const Rules* rules
         )
     work.input = take_block(arena, MAX_URL_BYTES)
     work.via = take_block(arena, MAX_NAME_BYTES)
-    work.node_name = take_block(arena, DRAFT_BYTES)
-    work.site_key = take_block(arena, DRAFT_BYTES)
+    work.node_name = take_block(arena, KEY_BYTES)
+    work.site_key = take_block(arena, KEY_BYTES)
     work.desktop_host = take_block(arena, MAX_WRITTEN_BYTES)
     work.link = take_block(arena, ESCAPED_BYTES + MAX_WRITTEN_BYTES + MAX_URL_BYTES)
-    work.word = take_block(arena, ESCAPED_BYTES)
-    work.lowered = take_block(arena, ESCAPED_BYTES)
-    work.value = take_block(arena, DRAFT_BYTES)
-    work.spare = take_block(arena, MAX_URL_BYTES)
+    work.masked_path = take_block(arena, KEY_BYTES)
+    work.masked_pairs = take_block(arena, KEY_BYTES)
+    work.masked_fragment = take_block(arena, KEY_BYTES)
+    for i in range(sizeof(Scratch) // sizeof(uint8_t*)):
+        (<uint8_t**>&work.scratch)[i] = take_block(arena, ESCAPED_BYTES)
     work.query_marks = take_block(arena, 4 * MARK_BYTES)
     work.pair_names = take_block(arena, MAX_URL_BYTES)
     work.pair_text = take_block(arena, ESCAPED_BYTES + MAX_PAIRS)
@@ -176,7 +225,7 @@ cdef inline int open_workspace(Arena* arena, Workspace* work, const Rules* rules
     work.sorted = <SortKey*>take_block(arena, MAX_PAIRS * sizeof(SortKey))
     work.sort_spare = <SortKey*>take_block(arena, MAX_PAIRS * sizeof(SortKey))
     work.edits = <const PathEdit**>take_block(arena, rules.edit_count * sizeof(void*))
-    work.trackers = <const Trackers**>take_block(arena, rules.tracker_count * sizeof(void*))
+    work.applying = <uint64_t*>take_block(arena, rules.rule_count * sizeof(uint64_t))
     work.parsed_hosts.text = take_block(arena, REMEMBERED_HOST_BYTES)
     return open_table(arena, &work.parsed_hosts.table, REMEMBERED_HOSTS)
 

@@ -4,16 +4,18 @@
 
 from libc.stdint cimport uint8_t
 
-from urlnorm_df.kernel.base.chars cimport VISIBLE, holds_only
+from urlnorm_df.kernel.base.chars cimport BROWSER_QUERY, VISIBLE, holds_only
 from urlnorm_df.kernel.base.escapes cimport put_base64_decoded, put_decoded, put_high_escaped
+from urlnorm_df.kernel.base.table cimport look_up
 from urlnorm_df.kernel.base.text cimport (
-    Span, after, before, between, ends_with, equal, find_text, is_utf8, put,
+    Span, after, before, between, ends_with, find, find_text, is_utf8, put,
 )
 from urlnorm_df.kernel.steps.browser cimport read_as_browser
 from urlnorm_df.kernel.steps.go_url cimport read_go_target
-from urlnorm_df.kernel.steps.model cimport BASE64, DASHES, REST, WRAPPERS, Take, Wrapper
+from urlnorm_df.kernel.steps.model cimport BASE64, DASHES, REST, WRAPPERS, Take, Values, Wrapper
 from urlnorm_df.kernel.steps.paths cimport Matches, begin, filled_size, next_match, put_filled
 from urlnorm_df.kernel.steps.query cimport first_value, put_query_without
+from urlnorm_df.kernel.steps.shapes cimport fits_any, is_digest
 from urlnorm_df.kernel.steps.workspace cimport (
     DEFER, MAX_URL_BYTES, NO_MATCH, OK, Page, Status, Workspace,
 )
@@ -49,21 +51,28 @@ cdef inline Status take_text(
     Workspace* work, const Page* page, const Take* take, const Span* captures, uint8_t** out
 ) noexcept nogil:
     """Write what a wrapper or an app store takes from the page, after any app prefix."""
+    cdef uint8_t* scratch = work.scratch.take_text
+    cdef uint8_t* start
+    cdef const Values* wanted
     cdef Span value
     cdef Py_ssize_t i
     for i in range(take.when_count):
         if not first_value(work, page.query, take.when[i].name, &value):
             return NO_MATCH
-        if not equal(between(work.value, put_decoded(work.value, value, True)), take.when[i].value):
+        value, wanted = between(scratch, put_decoded(scratch, value, True)), &take.when[i].values
+        if not (look_up(&wanted.words, value) or fits_any(work, wanted.shapes, value)):
             return NO_MATCH
     if not take.template.pieces:
         if not first_value(work, page.query, take.param, &value):
             return NO_MATCH
-        out[0] = put_decoded(put(out[0], take.app_prefix), value, True)
+        start = put(out[0], take.app_prefix)
+        out[0] = put_decoded(start, value, True)
+        if work.rules.has_masks and is_digest(between(start, out[0])):
+            return NO_MATCH
     elif filled_size(take.template, captures) > MAX_URL_BYTES:
         return DEFER
     elif take.app_prefix.size:
-        value = between(work.value, put_filled(work.value, take.template, captures))
+        value = between(scratch, put_filled(scratch, take.template, captures))
         out[0] = put_decoded(put(out[0], take.app_prefix), value, False)
     else:
         out[0] = put_filled(out[0], take.template, captures)
@@ -79,7 +88,7 @@ cdef inline Status read_target(
         return DEFER
     cdef bint is_visible = holds_only(text, VISIBLE)
     if not is_visible and not is_utf8(text):
-        text = between(work.value, put(work.value, text))
+        text = between(work.scratch.read_target, put(work.scratch.read_target, text))
         text = between(target.room.text, put_high_escaped(target.room.text, text))
         if work.rules.go or text.size > MAX_URL_BYTES:
             return DEFER
@@ -107,7 +116,22 @@ cdef inline Status try_take(
     if end - target.room.text > MAX_URL_BYTES:
         return DEFER
     end = put_worked(work, target.room.text, between(target.room.text, end), take)
-    return read_target(work, end, take, target) if end else NO_MATCH
+    if not end:
+        return NO_MATCH
+    if page.url.fragment.size and work.rules.mend_urls and is_unescaped(work, page, take):
+        if find(between(target.room.text, end), c'#') == end - target.room.text:
+            end = put_fragment(end, page.url.fragment)
+    return read_target(work, end, take, target)
+
+
+cdef inline bint is_unescaped(Workspace* work, const Page* page, const Take* take) noexcept nogil:
+    """Whether a parameter holds its URL as written, so that a `#` in that ended the query."""
+    cdef Span value
+    if take.template.pieces or take.app_prefix.size or take.decode:
+        return False
+    first_value(work, page.query, take.param, &value)
+    value.size = find(value, c'/')
+    return find(value, c'%') == value.size and holds_only(value, BROWSER_QUERY)
 
 
 cdef inline uint8_t* put_worked(
@@ -125,10 +149,11 @@ cdef inline uint8_t* put_worked(
         end = found if found >= 0 and not 0 <= end < found else end
     if take.until_count and end < 0:
         return NULL
-    text = between(work.value, put(work.value, before(text, end) if end >= 0 else text))
+    cdef uint8_t* copy = work.scratch.put_worked
+    text = between(copy, put(copy, before(text, end) if end >= 0 else text))
     for i in range(text.size if take.decode == DASHES else 0):
-        if work.value[i] in b"-_":
-            work.value[i] = c'%' if work.value[i] == c'-' else c'/'
+        if copy[i] in b"-_":
+            copy[i] = c'%' if copy[i] == c'-' else c'/'
 
     out = put(out, take.prepend)
     cdef uint8_t* decoded = put_decoded(out, text, False) if take.decode else put(out, text)
