@@ -1,0 +1,82 @@
+"""What 0.2.0 wrote. Never write it again.
+
+From `in`, with no profile named: `out` by `keys`, `matched` by `keys --match sites.txt`, and
+`deduped` by `dedupe`. `own` is by `keys --profile rules/shop.toml`.
+"""
+
+import json
+import shutil
+import tomllib
+from datetime import UTC, datetime
+
+import polars as pl
+import pytest
+from pyarrow.fs import _MockFileSystem
+
+import urlnorm_df as un
+from tests.etl.support import files_in, statuses
+from tests.support import TESTDATA
+from urlnorm_df.etl import add_keys, dedupe_files
+from urlnorm_df.links import LinkTable
+
+RELEASED = TESTDATA / "released/0.2.0"
+RULES = RELEASED / "rules"
+RECORDED = json.loads((RULES / "keys.json").read_text())
+LOG = pl.read_parquet(RELEASED / "in/log.parquet")
+# By output: the job that made it, and its options.
+JOBS = {
+    "out": (add_keys, {"profile": "standard"}),
+    "matched": (add_keys, {"profile": "standard", "match": RELEASED / "sites.txt"}),
+    "deduped": (dedupe_files, {"profile": "standard"}),
+    "own": (add_keys, {"profile": RULES / "shop.toml"}),
+}
+
+
+def resume(output, **changes):
+    """Receipts hold their inputs' paths and times, which in memory are the same on any machine."""
+    store = _MockFileSystem(datetime.fromtimestamp(1_700_000_000, UTC))
+    for folder in "in", output:
+        store.create_dir(folder)
+        for name in files_in(RELEASED / folder):
+            with store.open_output_stream(f"{folder}/{name}") as file:
+                file.write((RELEASED / folder / name).read_bytes())
+    job, options = JOBS[output]
+    return job("in", output, filesystem=store, resume=True, **options | changes)
+
+
+@pytest.mark.parametrize("output", JOBS)
+def test_its_receipts_still_hold(output):
+    run = resume(output)
+    assert (statuses(run), run.rows) == (["skipped", "skipped"], 10)
+
+
+def test_its_stored_keys_are_those_of_standard():
+    stored = RELEASED / "out/log.parquet"
+    keys = un.normalize(LOG["url"], profile="standard")
+    assert pl.read_parquet(stored).drop("url").to_dicts() == keys.to_pylist()
+    assert un.dedupe(LOG, "url", against=stored, profile="standard")["url"].to_list() == ["-"]
+
+
+def test_its_link_table_opens(tmp_path):
+    table = LinkTable(shutil.copy(RELEASED / "links.sqlite", tmp_path), create=False)
+    assert (table.base, table.start, table.per_page) == ("https://go.example/", 1000, True)
+    assert table.expand(pl.Series(["8g", "9g", "ag"])).equals(LOG["url"].gather([0, 2, 3]))
+    assert table.shorten(LOG["url"]).to_list() == ["8g", "8g", "9g", "ag", None]
+    assert table.count() == 3
+
+
+def as_recorded(profile, name):
+    urls = list(RECORDED[name]["keys"])
+    keys = [list(row.values()) for row in un.normalize(urls, profile=profile).to_pylist()]
+    return {"fingerprint": profile.fingerprint, "keys": dict(zip(urls, keys, strict=True))}
+
+
+def test_a_rule_file_gives_the_same_keys():
+    assert as_recorded(un.Profile.load(RULES / "shop.toml"), "shop") == RECORDED["shop"]
+
+
+def test_a_rule_file_with_no_extends_loads_and_can_keep_its_keys():
+    path = RULES / "no_extends.toml"
+    assert un.Profile.load(path).name == "no_extends"
+    pinned = un.Profile({"extends": "standard", **tomllib.loads(path.read_text())})
+    assert as_recorded(pinned, "no_extends") == RECORDED["no_extends"]
