@@ -80,3 +80,40 @@ def test_a_rule_file_with_no_extends_loads_and_can_keep_its_keys():
     assert un.Profile.load(path).name == "no_extends"
     pinned = un.Profile({"extends": "standard", **tomllib.loads(path.read_text())})
     assert as_recorded(pinned, "no_extends") == RECORDED["no_extends"]
+
+
+def redone(run):
+    return [[note for note in file.notes if note.startswith("redone")] for file in run.files]
+
+
+@pytest.mark.parametrize("output", ["out", "matched", "deduped"])
+def test_a_change_of_profile_is_told(output):
+    old, new = (un.Profile.load(name).fingerprint for name in ("standard", "web"))
+    note = (
+        f"redone, as the profile changed from 'standard' ({old}) to 'web' ({new}); "
+        "for the earlier keys, give --profile standard (profile='standard' in Python)"
+    )
+    assert redone(resume(output, profile="web")) == [[note], [note]]
+
+
+def test_a_dedupe_that_now_keeps_other_rows_names_only_the_new_profile():
+    (note,) = redone(resume("deduped", profile="web-2"))[0]
+    assert note.startswith("redone under the profile 'web-2' (")
+
+
+def test_only_a_footer_tells_of_a_rule_file():
+    (text,), (parquet,) = redone(resume("own", profile="web"))
+    assert text.startswith("redone under the profile 'web' (")
+    assert f"from 'shop' ({RECORDED['shop']['fingerprint']}) to 'web'" in parquet
+
+
+@pytest.mark.parametrize(
+    ("output", "message"),
+    [
+        ("out", "profile 'standard' .* those of 'web' .*; give --profile standard "),
+        ("own", "profile 'shop' .* those of 'web' .*; give as the profile the rules that have"),
+    ],
+)
+def test_refused_keys_name_their_profile_and_the_way_back(output, message):
+    with pytest.raises(ValueError, match=message):
+        un.dedupe(LOG, "url", against=RELEASED / output / "log.parquet", profile="web")

@@ -38,3 +38,8 @@ def test_their_receipts_still_hold(lake):
     run = add_keys(*lake, resume=True)
     assert (statuses(run), run.rows) == (["skipped", "skipped"], 6)
     assert statuses(add_keys(*lake, resume=True, keys="n2url")) == ["written", "written"]
+
+
+def test_a_change_of_profile_is_told(lake):
+    notes = [file.notes[0] for file in add_keys(*lake, resume=True, profile="web").files]
+    assert ["changed from 'standard'" in note for note in notes] == [True, True]

@@ -15,7 +15,7 @@ from urlnorm_df.formats import OptionError, Place, column_of, find_files, open_f
 from urlnorm_df.formats.changes import refuse_changed
 from urlnorm_df.formats.columns import choose_column
 from urlnorm_df.formats.model import BATCH_ROWS, parse_name
-from urlnorm_df.formats.provenance import Entries, Origin, origins_in
+from urlnorm_df.formats.provenance import Entries, Origin, last_run, origins_in
 from urlnorm_df.formats.reading import warn_of_guesses, without_encoding_option
 from urlnorm_df.frames import check_names, from_pandas, is_pandas
 from urlnorm_df.polars import require_text
@@ -105,18 +105,16 @@ def read_keys(place: Place, column: str, choice: Choice) -> Iterator[pl.Series]:
 
 def check_origin(name: str, footer: Entries, names: list[str], column: str, choice: Choice) -> None:
     """Keys with no record of their rules, as in a CSV file, are taken on trust."""
-    ours = choice.options.profile
+    ours = Origin.of(choice.options.profile)
     told = origins_in(footer, names)
     if told and column not in told and column.endswith(choice.on):
         return
     # A footer that does not tell of this column, perhaps renamed, may still tell of the last run.
-    last_run = (footer.get(f"urlnorm.{part}".encode(), b"") for part in Origin._fields)
-    profile, fingerprint = told.get(column) or (part.decode(errors="replace") for part in last_run)
-    if fingerprint not in ("", ours.fingerprint):
+    theirs = told.get(column) or last_run(footer)
+    if theirs and theirs.fingerprint not in ("", ours.fingerprint):
         raise OptionError(
-            f"{name} has keys of the profile {profile!r} (fingerprint {fingerprint!r}), but these "
-            f"rows get those of {ours.name!r} ({ours.fingerprint!r}); "
-            "use the same profile, or key it again"
+            f"{name} has keys of the profile {theirs}, but these rows get those of {ours}; "
+            f"{theirs.way_back()}, or key it again"
         )
 
 

@@ -18,7 +18,7 @@ from urlnorm_df.formats.bases import Base
 from urlnorm_df.formats.columns import has_column, loosely, with_columns, with_fields
 from urlnorm_df.formats.provenance import Origin, as_entries, origins
 from urlnorm_df.rules import Profile
-from urlnorm_df.sites import MATCH_COLUMN, SiteList
+from urlnorm_df.sites import MATCH_COLUMN, SiteList, under_profile
 from urlnorm_df.version import __version__
 
 
@@ -92,6 +92,13 @@ class AddedColumns:
             **({"base": [self.base.url, self.base.column]} if self.base else {}),
         }
 
+    def under(self, profile: Profile) -> "AddedColumns":
+        """The same columns, had the run been given another profile."""
+        sites = self.sites
+        if sites is not None and sites.profile == self.options.profile != profile:
+            sites = under_profile(sites, profile)
+        return replace(self, options=self.options._replace(profile=profile), sites=sites)
+
     def provenance(self) -> dict[str, str]:
         return {
             "urlnorm.profile": self.options.profile.name,
@@ -124,10 +131,10 @@ class AddedColumns:
 
     def schema(self, source: Source) -> pa.Schema:
         """Replaced columns keep their places, and the others go last."""
-        made = dict.fromkeys(self.names, _origin(self.options.profile))
+        made = dict.fromkeys(self.names, Origin.of(self.options.profile))
         if self.sites is not None:
             matches = [prefix + MATCH_COLUMN for prefix in self.prefixes.values()]
-            made |= dict.fromkeys(matches, _origin(self.sites.profile))
+            made |= dict.fromkeys(matches, Origin.of(self.sites.profile))
         entries = _encoded(self.provenance()) | as_entries(origins(source) | made)
         after = with_fields(source.schema, self.fields)
         return after.with_metadata((source.schema.metadata or {}) | entries)
@@ -174,10 +181,6 @@ def _find_urls(source: Source, earlier: str | None, base: Base | None) -> str:
             "choose with --column"
         )
     return found
-
-
-def _origin(profile: Profile) -> Origin:
-    return Origin(profile.name, profile.fingerprint)
 
 
 def _encoded(texts: Mapping[str, str]) -> dict[bytes, bytes]:

@@ -21,6 +21,7 @@ from urlnorm_df.duplicates.ranking import Ranking
 from urlnorm_df.duplicates.rows import filtered
 from urlnorm_df.errors import InvalidURLError, in_table
 from urlnorm_df.etl import receipts
+from urlnorm_df.etl.added import AddedColumns
 from urlnorm_df.etl.job import Batches, Job, is_file
 from urlnorm_df.etl.plan import Task
 from urlnorm_df.etl.summary import DedupedFile, DedupeSummary, FileSummary, Summary
@@ -116,9 +117,9 @@ class DedupeJob(Job):
     def _report(self, summary: Summary, share: float) -> None:
         super()._report(summary, (1 + share) / 2)
 
-    def _stamp(self, task: Task) -> str:
+    def _stamp(self, task: Task, added: AddedColumns) -> str:
         """Other inputs bear on an output only through which of its rows stay."""
-        if not (stamp := super()._stamp(task)):
+        if not (stamp := super()._stamp(task, added)):
             return ""
         copies = self._copies[task.output.name]
         if self.choice.count is None:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 from dataclasses import asdict, dataclass, field, replace
+from functools import cached_property
 from typing import ClassVar
 
 import pyarrow as pa
@@ -21,6 +22,7 @@ from urlnorm_df.formats import (
     ReadOptions,
     Source,
     WriteOptions,
+    open_file,
     open_source,
     refuse_overwriting,
     write_batches,
@@ -29,9 +31,10 @@ from urlnorm_df.formats.changes import refuse_changed
 from urlnorm_df.formats.model import counted, parse_name
 from urlnorm_df.formats.parquet import RECEIPT_KEY
 from urlnorm_df.formats.places import Listing
+from urlnorm_df.formats.provenance import Origin, last_run
 from urlnorm_df.formats.publishing import clear_partials, refuse_existing
 from urlnorm_df.formats.writing import output_format
-from urlnorm_df.rules import ProfileLike
+from urlnorm_df.rules import BUILT_IN, Profile, ProfileLike
 from urlnorm_df.sites import file_of
 
 Batches = Iterator[pa.RecordBatch]
@@ -90,11 +93,12 @@ class Job:
         for done, (task, receipt) in enumerate(zip(tasks, found, strict=True)):
             files[done].status = "unfinished"
             report(0)
-            stamp = self._stamp(task)
+            stamp = self._stamp(task, self.added)
             if skipped := self._still_good(receipt, stamp, files[done]):
                 files[done] = skipped
                 self._last_column = next(iter(skipped.invalid), self._last_column)
             else:
+                files[done].notes = self._profile_notes(task, receipt) if receipt else []
                 self._make(task, stamp, files[done], report, replaces=receipt is not None)
                 files[done].status = "written"
             report(1)
@@ -139,13 +143,13 @@ class Job:
             )
         return None
 
-    def _stamp(self, task: Task) -> str:
+    def _stamp(self, task: Task, added: AddedColumns) -> str:
         if not _can_resume(task):
             return ""
         for place in task.inputs.files.values():
             refuse_changed(place)
         written_as = self.write.format or parse_name(task.output.path).format
-        settings = [self.added.settings(), asdict(self.read), written_as, self.write.excel]
+        settings = [added.settings(), asdict(self.read), written_as, self.write.excel]
         return receipts.stamp(task.inputs.files.values(), settings)
 
     def _still_good(
@@ -157,6 +161,33 @@ class Job:
         earlier = replace(figures, status="skipped", **receipt["figures"])
         limit = 0 if self.added.options.strict else self.max_invalid
         return None if _excess(earlier, limit) else earlier
+
+    def _profile_notes(self, task: Task, receipt: receipts.Receipt) -> list[str]:
+        """For an output that is redone. Its new keys may no longer join those stored elsewhere."""
+        ours, theirs = Origin.of(self.added.options.profile), self._made_by(task, receipt)
+        if theirs is None:
+            return [f"redone under the profile {ours}; its old receipt names no profile"]
+        if theirs.fingerprint == ours.fingerprint:
+            return []
+        change = f"redone, as the profile changed from {theirs} to {ours}"
+        return [f"{change}; for the earlier keys, {theirs.way_back()}"]
+
+    def _made_by(self, task: Task, receipt: receipts.Receipt) -> Origin | None:
+        if "fingerprint" in receipt:
+            return Origin(receipt.get("profile", ""), receipt["fingerprint"])
+        # Up to 0.2.0 a receipt named no profile. The footer does, if the job added keys.
+        if self.added.options.keys and self._format(task, "csv") in ("parquet", "arrow"):
+            with suppress(ValueError, OSError), open_file(task.output) as output:
+                return last_run({**(output.schema.metadata or {}), **output.footer})
+        # Or else the stamp does, if the profile is all that changed.
+        same = (
+            a for a in self._under_likely_profiles if self._stamp(task, a) == receipt.get("stamp")
+        )
+        return next((Origin.of(added.options.profile) for added in same), None)
+
+    @cached_property
+    def _under_likely_profiles(self) -> list[AddedColumns]:
+        return [self.added, *(self.added.under(Profile.load(name)) for name in BUILT_IN)]
 
     def _make(
         self,
@@ -175,6 +206,7 @@ class Job:
                     verbatim=self._format(task, "jsonl") == "jsonl",
                 )
             )
+            source.notes[:0] = figures.notes
             figures.notes = source.notes
             schema, rewrite = self._rewriter(task, source, figures)
             kind = self._format(task, source.format)
@@ -186,7 +218,8 @@ class Job:
                 return _ahead(batches, stack.enter_context(ThreadPoolExecutor(1, "urlnorm-stage")))
 
             def receipt() -> receipts.Receipt:
-                return receipts.make(self.command, stamp, task.inputs, figures)
+                origin = Origin.of(self.added.options.profile)
+                return receipts.make(self.command, stamp, task.inputs, figures, origin)
 
             def finish(partial: Place) -> None:
                 for place in task.inputs.files.values():

@@ -23,6 +23,7 @@ from urlnorm_df.etl.summary import FileSummary
 from urlnorm_df.formats import Place
 from urlnorm_df.formats.parquet import RECEIPT_KEY
 from urlnorm_df.formats.places import Listing, identity
+from urlnorm_df.formats.provenance import Origin
 from urlnorm_df.formats.publishing import publish
 
 _ATTRIBUTE = "user.urlnorm.receipt"
@@ -71,12 +72,13 @@ def other_input(receipt: Receipt, inputs: Listing) -> str | None:
     return f"from {theirs[0]}" if theirs and set(theirs).isdisjoint(input_paths(inputs)) else None
 
 
-def make(command: str, stamped: str, inputs: Listing, figures: FileSummary) -> Receipt:
+def make(command: str, stamped: str, inputs: Listing, figures: FileSummary, by: Origin) -> Receipt:
     counts = {"rows": figures.rows, "invalid": figures.invalid, "nulls": figures.nulls}
     return {
         "command": command,
         "input": input_paths(inputs),
         "stamp": stamped,
+        **by._asdict(),
         "figures": counts,
         "ada_url_version": _ada_url_version(),
     }

@@ -13,6 +13,7 @@ from typing import NamedTuple
 from urlnorm_df.definition import COLUMNS
 from urlnorm_df.formats.model import Source
 from urlnorm_df.formats.parquet import RECEIPT_KEY
+from urlnorm_df.rules import BUILT_IN, Profile
 
 Entries = Mapping[bytes, bytes]
 
@@ -22,6 +23,23 @@ _COLUMN = "urlnorm.column."
 class Origin(NamedTuple):
     profile: str
     fingerprint: str
+
+    @classmethod
+    def of(cls, profile: Profile) -> "Origin":
+        return cls(profile.name, profile.fingerprint)
+
+    def __str__(self) -> str:
+        return f"{self.profile or self._built_in() or 'unnamed'!r} ({self.fingerprint})"
+
+    def way_back(self) -> str:
+        """What a user does to get these keys again."""
+        if name := self._built_in():
+            return f"give --profile {name} (profile={name!r} in Python)"
+        return "give as the profile the rules that have that fingerprint"
+
+    def _built_in(self) -> str | None:
+        """The name cannot tell: a rule file may take any."""
+        return next((n for n in BUILT_IN if Profile.load(n).fingerprint == self.fingerprint), None)
 
 
 def fingerprint_of(source: Source, column: str) -> str | None:
@@ -42,6 +60,11 @@ def origins_in(entries: Entries, names: list[str]) -> dict[str, Origin]:
     else:
         found = dict.fromkeys(_made_by_last_run(entries, names), _read(entries, "urlnorm."))
     return {name: origin for name, origin in found.items() if origin}
+
+
+def last_run(entries: Entries) -> Origin | None:
+    """The profile of the last run that added keys."""
+    return _read({b"urlnorm.profile": b"", **entries}, "urlnorm.")
 
 
 def as_entries(columns: Mapping[str, Origin]) -> dict[bytes, bytes]:

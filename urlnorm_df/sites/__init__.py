@@ -151,6 +151,13 @@ def file_of(sites: SiteList) -> str | os.PathLike[str] | None:
     return sites._file
 
 
+def under_profile(sites: SiteList, profile: Profile) -> SiteList:
+    """The same entries and options, read by other rules."""
+    other = object.__new__(SiteList)
+    other._load(sites._lines, profile, sites._aliases, sites._wrappers)
+    return other
+
+
 def _respells_paths(host: str, rules: RuleSet) -> bool:
     """Whether it has accounts in any case, or a rewrite to another of its own paths."""
     *_, desktop = host, *(renamed for _, renamed in rules.alias_steps(host))
