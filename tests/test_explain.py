@@ -136,7 +136,7 @@ def test_no_password_is_shown(url, profile):
 
 
 def test_what_only_looks_like_a_password_is_shown():
-    url = "http://a.jp:8080/@kim/?at=12:30&to=a@b.jp&u=https://c.jp/@ann&bypass=1"
+    url = "http://a.jp:8080/@kim/?at=12:30&to=a@2x.png&u=https://c.jp/@ann&bypass=1"
     assert explain(url).url == url
 
 

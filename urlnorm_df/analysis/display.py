@@ -1,4 +1,4 @@
-"""Results as text, HTML and JSON. A URL stays text in each, and shows no password."""
+"""Results as text, HTML and JSON. A URL stays text in each, and shows no secret."""
 
 import html
 from abc import ABC, abstractmethod
@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import polars as pl
 
 from urlnorm_df.errors import printable
-from urlnorm_df.errors.passwords import hide_passwords
+from urlnorm_df.errors.secrets import hide_secrets
 
 # A wider table is printed as one record after another, so that no URL wraps into a column.
 MAX_TABLE_WIDTH = 120
@@ -54,7 +54,7 @@ def records(frame: pl.DataFrame) -> list[dict[str, Any]]:
     def plain(value: object) -> object:
         if isinstance(value, list):
             return list(map(plain, value))
-        return hide_passwords(value) if isinstance(value, str) else value
+        return hide_secrets(value) if isinstance(value, str) else value
 
     return [{name: plain(value) for name, value in row.items()} for row in frame.to_dicts()]
 
@@ -70,7 +70,7 @@ def _lines(value: object) -> list[str]:
         return [f"{value:,}"]
     if isinstance(value, float):
         return [f"{value:.4f}"]
-    text = "null" if value is None else hide_passwords(str(value))
+    text = "null" if value is None else hide_secrets(str(value))
     return [printable(text[:MAX_CELL_CHARACTERS]) + "…" * (len(text) > MAX_CELL_CHARACTERS)]
 
 

@@ -1,6 +1,7 @@
 """Why a URL got its keys: a trace of the definition, with the rule behind each step."""
 
 import html
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -8,7 +9,7 @@ from typing import Any, NamedTuple
 from urlnorm_df.arrow.inputs import as_bytes
 from urlnorm_df.definition import COLUMNS, columns, make_keys
 from urlnorm_df.errors import REASONS, printable, redact
-from urlnorm_df.errors.passwords import hide_passwords
+from urlnorm_df.errors.secrets import hide_secrets
 from urlnorm_df.rules import DEFAULT_PROFILE, Profile, ProfileLike, RuleSet, rules_of
 from urlnorm_df.rules.describe import describe_rule, describe_setting, describe_tracker
 from urlnorm_df.rules.model import Found, Trackers
@@ -39,6 +40,8 @@ _FIXED = {
     "write": "a key has http, a final / and its sorted parameters",
     **dict.fromkeys(("mask", "path mask", "fragment mask"), "masks cover any user:password@"),
 }
+# A rule's line quotes the value apart from its name, where nothing shows that it is a secret.
+_DROPPED_VALUE = re.compile(r'(drop_values = \{ .*? = )".*" \}')
 _PARSERS = {
     "browser": "read as a browser reads it (WHATWG URL Standard), less any credentials",
     "go": "read and written again as Go's net/url does",
@@ -61,7 +64,7 @@ class Step(NamedTuple):
 class Explanation:
     """The steps that changed a URL, and its keys. Print it, or let a notebook show it.
 
-    `keys` holds every column of `normalize`, exactly. Everywhere else a password is `***`.
+    `keys` holds every column of `normalize`, exactly. Everywhere else a secret is `***`.
     """
 
     url: str | None
@@ -95,7 +98,7 @@ class Explanation:
 
     def _texts(self) -> dict[str, str]:
         texts = {name: key for name, key in self.keys.items() if isinstance(key, str)}
-        return {name: hide_passwords(text) for name, text in texts.items()}
+        return {name: hide_secrets(text) for name, text in texts.items()}
 
     def __repr__(self) -> str:
         rows = [("profile", self.profile.name)]
@@ -146,8 +149,8 @@ def explain(
     keys: dict[str, Any] = {column.name: column.value(made) for column in chosen}
     if value is None:
         return Explanation(None, loaded, (), dict.fromkeys(keys))
-    # Where a URL cannot be read, nothing tells where its password ends.
-    hide = redact if keys["url_error"] else hide_passwords
+    # A value with no keys may be of any length, so it is cut too.
+    hide = redact if keys["url_error"] else hide_secrets
     steps = tuple(s._replace(before=hide(s.before), after=hide(s.after)) for s in changes)
     return Explanation(hide(value.decode(errors="backslashreplace")), loaded, steps, keys)
 
@@ -159,7 +162,8 @@ def _describe(step: str, before: str, found: Found[Any] | None, rules: RuleSet) 
         return _PARSERS[rules.parser] if step == "parse" else _FIXED.get(step, step)
     if isinstance(found.rule, Trackers):
         name, _, value = map(escapes.decode_form, before.encode().partition(b"="))
-        return describe_tracker(found, name, value)
+        line = describe_tracker(found, name, value)
+        return line if hide_secrets(before) == before else _DROPPED_VALUE.sub(r'\1"***" }', line)
     return describe_rule(found)
 
 

@@ -13,6 +13,7 @@ import polars as pl
 from urlnorm_df.analysis import vocabulary
 from urlnorm_df.analysis.ranking import Leaders
 from urlnorm_df.analysis.tally import Spool, Tally, among, count, grouped
+from urlnorm_df.errors.secrets import hide_secrets
 from urlnorm_df.rules import RuleSet, writing
 from urlnorm_df.rules.model import EVERYWHERE
 from urlnorm_df.syntax import escapes, hosts
@@ -271,6 +272,8 @@ def _with_toml(evidence: pl.DataFrame, rules: RuleSet) -> pl.DataFrame:
 
 def _name_for_rule(written: str, host: str, rules: RuleSet) -> str | None:
     """The decoded name. None if no rule can name it there, or if a rule keeps it on purpose."""
+    if hide_secrets(written) != written:  # In `?ann@shop.example`, the name is the secret.
+        return None
     name = escapes.decode_form(written.encode())
     if not name or name.endswith(b"*") or (host != EVERYWHERE and hosts.parse(host) != host):
         return None

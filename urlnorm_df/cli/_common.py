@@ -21,7 +21,7 @@ from typing import Any, NoReturn
 import click
 import pyarrow as pa
 
-from urlnorm_df.errors import RuleError, printable
+from urlnorm_df.errors import RuleError, masked, printable
 from urlnorm_df.formats import READ_FORMATS, WRITE_FORMATS, OptionError, ReadOptions, WriteOptions
 from urlnorm_df.rules import DEFAULT_PROFILE
 
@@ -162,12 +162,12 @@ def describe(error: BaseException) -> str:
     text = "interrupted" if isinstance(error, KeyboardInterrupt) else str(error)
     if isinstance(error, OSError) and error.strerror:
         text = f"{error.filename}: {error.strerror}" if error.filename else error.strerror
-    return text.strip()[:_LONGEST_MESSAGE]
+    return masked(text.strip())[:_LONGEST_MESSAGE]
 
 
 def say(message: str) -> None:
-    """One line on stderr, whatever the message holds."""
-    click.echo(printable(message), err=True)
+    """One line on stderr, and no secret, whatever the message holds."""
+    click.echo(printable(masked(message)), err=True)
 
 
 def say_notes(name: str, notes: Iterable[str]) -> None:

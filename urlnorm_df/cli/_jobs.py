@@ -20,7 +20,7 @@ from urlnorm_df.cli._common import (
     write_options,
 )
 from urlnorm_df.cli._watching import Watcher
-from urlnorm_df.errors import InvalidURLError
+from urlnorm_df.errors import InvalidURLError, masked
 from urlnorm_df.etl import Summary, TooManyInvalidError
 from urlnorm_df.formats import (
     OptionError,
@@ -114,7 +114,7 @@ def parse_share(text: str | None) -> float | None:
 
 def _explain(error: BaseException, watcher: Watcher) -> tuple[str, Exit]:
     if isinstance(error, InvalidURLError):
-        return f"{watcher.current_input}: {error}", Exit.FAILED
+        return f"{masked(watcher.current_input)}: {error}", Exit.FAILED
     if isinstance(error, TooManyInvalidError):
         return str(error), Exit.TOO_MANY_INVALID
     return describe(error), exit_code(error)

@@ -13,6 +13,7 @@ from urlnorm_df.duplicates.choice import Choice, Keep
 from urlnorm_df.duplicates.earlier import check_origin, stored_column
 from urlnorm_df.engines import _sql
 from urlnorm_df.engines._spark_udfs import as_column, as_udf
+from urlnorm_df.errors import MaskedError
 from urlnorm_df.errors.extras import needs_extra
 from urlnorm_df.frames import check_names
 from urlnorm_df.rules import DEFAULT_PROFILE, ProfileLike
@@ -202,5 +203,5 @@ def _check_footers(spark: SparkSession, stored: DataFrame, column: str, choice: 
         footer = {key.encode(): entries[key].encode() for key in entries if "urlnorm." in key}
         names = [field.getName() for field in about.getSchema().getFields()]
         if column not in names:
-            raise ValueError(f"{uri} has no stored keys in a column {column!r}")
+            raise MaskedError(f"{uri} has no stored keys in a column {column!r}")
         check_origin(uri, footer, names, column, choice)

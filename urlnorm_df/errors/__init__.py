@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from urlnorm_df.errors.passwords import hide_possible_secrets
+from urlnorm_df.errors.secrets import hide_secrets
 
 # The codes of the `url_error` column. The kernel numbers them in this order.
 REASONS = {
@@ -19,12 +19,15 @@ REASONS = {
 
 _MESSAGE = re.compile(rf"no keys for '(.*)'[^']*\(({'|'.join(REASONS)})\)")
 _SHOWN_CHARACTERS = 120
+# Far more than any secret that starts in what is shown. A cell may hold megabytes.
+_SEARCHED_CHARACTERS = 1 << 18
+_WORD = re.compile(r"\S+")
 
 
 class InvalidURLError(ValueError):
     """A value has no keys, and `strict=True` was given.
 
-    `reason` is its `url_error` code, `value` the value shortened and without any password,
+    `reason` is its `url_error` code, `value` the value shortened and without its secrets,
     and `row` its position from 0, or None where an engine hands over rows in batches.
     """
 
@@ -48,7 +51,14 @@ def in_table(error: InvalidURLError, rows_before: int | None) -> InvalidURLError
     return InvalidURLError(error.value, error.reason, row)
 
 
-class RuleError(ValueError):
+class MaskedError(ValueError):
+    """Its message may quote a file's name or a cell, so their secrets are starred out."""
+
+    def __init__(self, message: str = "") -> None:
+        super().__init__(masked(message))
+
+
+class RuleError(MaskedError):
     """A profile cannot be loaded. The message names the file, the entry and the mistake."""
 
 
@@ -59,10 +69,24 @@ def printable(text: str) -> str:
     return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
 
 
+def masked(message: str) -> str:
+    """Hide secrets word by word, since a value would otherwise run to the end of the message.
+
+    >>> masked("cannot open 'log.csv?token=abc': it is gone")
+    "cannot open 'log.csv?token=***': it is gone"
+    """
+
+    def hide(found: re.Match[str]) -> str:
+        word = found[0].rstrip("'\":,;)]")
+        return hide_secrets(word) + found[0][len(word) :]
+
+    return _WORD.sub(hide, message)
+
+
 def redact(value: str | bytes) -> str:
-    """A value as an error may show it: short, printable, and with any password starred out."""
+    """A value as an error may show it: short, printable, and with its secrets starred out."""
     text = value if isinstance(value, str) else value.decode(errors="backslashreplace")
-    text = hide_possible_secrets(text)
+    text = hide_secrets(text[:_SEARCHED_CHARACTERS])
     if len(text) > _SHOWN_CHARACTERS:
         text = text[:_SHOWN_CHARACTERS] + "…"
     return printable(text)
@@ -75,7 +99,9 @@ def suggest(word: str, choices: Iterable[str]) -> str:
     known = list(choices)
     nearest = get_close_matches(word, known, n=1) or get_close_matches(word.lower(), known, n=1)
     if nearest:
-        return f"did you mean {nearest[0]!r}?"
+        return f"did you mean {hide_secrets(nearest[0])!r}?"
     if not known:
         return "there is nothing to choose from"
-    return "choose from " + ", ".join(map(repr, known[:20])) + (", …" if len(known) > 20 else "")
+    # A row of data that was taken for a header makes a URL the name of a column.
+    shown = ", ".join(repr(hide_secrets(choice)) for choice in known[:20])
+    return f"choose from {shown}" + (", …" if len(known) > 20 else "")

@@ -11,6 +11,7 @@ from typing import ClassVar
 
 import pyarrow as pa
 
+from urlnorm_df.errors import MaskedError
 from urlnorm_df.etl import receipts
 from urlnorm_df.etl.added import AddedColumns
 from urlnorm_df.etl.plan import Task, leftovers, plan, warnings
@@ -40,7 +41,7 @@ from urlnorm_df.sites import file_of
 Batches = Iterator[pa.RecordBatch]
 
 
-class TooManyInvalidError(ValueError):
+class TooManyInvalidError(MaskedError):
     """An output's share of bad rows is over `max_invalid`, so it was not published."""
 
 

@@ -4,6 +4,8 @@ from collections import Counter
 from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
+from urlnorm_df.errors import masked
+
 
 @dataclass
 class FileSummary:
@@ -18,7 +20,7 @@ class FileSummary:
     notes: list[str] = field(default_factory=list)
 
 
-@dataclass
+@dataclass(repr=False)
 class Summary:
     """A run. The totals cover finished outputs, with those that `resume` found finished."""
 
@@ -55,8 +57,13 @@ class Summary:
         """By reason, added up over the columns of URLs."""
         return dict(sum(map(Counter, self.by_column.values()), Counter[str]()).most_common())
 
+    def __repr__(self) -> str:
+        fields = ", ".join(f"{name}={value!r}" for name, value in vars(self).items())
+        return masked(f"{type(self).__name__}({fields})")
+
     def to_dict(self) -> dict[str, Any]:
-        return {
+        """Plain values, ready for JSON, with the secrets in names and notes starred out."""
+        figures = {
             "rows": self.rows,
             "rows_without_keys": self.rows_without_keys,
             "by_column": self.by_column,
@@ -68,6 +75,7 @@ class Summary:
             "notes": self.notes,
             "files": list(map(asdict, self.files)),
         }
+        return {name: _masked(value) for name, value in figures.items()}
 
     @property
     def _finished(self) -> list[FileSummary]:
@@ -94,3 +102,11 @@ class DedupeSummary(Summary):
     def to_dict(self) -> dict[str, Any]:
         counts = {"rows": self.rows, "rows_kept": self.rows_kept, "rows_dropped": self.rows_dropped}
         return counts | super().to_dict()
+
+
+def _masked(value: object) -> object:
+    if isinstance(value, dict):
+        return {masked(name): _masked(item) for name, item in value.items()}
+    if isinstance(value, list):
+        return list(map(_masked, value))
+    return masked(value) if isinstance(value, str) else value

@@ -10,6 +10,7 @@ from fnmatch import fnmatchcase
 from itertools import takewhile
 from pathlib import Path
 
+from urlnorm_df.errors import masked
 from urlnorm_df.formats.model import counted, parse_name
 from urlnorm_df.formats.places import Listing, Place, PlaceLike, Stat, identity, locate, matches
 from urlnorm_df.formats.tables import Table, find_tables, latest_versions
@@ -30,14 +31,15 @@ def find_files(source: PlaceLike, *, read_tables: bool = True) -> Listing:
         parts.insert(0, posixpath.basename(root.path))
         root = root.parent()
     if not root.is_folder():
-        raise FileNotFoundError(f"{place.name} does not exist")
+        raise FileNotFoundError(f"{masked(place.name)} does not exist")
     pattern = parts or ["**"]
     found = dict(_list_local(root, pattern) if root.is_local else _list_store(root, pattern))
     files = {name: file for name, file in found.items() if _is_data(name)}
     tables = list(_tables(root, found, pattern)) if read_tables else []
     files = latest_versions(tables, files)
     if not (files or tables):
-        raise FileNotFoundError(f"{place.name} {'matches' if parts else 'holds'} no data files")
+        verb = "matches" if parts else "holds"
+        raise FileNotFoundError(f"{masked(place.name)} {verb} no data files")
     notes = [] if files else [f"{place.name} has no rows in its latest version"]
     if doubles := _doubles(root, files) if root.is_local else []:
         links = counted(len(doubles), "link")

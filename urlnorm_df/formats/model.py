@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import pyarrow as pa
 
-from urlnorm_df.errors import suggest
+from urlnorm_df.errors import MaskedError, suggest
 
 WRITE_FORMATS = ("parquet", "csv", "tsv", "jsonl", "arrow", "arrows")
 READ_FORMATS = (*WRITE_FORMATS, "list", "xlsx")
@@ -33,11 +33,11 @@ _CODEC_SUFFIXES = {
 }
 
 
-class FormatError(ValueError):
+class FormatError(MaskedError):
     """A file is broken or ambiguous. The message names the file, the line if any, and the cause."""
 
 
-class OptionError(ValueError):
+class OptionError(MaskedError):
     """An option is wrong, or one is needed. The message says which."""
 
 

@@ -15,6 +15,7 @@ from urllib.parse import unquote
 import pyarrow as pa
 from pyarrow.fs import FileInfo, FileSelector, FileSystem, FileType, LocalFileSystem
 
+from urlnorm_df.errors.secrets import hide_secrets
 from urlnorm_df.formats.model import OptionError, Source, parse_name
 
 _URI = re.compile(r"([A-Za-z][A-Za-z0-9+.-]+://)(?:[^/?]*@)?([^?]*)(\?.*)?", re.DOTALL)
@@ -159,7 +160,9 @@ def _locate_uri(text: str, uri: re.Match[str]) -> Place:
     # Only the bucket is parsed as a URI, so that `city=New York` and `%3A` keep their spelling.
     bucket, _, key = path.partition("/")
     if scheme in ("http://", "https://"):
-        raise OptionError(f"{scheme}{bucket} is a web address: download the file first")
+        # Masked before it is cut: a password with a `/` in it would pass for a port.
+        host = re.split("[/?]", hide_secrets(text).removeprefix(scheme))[0].rpartition("@")[2]
+        raise OptionError(f"{scheme}{host} is a web address: download the file first")
     if (scheme.lower(), bucket) in (("file://", ""), ("file://", "localhost")):
         return Place(LocalFileSystem(), _file_path(Path("/", key)).as_posix(), scheme + path)
     try:

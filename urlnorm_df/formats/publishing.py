@@ -13,6 +13,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
+from urlnorm_df.errors import masked
 from urlnorm_df.formats.model import OptionError
 from urlnorm_df.formats.places import Place
 
@@ -25,7 +26,7 @@ def refuse_existing(place: Place, overwrite: bool) -> None:
     if place.is_folder():
         raise OptionError(f"the output {place.name} is a folder")
     if not overwrite and place.exists() and not place.is_device:
-        raise FileExistsError(f"{place.name} already exists; --overwrite replaces it")
+        raise FileExistsError(f"{masked(place.name)} already exists; --overwrite replaces it")
 
 
 @contextmanager

@@ -18,6 +18,7 @@ from typing import Any, BinaryIO, cast
 
 import pyarrow as pa
 
+from urlnorm_df.errors import masked
 from urlnorm_df.formats.batching import split
 from urlnorm_df.formats.changes import watching
 from urlnorm_df.formats.decoding import decoded, guesses
@@ -105,7 +106,7 @@ def without_encoding_option() -> Iterator[None]:
 
 def warn_of_guesses(name: str, notes: list[str]) -> None:
     for note in guesses(notes):
-        warnings.warn(f"{name}: {_for_a_list(note)}", UnicodeWarning, stacklevel=2)
+        warnings.warn(f"{masked(name)}: {_for_a_list(note)}", UnicodeWarning, stacklevel=2)
 
 
 def _for_a_list(advice: str) -> str:
@@ -277,7 +278,7 @@ def _blaming(name: str) -> Iterator[None]:
     except (pa.ArrowException, OSError, *_BROKEN) as error:
         # pyarrow reports corrupt data as an OSError too, but one without a number.
         if getattr(error, "errno", None) or "AWS Error" in str(error):
-            raise OSError(f"cannot read {name}: {error}") from error
+            raise OSError(masked(f"cannot read {name}: {error}")) from error
         raise FormatError(f"{name}: cannot be read: {error}") from error
 
 

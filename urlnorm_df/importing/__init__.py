@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from urlnorm_df.errors import printable
+from urlnorm_df.errors import masked, printable
 from urlnorm_df.formats import find_files
 from urlnorm_df.formats.reading import read_whole_text
 from urlnorm_df.importing import brave, filters, trackers, wrappers
@@ -53,7 +53,7 @@ class Imported:
             skipped = [each for each in self.skipped if each.file == file]
             in_part = sum(each.in_part for each in skipped)
             summary.append(
-                f"{printable(file)}: {lines - len(skipped):,} of {lines:,} imported"
+                f"{printable(masked(file))}: {lines - len(skipped):,} of {lines:,} imported"
                 + f", {in_part:,} in part" * bool(in_part)
                 + f", {len(skipped) - in_part:,} left out"
             )
@@ -84,7 +84,7 @@ def import_rules(
         "trackers": trackers.entries(view, findings),
     }
     rules = {"extends": extends, **{kind: table for kind, table in tables.items() if table}}
-    credits = "".join(f"#   {printable(Path(file).name)}\n" for file in files)
+    credits = "".join(f"#   {printable(masked(Path(file).name))}\n" for file in files)
     skipped = [
         Skipped(*line, findings.reasons[line], line in findings.used)
         for line in findings.lines

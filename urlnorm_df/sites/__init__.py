@@ -14,7 +14,7 @@ from urlnorm_df.arrow import as_chunks
 from urlnorm_df.arrow.columns import run_task
 from urlnorm_df.arrow.options import checked_threads
 from urlnorm_df.definition.matching import ENTRY_SHIFT, HAS_SEGMENTS, HOST_ALONE
-from urlnorm_df.errors import redact
+from urlnorm_df.errors import masked, redact
 from urlnorm_df.kernel.tasks import Task, match_task
 from urlnorm_df.polars import task_column
 from urlnorm_df.rules import DEFAULT_PROFILE, Profile, ProfileLike, RuleSet, rules_of
@@ -130,7 +130,7 @@ class SiteList:
     def _rejections(self) -> str:
         shown = self.rejected.head(_SHOWN_REJECTIONS).iter_rows()
         examples = "; ".join(
-            f"entry {at}, '{redact(text or '')}': {why}" for at, text, why in shown
+            f"entry {at}, '{redact(text or '')}': {masked(why)}" for at, text, why in shown
         )
         return f"{len(self.rejected):,} of the site list's entries cannot be used ({examples})"
 

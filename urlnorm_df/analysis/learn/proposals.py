@@ -12,6 +12,7 @@ from urlnorm_df.analysis.learn import edits
 from urlnorm_df.analysis.learn.edits import Edit, Key, Kind
 from urlnorm_df.analysis.learn.rule import Rule
 from urlnorm_df.analysis.vocabulary import CONTENT_NAMES
+from urlnorm_df.errors.secrets import hide_secrets
 from urlnorm_df.rules.model import EVERYWHERE
 
 # A parameter that was seen to go with fewer values than this goes only with those.
@@ -103,7 +104,7 @@ class Evidence:
         found = {
             rule: support
             for rule, support in self._rules(min_hosts)
-            if support.pages >= min_support
+            if support.pages >= min_support and not _quotes_secret(rule.edit)
         }
         kinds = list(Kind)
 
@@ -165,6 +166,11 @@ class Evidence:
             pages = set().union(*(by_host[host] for host in hosts))
             domains = frozenset(self._hosts[host].domain for host in hosts)
             yield rule, Support(len(pages), len(domains)), hosts
+
+
+def _quotes_secret(edit: Edit) -> bool:
+    """People commit rule files, and a rule with stars in it would match nothing."""
+    return hide_secrets(str(edit)) != str(edit)
 
 
 def _is_doubtful(edit: Edit, one: Address, shortest: Address, paths: set[tuple[str, ...]]) -> bool:

@@ -6,7 +6,7 @@ from urlnorm_df.analysis.display import MAX_CELL_CHARACTERS
 from urlnorm_df.analysis.learn.rule import Rule
 from urlnorm_df.analysis.learn.trials import Outcome
 from urlnorm_df.errors import printable
-from urlnorm_df.errors.passwords import hide_passwords
+from urlnorm_df.errors.secrets import hide_secrets
 from urlnorm_df.formats.model import counted
 from urlnorm_df.rules import Profile, writing
 
@@ -52,6 +52,6 @@ def standing_alone(profile: Profile, rules: Mapping[Rule, Outcome]) -> str:
 def _comment(outcome: Outcome) -> str:
     pages, hosts = counted(outcome.pages, "page"), counted(len(outcome.joined), "host")
     false_merges = counted(outcome.false_merges.total(), "false merge")
-    examples = (printable(hide_passwords(key)[:MAX_CELL_CHARACTERS]) for key in outcome.example)
+    examples = (printable(hide_secrets(key)[:MAX_CELL_CHARACTERS]) for key in outcome.example)
     lines = [f"Joins {pages} on {hosts}, with {false_merges}.", *(f"  {key}" for key in examples)]
     return "".join(f"# {line}\n" for line in lines)
