@@ -11,11 +11,13 @@ from datetime import UTC, datetime
 
 import polars as pl
 import pytest
+from click.testing import CliRunner
 from pyarrow.fs import _MockFileSystem
 
 import urlnorm_df as un
 from tests.etl.support import files_in, statuses
 from tests.support import TESTDATA
+from urlnorm_df.cli import main
 from urlnorm_df.etl import add_keys, dedupe_files
 from urlnorm_df.links import LinkTable
 
@@ -55,6 +57,21 @@ def test_its_stored_keys_are_those_of_standard():
     keys = un.normalize(LOG["url"], profile="standard")
     assert pl.read_parquet(stored).drop("url").to_dicts() == keys.to_pylist()
     assert un.dedupe(LOG, "url", against=stored, profile="standard")["url"].to_list() == ["-"]
+
+
+def test_its_stored_keys_move_to_the_default_by_the_changelogs_step(tmp_path):
+    log, table = RELEASED / "in/log.parquet", tmp_path / "key_table.parquet"
+    step = f"diff {log} --profile standard --against standard-2 -o {table}"
+    assert CliRunner().invoke(main, step).exit_code == 0
+    stored = pl.read_parquet(RELEASED / "out/log.parquet")
+    moves = pl.read_parquet(table)
+    moved = stored.with_row_index("n").join(moves, left_on="n1url", right_on="old_n1url").sort("n")
+    # The first two rows are two pages now, so their old key forks and they are keyed again.
+    assert moved.filter("page_forks")["n"].unique().to_list() == [0, 1]
+    assert moved.filter(~pl.col("page_forks"))["new_n1url"].to_list() == [
+        "http://app.example/#!/inbox",
+        "http://xn--r8jz45g.jp/a/",
+    ]
 
 
 def test_its_link_table_opens(tmp_path):

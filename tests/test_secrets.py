@@ -1,6 +1,7 @@
 """Nothing that is printed gives a secret away. Each secret here holds `hunter2`."""
 
 import json
+import random
 import tomllib
 from pathlib import Path
 from urllib.parse import quote
@@ -10,6 +11,7 @@ import pytest
 from click.testing import CliRunner
 
 import urlnorm_df as un
+from tests.awkward_urls import SECRET, secretive_url
 from urlnorm_df.cli import main
 from urlnorm_df.errors.secrets import hide_secrets
 from urlnorm_df.etl import add_keys
@@ -108,6 +110,16 @@ def test_what_only_looks_like_a_secret_is_shown(text, depth):
     assert hide_secrets(escaped(text, depth)) == escaped(text, depth)
 
 
+def test_what_the_default_keeps_out_of_keys_is_not_printed():
+    rules = tomllib.loads((Path(un.__file__).parent / "rules/profiles/standard-2.toml").read_text())
+    names = [name for kind in ("passwords", "tokens", "sessions") for name in rules["lists"][kind]]
+    names += [n for mask in rules["masks"] for n in mask.get("names", []) if isinstance(n, str)]
+    rng = random.Random(4)
+    urls = [f"http://a.example/?{name.replace('*', 'x')}={SECRET}{LONG}" for name in names]
+    urls += [secretive_url(rng) for _ in range(3000)]
+    assert [url for url in urls if SECRET in hide_secrets(url)] == []
+
+
 def test_escapes_whose_digits_are_escaped_too():
     assert hide_secrets("?%70w%25%33%44hunter2&a") == "?%70w%25%33%44***&a"
 
@@ -123,7 +135,7 @@ def crawl(tmp_path, monkeypatch):
         "{}?token=hunter2",
         "{}?to=hunter2@shop.example",
         "{}?hunter2@shop.example",
-        f"{{}}?click_id@hunter2.example=a1b2c3d4e5f6a7b8{{}}",
+        "{}?click_id@hunter2.example=a1b2c3d4e5f6a7b8{}",
         "{}/hunter2@shop.example",
         "{};token=hunter2",
         f"{{}}/{JWT}",

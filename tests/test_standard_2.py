@@ -227,3 +227,10 @@ def test_nearly_every_real_row_keeps_its_key_and_stays_in_the_kernel():
     assert sum(a == b for a, b in zip(old, new.columns[0].to_pylist(), strict=True)) > 0.99 * len(
         urls
     )
+
+
+def test_a_rule_file_may_turn_on_any_switch():
+    profile = un.Profile({"extends": "standard-2", "strip_www": True, "host_labels": ["m"]})
+    for host in "www.example.com", "m.example.com":
+        key = un.first_normalize_url(f"https://{host}/a?password=x", profile=profile)
+        assert key == "http://example.com/a/"

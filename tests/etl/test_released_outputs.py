@@ -35,11 +35,12 @@ def test_they_open_and_hold_todays_keys(lake, tmp_path):
 
 
 def test_their_receipts_still_hold(lake):
-    run = add_keys(*lake, resume=True)
+    run = add_keys(*lake, resume=True, profile="standard")
     assert (statuses(run), run.rows) == (["skipped", "skipped"], 6)
-    assert statuses(add_keys(*lake, resume=True, keys="n2url")) == ["written", "written"]
+    other_keys = add_keys(*lake, resume=True, profile="standard", keys="n2url")
+    assert statuses(other_keys) == ["written", "written"]
 
 
 def test_a_change_of_profile_is_told(lake):
-    notes = [file.notes[0] for file in add_keys(*lake, resume=True, profile="web").files]
+    notes = [file.notes[0] for file in add_keys(*lake, resume=True).files]
     assert ["changed from 'standard'" in note for note in notes] == [True, True]

@@ -41,7 +41,7 @@ _FIXED = {
     **dict.fromkeys(("mask", "path mask", "fragment mask"), "masks cover any user:password@"),
 }
 # A rule's line quotes the value apart from its name, where nothing shows that it is a secret.
-_DROPPED_VALUE = re.compile(r'(drop_values = \{ .*? = )".*" \}')
+_DROPPED_VALUE = re.compile(r'(drop_values = \{ [^{]*? = )".*" \}')
 _PARSERS = {
     "browser": "read as a browser reads it (WHATWG URL Standard), less any credentials",
     "go": "read and written again as Go's net/url does",

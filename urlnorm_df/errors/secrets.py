@@ -18,9 +18,9 @@ _ENDINGS = (
 _WORDS = (
     "pass|pw|passcode|otp|auth|authorization|jwt|bearer|hmac|token_hash|token_?id|resourcekey|rlkey"
     "|mkt_tok|hsenc|mc_eid|kx|cfid|oscsid|zenid|aspsessionid[a-z]{0,32}|googleaccessid|key-pair-id"
-    "|policy|subscription-key|password_confirmation"
+    "|policy|subscription-key|password_confirmation|sig|token_hint"
 )
-_WORDS_IF_LONG = "sig|sid|session|key|code|ticket"
+_WORDS_IF_LONG = "sid|session|key|code|ticket"
 # A word counts in `user[pass]` and `user_pass`, but not in `bypass`. JSON has `":"` for `=`.
 _NAME = re.compile(
     rf'(?:{_ENDINGS}|(?<![a-z])(?:{_WORDS}|(?P<if_long>{_WORDS_IF_LONG})))[][0-9]{{0,8}}(?:=|":")',

@@ -49,7 +49,7 @@ def _open_sheet(name: str, file: BinaryIO, tab: str | None, notes: list[str]) ->
         tab = tab or _choose_sheet(name, book, notes)
         if tab not in book.sheet_names:
             raise OptionError(f"{name} has no sheet {tab!r}; {suggest(tab, book.sheet_names)}")
-        return book.get_sheet_by_name(tab)
+        return book.get_sheet_by_name(tab, load_merged_cells=False)
     except CalamineError as error:
         raise FormatError(f"not a readable workbook ({error})") from None
 
@@ -57,7 +57,10 @@ def _open_sheet(name: str, file: BinaryIO, tab: str | None, notes: list[str]) ->
 def _choose_sheet(name: str, book: "CalamineWorkbook", notes: list[str]) -> str:
     """The only sheet that is not empty, or else the only one with URLs near its top."""
     tabs = book.sheet_names if len(book.sheet_names) > 1 else []  # To look is to read it whole.
-    tops = {tab: book.get_sheet_by_name(tab).to_python(nrows=SAMPLE_ROWS) for tab in tabs}
+    tops = {
+        tab: book.get_sheet_by_name(tab, load_merged_cells=False).to_python(nrows=SAMPLE_ROWS)
+        for tab in tabs
+    }
     used = [tab for tab, rows in tops.items() if rows] or book.sheet_names[:1]
     with_urls = [
         tab for tab in tabs if any(looks_like_url(str(cell)) for row in tops[tab] for cell in row)
