@@ -9,7 +9,8 @@ import matplotlib.pyplot as plt
 import polars as pl
 from matplotlib.ticker import MaxNLocator
 
-from urlnorm_df.formats import PlaceLike, choose_url_column, column_of, open_source
+from urlnorm_df.formats import choose_url_column, column_of, open_source
+from urlnorm_df.storage.places import PlaceLike
 
 MADE_UP_ROWS = 200_000
 LONGEST_LABEL = 48

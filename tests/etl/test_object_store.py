@@ -10,7 +10,8 @@ import pytest
 from tests.etl.support import N1URL, URL, files_in, save, statuses
 from tests.etl.test_tables import delete_by_vector, numbers_in, rows
 from urlnorm_df.etl import FormatError, OptionError, add_keys
-from urlnorm_df.formats import open_source, publishing
+from urlnorm_df.formats import open_source
+from urlnorm_df.storage import publishing
 
 pytestmark = pytest.mark.slow
 NAMES = ["m=01/at=10%3A00/a b.parquet", "m=02/b.csv"]

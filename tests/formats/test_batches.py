@@ -7,7 +7,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from urlnorm_df.formats import batching, decoding, delimited, jsonl, open_source, parquet
+from urlnorm_df.formats import batching, decoding, open_source, parquet
+from urlnorm_df.formats.delimited import reading as delimited
+from urlnorm_df.formats.json import reading as jsonl
 
 A, WIDE, LIMIT = "https://example.com/a", "x" * 5000, 100_000
 CELLS = ["short"] * 2000 + [WIDE] * 300

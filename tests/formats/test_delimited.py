@@ -7,7 +7,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.formats.support import read
-from urlnorm_df.formats import FormatError, decoding, delimited
+from urlnorm_df.errors import FormatError
+from urlnorm_df.formats import decoding
+from urlnorm_df.formats.delimited import reading as delimited
 
 A, B = "https://example.com/a", "https://example.org/b"
 CLEAN = f"id,url,note\n007,{A},x\n8,{B},\n"

@@ -6,7 +6,8 @@ from click.testing import CliRunner
 
 from tests.formats.support import read
 from urlnorm_df.cli import main
-from urlnorm_df.formats import FormatError, decoding
+from urlnorm_df.errors import FormatError
+from urlnorm_df.formats import decoding
 
 JAPANESE = "記事/東京の天気 お知らせ ニュース/大阪"
 PATHS = {

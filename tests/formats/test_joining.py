@@ -3,7 +3,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from tests.formats.support import read
-from urlnorm_df.formats import FormatError
+from urlnorm_df.errors import FormatError
 
 A = "https://example.com/a"
 

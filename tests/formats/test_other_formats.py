@@ -9,16 +9,15 @@ import pyarrow as pa
 import pytest
 
 from tests.formats.support import read
+from urlnorm_df.errors import FormatError, OptionError
 from urlnorm_df.formats import (
-    FormatError,
-    OptionError,
     WriteOptions,
     choose_url_column,
     decoding,
-    jsonl,
     open_source,
     write_batches,
 )
+from urlnorm_df.formats.json import reading as jsonl
 
 A = "https://example.com/a"
 MAGIC = {

@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from urlnorm_df.formats import FormatError
+from urlnorm_df.errors import FormatError
 from urlnorm_df.sites.files import read_list
 
 TABLE = pa.table({"rank": [1, 2], "domain": ["example.com", "example.org"]})

@@ -14,10 +14,11 @@ from urlnorm_df.analysis.display import Result, Section, as_text, records
 from urlnorm_df.analysis.ranking import HashedLeaders, Leaders, compact
 from urlnorm_df.analysis.source import Source, UrlColumn, check_top
 from urlnorm_df.analysis.tally import Spool, Tally, among, count, grouped
-from urlnorm_df.formats import PlaceLike, ReadOptions, WriteOptions, write_batches
-from urlnorm_df.formats.bases import Base
+from urlnorm_df.etl.bases import Base
+from urlnorm_df.formats import ReadOptions, WriteOptions, write_batches
 from urlnorm_df.frames import with_keys
 from urlnorm_df.rules import DEFAULT_PROFILE, Profile, ProfileLike
+from urlnorm_df.storage.places import PlaceLike
 
 KEY_COLUMNS = ("old_n1url", "new_n1url", "old_n2url", "new_n2url")
 # Of each kind of change, this many of the commonest are explained, to find unlike examples.

@@ -11,8 +11,8 @@ from urlnorm_df.analysis.source import Source, UrlColumn, check_top
 from urlnorm_df.analysis.tally import Spool, Tally, count, grouped
 from urlnorm_df.analysis.trackers import TrackerSearch
 from urlnorm_df.errors import printable, redact
+from urlnorm_df.etl.bases import Base
 from urlnorm_df.formats import ReadOptions
-from urlnorm_df.formats.bases import Base
 from urlnorm_df.frames import with_keys
 from urlnorm_df.rules import DEFAULT_PROFILE, Profile, ProfileLike, rules_of
 from urlnorm_df.sites import SiteList

@@ -12,8 +12,8 @@ from urlnorm_df.analysis.labels import MAX_PATHS, Labelled, Progress, key_hashes
 from urlnorm_df.analysis.ranking import Leaders, compact
 from urlnorm_df.analysis.source import Source, UrlColumn, check_top
 from urlnorm_df.analysis.tally import among, grouped, in_parts
+from urlnorm_df.etl.bases import Base
 from urlnorm_df.formats import ReadOptions
-from urlnorm_df.formats.bases import Base
 from urlnorm_df.frames import with_keys
 from urlnorm_df.rules import DEFAULT_PROFILE, Profile, ProfileLike
 

@@ -12,19 +12,13 @@ import polars as pl
 import pyarrow as pa
 
 from urlnorm_df.arrow import as_chunks
-from urlnorm_df.formats import (
-    PlaceLike,
-    ReadOptions,
-    choose_url_column,
-    column_of,
-    find_files,
-    open_file,
-)
-from urlnorm_df.formats.bases import Base
+from urlnorm_df.etl.bases import Base
+from urlnorm_df.formats import ReadOptions, choose_url_column, column_of, find_files, open_file
+from urlnorm_df.formats.as_text import as_text
 from urlnorm_df.formats.columns import choose_column
-from urlnorm_df.formats.text_output import as_text
 from urlnorm_df.frames import check_names
 from urlnorm_df.polars import require_text
+from urlnorm_df.storage.places import PlaceLike
 
 Source: TypeAlias = pl.DataFrame | pl.LazyFrame | pa.Table | str | os.PathLike[str]
 # Some URLs, and their labels if any are wanted.

@@ -21,8 +21,8 @@ from typing import Any, NoReturn
 import click
 import pyarrow as pa
 
-from urlnorm_df.errors import RuleError, masked, printable
-from urlnorm_df.formats import READ_FORMATS, WRITE_FORMATS, OptionError, ReadOptions, WriteOptions
+from urlnorm_df.errors import OptionError, RuleError, masked, printable
+from urlnorm_df.formats import READ_FORMATS, WRITE_FORMATS, ReadOptions, WriteOptions
 from urlnorm_df.rules import DEFAULT_PROFILE
 
 Command = Callable[..., Any]

@@ -20,16 +20,11 @@ from urlnorm_df.cli._common import (
     write_options,
 )
 from urlnorm_df.cli._watching import Watcher
-from urlnorm_df.errors import InvalidURLError, masked
+from urlnorm_df.errors import InvalidURLError, OptionError, masked
 from urlnorm_df.etl import Summary, TooManyInvalidError
-from urlnorm_df.formats import (
-    OptionError,
-    Place,
-    locate,
-    refuse_overwriting,
-)
-from urlnorm_df.formats.places import identity
-from urlnorm_df.formats.publishing import publish, refuse_existing
+from urlnorm_df.formats import refuse_overwriting
+from urlnorm_df.storage.places import Place, identity, locate
+from urlnorm_df.storage.publishing import publish, refuse_existing
 
 EXIT_CODES = """\b
 Exit codes:

@@ -9,8 +9,7 @@ import click
 import polars as pl
 
 from urlnorm_df.cli._common import say, saying_warnings
-from urlnorm_df.errors import redact
-from urlnorm_df.formats import FormatError, OptionError
+from urlnorm_df.errors import FormatError, OptionError, redact
 from urlnorm_df.rules import ProfileLike
 from urlnorm_df.sites import SiteList
 from urlnorm_df.sites.shorteners import SHORTENERS

@@ -6,9 +6,9 @@ from collections.abc import Mapping
 import click
 
 from urlnorm_df.cli._common import say, say_notes
+from urlnorm_df.errors import counted
 from urlnorm_df.etl import DedupeSummary, Summary
 from urlnorm_df.formats.decoding import guesses
-from urlnorm_df.formats.model import counted
 
 _BAR_STEPS = 1000
 

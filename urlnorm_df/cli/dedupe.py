@@ -14,8 +14,9 @@ from urlnorm_df.cli._common import (
 )
 from urlnorm_df.cli._jobs import EXIT_CODES, job_options, parse_share, watched
 from urlnorm_df.duplicates.choice import KEYS, Keep
+from urlnorm_df.errors import OptionError
 from urlnorm_df.etl import dedupe_files
-from urlnorm_df.formats import OptionError, ReadOptions, WriteOptions
+from urlnorm_df.formats import ReadOptions, WriteOptions
 
 
 @click.command(cls=OneLineCommand, epilog=EXIT_CODES)

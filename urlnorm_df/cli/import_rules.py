@@ -6,9 +6,10 @@ import click
 
 from urlnorm_df import importing
 from urlnorm_df.cli._common import OneLineCommand, friendly_errors, say, saying_warnings
-from urlnorm_df.formats import locate, refuse_overwriting
-from urlnorm_df.formats.publishing import publish, refuse_existing
+from urlnorm_df.formats import refuse_overwriting
 from urlnorm_df.rules import DEFAULT_PROFILE
+from urlnorm_df.storage.places import locate
+from urlnorm_df.storage.publishing import publish, refuse_existing
 
 
 @click.command("import-rules", cls=OneLineCommand)

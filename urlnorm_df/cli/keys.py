@@ -15,12 +15,9 @@ from urlnorm_df.cli._common import (
 from urlnorm_df.cli._jobs import EXIT_CODES, job_options, parse_share, watched
 from urlnorm_df.cli._matching import match_options, site_list
 from urlnorm_df.definition import COLUMNS
+from urlnorm_df.errors import OptionError
 from urlnorm_df.etl import add_keys
-from urlnorm_df.formats import (
-    OptionError,
-    ReadOptions,
-    WriteOptions,
-)
+from urlnorm_df.formats import ReadOptions, WriteOptions
 
 
 @click.command(cls=OneLineCommand, epilog=EXIT_CODES)

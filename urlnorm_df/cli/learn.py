@@ -14,8 +14,10 @@ from urlnorm_df.cli._common import (
     read_options,
 )
 from urlnorm_df.cli._results import label_options, progress_bar, result_options, show
-from urlnorm_df.formats import OptionError, locate, refuse_overwriting
-from urlnorm_df.formats.publishing import refuse_existing
+from urlnorm_df.errors import OptionError
+from urlnorm_df.formats import refuse_overwriting
+from urlnorm_df.storage.places import locate
+from urlnorm_df.storage.publishing import refuse_existing
 
 
 @click.command(cls=OneLineCommand)

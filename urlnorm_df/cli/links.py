@@ -12,8 +12,8 @@ from urlnorm_df.cli._common import (
     say_notes,
     write_options,
 )
+from urlnorm_df.errors import counted
 from urlnorm_df.formats import ReadOptions, WriteOptions, find_files
-from urlnorm_df.formats.model import counted
 from urlnorm_df.links import LinkTable, files
 from urlnorm_df.links.columns import MAX_ID
 from urlnorm_df.links.table import SCHEMES

@@ -11,14 +11,17 @@ import pyarrow.parquet as pq
 
 from urlnorm_df.arrow.inputs import as_chunks, cast_text
 from urlnorm_df.duplicates.choice import KEYS, Choice
-from urlnorm_df.formats import OptionError, Place, column_of, find_files, open_file
+from urlnorm_df.errors import OptionError
+from urlnorm_df.formats import column_of, find_files, open_file
 from urlnorm_df.formats.changes import refuse_changed
 from urlnorm_df.formats.columns import choose_column
-from urlnorm_df.formats.model import BATCH_ROWS, parse_name
+from urlnorm_df.formats.model import BATCH_ROWS
 from urlnorm_df.formats.provenance import Entries, Origin, last_run, origins_in
 from urlnorm_df.formats.reading import warn_of_guesses, without_encoding_option
 from urlnorm_df.frames import check_names, from_pandas, is_pandas
 from urlnorm_df.polars import require_text
+from urlnorm_df.storage.names import parse_name
+from urlnorm_df.storage.places import Place
 
 _URL_KEY = re.compile("https?://|mobileapp:")
 _HOST_KEY = re.compile("[^/*]*[.:][^/*]*")

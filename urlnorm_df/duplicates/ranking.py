@@ -8,9 +8,8 @@ import pyarrow.compute as pc
 
 from urlnorm_df.arrow.inputs import holds_text
 from urlnorm_df.duplicates.rows import as_polars
-from urlnorm_df.errors import redact
-from urlnorm_df.formats import OptionError
-from urlnorm_df.formats.text_output import as_text
+from urlnorm_df.errors import OptionError, redact
+from urlnorm_df.formats.as_text import as_text
 
 _TYPES_OF_TEXT = (
     pa.int64(),

@@ -3,7 +3,7 @@
 import polars as pl
 import pyarrow as pa
 
-from urlnorm_df.formats import OptionError
+from urlnorm_df.errors import OptionError
 from urlnorm_df.formats.retyping import retyped, without_views
 
 

@@ -62,6 +62,18 @@ class RuleError(MaskedError):
     """A profile cannot be loaded. The message names the file, the entry and the mistake."""
 
 
+class FormatError(MaskedError):
+    """A file is broken or ambiguous. The message names the file, the line if any, and the cause."""
+
+
+class OptionError(MaskedError):
+    """An option is wrong, or one is needed. The message says which."""
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
 def printable(text: str) -> str:
     """Spell out control and invisible characters, so that text cannot drive a terminal."""
     if text.isprintable():

@@ -11,10 +11,10 @@ from urlnorm_df.arrow import Options, as_chunks, key_columns
 from urlnorm_df.arrow.columns import in_one_piece
 from urlnorm_df.definition import domains
 from urlnorm_df.definition.columns import TEXT
-from urlnorm_df.errors import InvalidURLError, in_table
+from urlnorm_df.errors import InvalidURLError, OptionError, in_table
+from urlnorm_df.etl.bases import Base
 from urlnorm_df.etl.summary import FileSummary
-from urlnorm_df.formats import OptionError, Source, choose_url_column
-from urlnorm_df.formats.bases import Base
+from urlnorm_df.formats import Source, choose_url_column
 from urlnorm_df.formats.columns import has_column, loosely, with_columns, with_fields
 from urlnorm_df.formats.provenance import Origin, as_entries, origins
 from urlnorm_df.rules import Profile

@@ -2,44 +2,111 @@
 
 import hashlib
 import json
+import os
 import shutil
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any, cast
 
 import polars as pl
 import pyarrow as pa
+from pyarrow.fs import FileSystem
 
-from urlnorm_df.arrow import as_chunks, key_columns
-from urlnorm_df.duplicates.choice import Choice
+from urlnorm_df.arrow import Options, as_chunks, key_columns
+from urlnorm_df.duplicates.choice import Choice, Keep
 from urlnorm_df.duplicates.earlier import read_keys, stored_column
 from urlnorm_df.duplicates.ledger import Ledger
 from urlnorm_df.duplicates.ranking import Ranking
 from urlnorm_df.duplicates.rows import filtered
-from urlnorm_df.errors import InvalidURLError, in_table
+from urlnorm_df.errors import FormatError, InvalidURLError, OptionError, in_table
 from urlnorm_df.etl import receipts
 from urlnorm_df.etl.added import AddedColumns
+from urlnorm_df.etl.bases import Base
 from urlnorm_df.etl.job import Batches, Job, is_file
 from urlnorm_df.etl.plan import Task
 from urlnorm_df.etl.summary import DedupedFile, DedupeSummary, FileSummary, Summary
 from urlnorm_df.formats import (
-    FormatError,
-    OptionError,
-    Place,
+    ReadOptions,
     Source,
+    WriteOptions,
     column_of,
-    locate,
+    find_files,
     open_source,
     refuse_overwriting,
 )
-from urlnorm_df.formats.bases import Base
 from urlnorm_df.formats.columns import choose_column, with_columns, with_fields
-from urlnorm_df.formats.places import Listing
 from urlnorm_df.formats.schema_copies import drop_range_index
 from urlnorm_df.formats.tables.widening import widened
+from urlnorm_df.rules import DEFAULT_PROFILE, Profile, ProfileLike
+from urlnorm_df.storage.places import Listing, Place, locate
+
+
+def dedupe_files(
+    source: str | os.PathLike[str],
+    destination: str | os.PathLike[str] = "-",
+    *,
+    column: str | None = None,
+    base: str | None = None,
+    base_column: str | None = None,
+    on: str = "n1url",
+    keep: Keep = "first",
+    by: str | None = None,
+    count: str | None = None,
+    against: str | os.PathLike[str] | Iterable[str | os.PathLike[str]] | None = None,
+    against_column: str | None = None,
+    keys: str | Iterable[str] = (),
+    profile: ProfileLike = DEFAULT_PROFILE,
+    strict: bool = False,
+    threads: int | None = None,
+    private_domains: bool = False,
+    replace_keys: bool = False,
+    max_invalid: float | None = None,
+    overwrite: bool = False,
+    resume: bool = False,
+    to: str | None = None,
+    excel: bool = False,
+    filesystem: FileSystem = None,
+    progress: Callable[[Summary], None] | None = None,
+    **reading: Any,
+) -> DedupeSummary:
+    """Copy a file, a glob or a tree with one row of each key, and return the run's figures.
+
+    It chooses rows as `urlnorm_df.dedupe` does, across all the files in the order of their paths.
+    The other options are those of `add_keys`, with `format`, `encoding` and so on as `reading`.
+    """
+    rule_file, profile = profile, Profile.load(profile)
+    try:
+        choice = Choice.check(on, keep, by, count, profile, strict, threads, private_domains)
+        options = choice.options._replace(keys=())
+        if keys:
+            options = Options.check(keys, profile, strict, threads, private_domains)
+    except ValueError as error:
+        raise OptionError(str(error)) from None
+    if not isinstance(column, str | None):
+        raise TypeError(f"expected the name of a column, not {type(column).__name__}")
+    if against is None and against_column is not None:
+        raise OptionError("--against-column needs --against")
+    earlier = [against] if isinstance(against, str | os.PathLike) else list(against or ())
+    if source == "-" and "-" in earlier:
+        raise OptionError("the input and --against cannot both be stdin")
+    job = DedupeJob(
+        choice=choice,
+        against=[find_files(locate(path, filesystem)) for path in earlier],
+        against_column=against_column,
+        added=AddedColumns.check(column, options, replace_keys, None, Base(base, base_column)),
+        read=ReadOptions(**reading),
+        write=WriteOptions(format=to, excel=excel, overwrite=overwrite),
+        resume=resume,
+        max_invalid=max_invalid,
+        progress=progress or (lambda _: None),
+        rule_file=rule_file,
+    )
+    summary = job.run(find_files(locate(source, filesystem)), locate(destination, filesystem))
+    return cast(DedupeSummary, summary)
 
 
 @dataclass(kw_only=True)

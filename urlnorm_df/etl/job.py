@@ -5,21 +5,19 @@ import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import ClassVar
 
 import pyarrow as pa
 
-from urlnorm_df.errors import MaskedError
+from urlnorm_df.errors import MaskedError, OptionError, counted
 from urlnorm_df.etl import receipts
 from urlnorm_df.etl.added import AddedColumns
 from urlnorm_df.etl.plan import Task, leftovers, plan, warnings
 from urlnorm_df.etl.summary import FileSummary, Summary
 from urlnorm_df.formats import (
     WRITE_FORMATS,
-    OptionError,
-    Place,
     ReadOptions,
     Source,
     WriteOptions,
@@ -29,14 +27,14 @@ from urlnorm_df.formats import (
     write_batches,
 )
 from urlnorm_df.formats.changes import refuse_changed
-from urlnorm_df.formats.model import counted, parse_name
 from urlnorm_df.formats.parquet import RECEIPT_KEY
-from urlnorm_df.formats.places import Listing
 from urlnorm_df.formats.provenance import Origin, last_run
-from urlnorm_df.formats.publishing import clear_partials, refuse_existing
 from urlnorm_df.formats.writing import output_format
 from urlnorm_df.rules import BUILT_IN, Profile, ProfileLike
 from urlnorm_df.sites import file_of
+from urlnorm_df.storage.names import parse_name
+from urlnorm_df.storage.places import Listing, Place
+from urlnorm_df.storage.publishing import clear_partials, refuse_existing
 
 Batches = Iterator[pa.RecordBatch]
 
@@ -150,7 +148,7 @@ class Job:
         for place in task.inputs.files.values():
             refuse_changed(place)
         written_as = self.write.format or parse_name(task.output.path).format
-        settings = [added.settings(), asdict(self.read), written_as, self.write.excel]
+        settings = [added.settings(), self.read.settings(), written_as, self.write.excel]
         return receipts.stamp(task.inputs.files.values(), settings)
 
     def _still_good(

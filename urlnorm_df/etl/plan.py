@@ -3,17 +3,11 @@
 from contextlib import suppress
 from typing import NamedTuple
 
+from urlnorm_df.errors import OptionError, counted
 from urlnorm_df.etl import receipts
-from urlnorm_df.formats import (
-    WRITE_FORMATS,
-    OptionError,
-    Place,
-    WriteOptions,
-    find_files,
-    refuse_overwriting,
-)
-from urlnorm_df.formats.model import counted, parse_name
-from urlnorm_df.formats.places import Listing
+from urlnorm_df.formats import WRITE_FORMATS, WriteOptions, find_files, refuse_overwriting
+from urlnorm_df.storage.names import parse_name
+from urlnorm_df.storage.places import Listing, Place
 
 
 class Task(NamedTuple):

@@ -20,11 +20,10 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from urlnorm_df.etl.summary import FileSummary
-from urlnorm_df.formats import Place
 from urlnorm_df.formats.parquet import RECEIPT_KEY
-from urlnorm_df.formats.places import Listing, identity
 from urlnorm_df.formats.provenance import Origin
-from urlnorm_df.formats.publishing import publish
+from urlnorm_df.storage.places import Listing, Place, identity
+from urlnorm_df.storage.publishing import publish
 
 _ATTRIBUTE = "user.urlnorm.receipt"
 _TAIL_BYTES = 1 << 16

@@ -18,16 +18,7 @@ from urlnorm_df.formats.columns import choose_url_column, column_of
 from urlnorm_df.formats.guarding import refuse_overlap, refuse_overwriting
 from urlnorm_df.formats.joining import open_source
 from urlnorm_df.formats.listing import find_files
-from urlnorm_df.formats.model import (
-    READ_FORMATS,
-    WRITE_FORMATS,
-    FormatError,
-    OptionError,
-    ReadOptions,
-    Source,
-    WriteOptions,
-)
-from urlnorm_df.formats.places import Place, PlaceLike, locate
+from urlnorm_df.formats.model import READ_FORMATS, WRITE_FORMATS, ReadOptions, Source, WriteOptions
 from urlnorm_df.formats.provenance import fingerprint_of
 from urlnorm_df.formats.reading import open_file
 from urlnorm_df.formats.writing import write_batches
@@ -35,10 +26,6 @@ from urlnorm_df.formats.writing import write_batches
 __all__ = [
     "READ_FORMATS",
     "WRITE_FORMATS",
-    "FormatError",
-    "OptionError",
-    "Place",
-    "PlaceLike",
     "ReadOptions",
     "Source",
     "WriteOptions",
@@ -46,7 +33,6 @@ __all__ = [
     "column_of",
     "find_files",
     "fingerprint_of",
-    "locate",
     "open_file",
     "open_source",
     "refuse_overlap",

@@ -10,8 +10,9 @@ from dataclasses import replace
 
 import pyarrow as pa
 
-from urlnorm_df.formats.model import FormatError, Source
-from urlnorm_df.formats.places import Place, Stat
+from urlnorm_df.errors import FormatError
+from urlnorm_df.formats.model import Source
+from urlnorm_df.storage.places import Place, Stat
 
 _SAMPLE_BYTES = 1 << 12
 # A store gives an object's time in milliseconds when it lists it, and otherwise in seconds.

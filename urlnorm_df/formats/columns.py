@@ -7,9 +7,9 @@ from collections.abc import Iterable, Iterator, Mapping
 import pyarrow as pa
 
 from urlnorm_df.arrow.inputs import holds_text
-from urlnorm_df.errors import suggest
-from urlnorm_df.formats.model import VERBATIM, OptionError, Source
-from urlnorm_df.formats.text_output import as_text
+from urlnorm_df.errors import OptionError, suggest
+from urlnorm_df.formats.as_text import as_text
+from urlnorm_df.formats.model import VERBATIM, Source
 
 _SAMPLE_ROWS = 1000
 _WITH_SCHEME = re.compile(r"\s*(?:https?://|www\.|mobileapp::)", re.IGNORECASE)

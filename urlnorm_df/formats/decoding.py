@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from itertools import filterfalse, islice
 from typing import BinaryIO
 
-from urlnorm_df.formats.model import FormatError
+from urlnorm_df.errors import FormatError
 
 BLOCK_BYTES = 1 << 22
 # A longer line or quoted cell is taken for a broken file, before it fills the memory.

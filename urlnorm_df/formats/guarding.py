@@ -5,12 +5,12 @@ import sys
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
+from urlnorm_df.errors import OptionError
 from urlnorm_df.formats.listing import find_files
-from urlnorm_df.formats.model import OptionError
-from urlnorm_df.formats.places import Listing, Place, PlaceLike, identity, locate
 from urlnorm_df.formats.tables import is_log
 from urlnorm_df.rules import Profile, ProfileLike
 from urlnorm_df.rules.files import chain_paths
+from urlnorm_df.storage.places import Listing, Place, PlaceLike, identity, locate
 
 Readable = PlaceLike | Listing
 

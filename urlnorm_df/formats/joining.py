@@ -5,15 +5,16 @@ from contextlib import contextmanager, suppress
 
 import pyarrow as pa
 
+from urlnorm_df.errors import FormatError
 from urlnorm_df.formats.batching import text_schema
 from urlnorm_df.formats.listing import find_files
-from urlnorm_df.formats.model import FormatError, ReadOptions, Source
-from urlnorm_df.formats.places import Listing, Place, PlaceLike
+from urlnorm_df.formats.model import ReadOptions, Source
 from urlnorm_df.formats.provenance import as_entries, fingerprint_of, origins
 from urlnorm_df.formats.reading import open_file
 from urlnorm_df.formats.retyping import TEXT_TYPES
 from urlnorm_df.formats.schema_copies import drop_range_index
 from urlnorm_df.formats.tables.widening import widened
+from urlnorm_df.storage.places import Listing, Place, PlaceLike
 
 
 @contextmanager

@@ -8,8 +8,8 @@ from contextlib import suppress
 from itertools import dropwhile, takewhile
 from typing import NamedTuple
 
+from urlnorm_df.errors import FormatError, counted
 from urlnorm_df.formats.columns import looks_like_url, loosely
-from urlnorm_df.formats.model import FormatError, counted
 
 DELIMITERS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars"}
 SAMPLE_ROWS = 200

@@ -10,10 +10,10 @@ from fnmatch import fnmatchcase
 from itertools import takewhile
 from pathlib import Path
 
-from urlnorm_df.errors import masked
-from urlnorm_df.formats.model import counted, parse_name
-from urlnorm_df.formats.places import Listing, Place, PlaceLike, Stat, identity, locate, matches
+from urlnorm_df.errors import counted, masked
 from urlnorm_df.formats.tables import Table, find_tables, latest_versions
+from urlnorm_df.storage.names import parse_name
+from urlnorm_df.storage.places import Listing, Place, PlaceLike, Stat, identity, locate, matches
 
 _WILDCARD = re.compile(r"[*?\[]")
 

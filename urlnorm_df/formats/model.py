@@ -1,44 +1,20 @@
-"""What readers and writers share: options, errors, an open source, and what file names mean."""
+"""What readers and writers share: their options, and an open source."""
 
 import codecs
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from itertools import chain
-from pathlib import PurePosixPath
-from typing import Any, NamedTuple
+from typing import Any
 
 import pyarrow as pa
 
-from urlnorm_df.errors import MaskedError, suggest
+from urlnorm_df.errors import OptionError, suggest
 
 WRITE_FORMATS = ("parquet", "csv", "tsv", "jsonl", "arrow", "arrows")
 READ_FORMATS = (*WRITE_FORMATS, "list", "xlsx")
 BATCH_ROWS = 1 << 17
 # The column that holds each line of JSON as it was written. Its metadata names the fields to set.
 VERBATIM = "\0line"
-
-_FORMAT_SUFFIXES = {
-    **{f".{name}": name for name in WRITE_FORMATS},
-    **dict.fromkeys([".pq", ".parq"], "parquet"),
-    **dict.fromkeys([".ipc", ".feather"], "arrow"),
-    **dict.fromkeys([".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"], "xlsx"),
-    **dict.fromkeys([".ndjson", ".json"], "jsonl"),
-    ".tab": "tsv",
-    ".txt": "list",
-}
-_CODEC_SUFFIXES = {
-    **{f".{name}": name for name in ("gzip", "zstd", "bz2", "xz", "zip")},
-    ".gz": "gzip",
-    ".zst": "zstd",
-}
-
-
-class FormatError(MaskedError):
-    """A file is broken or ambiguous. The message names the file, the line if any, and the cause."""
-
-
-class OptionError(MaskedError):
-    """An option is wrong, or one is needed. The message says which."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -63,6 +39,10 @@ class ReadOptions:
             "".encode(codecs.lookup(self.encoding or "utf-8").name)
         except LookupError:
             raise OptionError(f"unknown encoding {self.encoding!r}") from None
+
+    def settings(self) -> dict[str, object]:
+        """For the stamp of a receipt."""
+        return asdict(self)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -104,34 +84,8 @@ class Source:
         return empty_batch(self.schema)
 
 
-class FileName(NamedTuple):
-    stem: str
-    format: str | None
-    codec: str | None
-    codec_suffix: str
-
-
-def parse_name(name: str) -> FileName:
-    """What the end of a name says.
-
-    >>> parse_name("day=01/log.CSV.gz")
-    FileName(stem='day=01/log', format='csv', codec='gzip', codec_suffix='.gz')
-    """
-    last = PurePosixPath(name).suffix
-    codec = _CODEC_SUFFIXES.get(last.lower())
-    codec_suffix = last if codec else ""
-    name = name.removesuffix(codec_suffix)
-    suffix = PurePosixPath(name).suffix
-    kind = _FORMAT_SUFFIXES.get(suffix.lower())
-    return FileName(name.removesuffix(suffix) if kind else name, kind, codec, codec_suffix)
-
-
 def empty_batch(schema: pa.Schema) -> pa.RecordBatch:
     return pa.RecordBatch.from_arrays([pa.nulls(0, kind) for kind in schema.types], schema=schema)
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
 
 
 def _can_delimit(text: str) -> bool:

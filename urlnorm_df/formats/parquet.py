@@ -12,9 +12,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
+from urlnorm_df.errors import FormatError
 from urlnorm_df.formats import batching
 from urlnorm_df.formats.batching import BATCH_BYTES
-from urlnorm_df.formats.model import BATCH_ROWS, FormatError, Source
+from urlnorm_df.formats.model import BATCH_ROWS, Source
 
 # What `--resume` knows a file by. It vouches for that file alone, so no copy may inherit it.
 RECEIPT_KEY = "urlnorm.receipt"

@@ -1,31 +1,24 @@
 """Write a stream of batches to any destination, in any format, whole or not at all."""
 
-import io
-import lzma
 import os
-import posixpath
 import sys
-import zipfile
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from typing import Any, BinaryIO
 
 import pyarrow as pa
 
-from urlnorm_df.errors import printable
-from urlnorm_df.formats.model import (
-    WRITE_FORMATS,
-    OptionError,
-    Source,
-    WriteOptions,
-    parse_name,
-)
+from urlnorm_df.errors import OptionError, printable
+from urlnorm_df.formats.delimited.writing import delimited_chunks
+from urlnorm_df.formats.ipc import write_ipc
+from urlnorm_df.formats.json.writing import jsonl_chunks
+from urlnorm_df.formats.model import WRITE_FORMATS, Source, WriteOptions
 from urlnorm_df.formats.parquet import opaque_columns, write_parquet
-from urlnorm_df.formats.places import Place, PlaceLike, locate
-from urlnorm_df.formats.publishing import publish
 from urlnorm_df.formats.retyping import storable
 from urlnorm_df.formats.schema_copies import drop_range_index
-from urlnorm_df.formats.text_output import delimited_chunks, jsonl_chunks
+from urlnorm_df.storage.compression import compressed
+from urlnorm_df.storage.names import parse_name
+from urlnorm_df.storage.places import Place, PlaceLike, locate
+from urlnorm_df.storage.publishing import publish
 
 TEXT_FORMATS = ("csv", "tsv", "jsonl")
 
@@ -61,7 +54,7 @@ def write_batches(
         publish(
             place, overwrite=options.overwrite, hold_stdout=hold_stdout, before=before_publishing
         ) as file,
-        _compressed(file, place.path, kind) as sink,
+        compressed(file, place.path, kind) as sink,
     ):
         on_terminal = sys.stdout.isatty() if place.is_stream else place.is_device and file.isatty()
         if kind in TEXT_FORMATS:
@@ -77,9 +70,7 @@ def write_batches(
         elif kind == "parquet":
             write_parquet(sink, schema, batches, like, footer)
         else:
-            with (pa.ipc.new_file if kind == "arrow" else pa.ipc.new_stream)(sink, schema) as ipc:
-                for batch in batches:
-                    ipc.write_batch(batch)
+            write_ipc(sink, schema, batches, is_file=kind == "arrow")
 
 
 def output_format(place: Place, options: WriteOptions, source_format: str | None) -> str:
@@ -97,43 +88,6 @@ def output_format(place: Place, options: WriteOptions, source_format: str | None
     if options.excel and kind != "csv":
         raise OptionError(f"--excel writes CSV, not {kind}")
     return kind
-
-
-class _KeptOpen(io.RawIOBase):
-    """pyarrow's compressor closes its file, which must stay open until it is published."""
-
-    def __init__(self, file: BinaryIO) -> None:
-        self._file = file
-
-    def writable(self) -> bool:
-        return True
-
-    def write(self, data: Any) -> int:
-        return self._file.write(data)
-
-
-@contextmanager
-def _compressed(file: BinaryIO, path: str, kind: str) -> Iterator[BinaryIO]:
-    stem, _, codec, _ = parse_name(posixpath.basename(path))
-    if codec is None:
-        yield file
-    elif codec == "gzip":
-        import gzip  # pyarrow's gzip is fixed at its slowest level.
-
-        with gzip.GzipFile("", "wb", 4, file, mtime=0) as zipped:
-            yield zipped  # type: ignore[misc]
-    elif codec == "xz":
-        with lzma.open(file, "wb", preset=1) as packed:
-            yield packed  # type: ignore[misc]
-    elif codec == "zip":
-        with (
-            zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive,
-            archive.open(f"{stem}.{kind}", "w", force_zip64=True) as member,
-        ):
-            yield member  # type: ignore[misc]
-    else:
-        with pa.CompressedOutputStream(pa.PythonFile(_KeptOpen(file), "w"), codec) as stream:
-            yield stream
 
 
 @contextmanager

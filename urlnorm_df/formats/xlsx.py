@@ -5,12 +5,12 @@ from collections.abc import Iterator, Sequence
 from itertools import chain, islice
 from typing import TYPE_CHECKING, BinaryIO
 
-from urlnorm_df.errors import suggest
+from urlnorm_df.errors import FormatError, OptionError, counted, suggest
 from urlnorm_df.errors.extras import needs_extra
 from urlnorm_df.formats.batching import text_batches, text_schema
 from urlnorm_df.formats.columns import looks_like_url
 from urlnorm_df.formats.layout import SAMPLE_ROWS, find_layout
-from urlnorm_df.formats.model import FormatError, OptionError, ReadOptions, Source, counted
+from urlnorm_df.formats.model import ReadOptions, Source
 
 if TYPE_CHECKING:
     from python_calamine import CalamineSheet, CalamineWorkbook

@@ -5,7 +5,7 @@ import re
 from contextlib import suppress
 from typing import Any
 
-from urlnorm_df.formats import FormatError
+from urlnorm_df.errors import FormatError
 from urlnorm_df.importing.model import (
     EVERY_PARAM,
     Exemption,

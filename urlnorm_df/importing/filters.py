@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
-from urlnorm_df.formats import FormatError
+from urlnorm_df.errors import FormatError
 from urlnorm_df.importing.filter_values import read_params
 from urlnorm_df.importing.model import (
     EVERY_PARAM,

@@ -8,13 +8,14 @@ import polars as pl
 import pyarrow as pa
 
 from urlnorm_df import formats
-from urlnorm_df.formats import OptionError, PlaceLike, ReadOptions, Source, WriteOptions
+from urlnorm_df.errors import OptionError
+from urlnorm_df.formats import ReadOptions, Source, WriteOptions
 from urlnorm_df.formats.columns import with_columns, with_fields
 from urlnorm_df.formats.model import VERBATIM
-from urlnorm_df.formats.places import Listing
 from urlnorm_df.formats.writing import output_format
 from urlnorm_df.links.columns import read_strings
 from urlnorm_df.links.table import BATCH_ROWS, LinkTable
+from urlnorm_df.storage.places import Listing, PlaceLike, locate
 
 _MAX_GROUP_BYTES = 128 << 20
 
@@ -117,7 +118,7 @@ def _open(
 ) -> Iterator[Source]:
     """The source, if it may be copied to the destination. Its notes go to `run` at the end."""
     listing = source if isinstance(source, Listing) else formats.find_files(source)
-    output = formats.locate(destination)
+    output = locate(destination)
     formats.refuse_overwriting([output], inputs=[listing], link_tables=[table.path])
     verbatim = output_format(output, write or WriteOptions(), "jsonl") == "jsonl"
     with formats.open_source(listing, read, wanted=wanted, verbatim=verbatim) as opened:

@@ -7,8 +7,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from urlnorm_df.arrow.inputs import as_chunks, cast_text
+from urlnorm_df.errors import OptionError
 from urlnorm_df.formats import (
-    OptionError,
     ReadOptions,
     Source,
     choose_url_column,
@@ -17,10 +17,10 @@ from urlnorm_df.formats import (
     open_source,
 )
 from urlnorm_df.formats.columns import loosely
-from urlnorm_df.formats.model import parse_name
-from urlnorm_df.formats.places import Listing, Place
 from urlnorm_df.formats.reading import format_of, warn_of_guesses, without_encoding_option
 from urlnorm_df.sites.published import COMMENT_LINE
+from urlnorm_df.storage.names import parse_name
+from urlnorm_df.storage.places import Listing, Place
 
 _USUAL_HEADERS = ("entry", "site", "domain", "host", "url")
 # In these formats, whether the first row is a header is a guess.

@@ -5,9 +5,8 @@ from collections.abc import Mapping
 from urlnorm_df.analysis.display import MAX_CELL_CHARACTERS
 from urlnorm_df.analysis.learn.rule import Rule
 from urlnorm_df.analysis.learn.trials import Outcome
-from urlnorm_df.errors import printable
+from urlnorm_df.errors import counted, printable
 from urlnorm_df.errors.secrets import hide_secrets
-from urlnorm_df.formats.model import counted
 from urlnorm_df.rules import Profile, writing
 
 NO_RULES = "No rule has enough evidence."

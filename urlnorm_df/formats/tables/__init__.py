@@ -13,8 +13,8 @@ from dataclasses import replace
 from importlib import import_module
 from typing import NamedTuple
 
-from urlnorm_df.formats.model import FormatError
-from urlnorm_df.formats.places import Place, locate
+from urlnorm_df.errors import FormatError
+from urlnorm_df.storage.places import Place, locate
 
 # What lies at the root of each kind of table.
 _SIGNS = {

@@ -10,9 +10,9 @@ from urllib.parse import unquote
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from urlnorm_df.errors import FormatError
 from urlnorm_df.errors.extras import needs_extra
-from urlnorm_df.formats.model import FormatError
-from urlnorm_df.formats.places import Place
+from urlnorm_df.storage.places import Place
 
 _COMMIT = re.compile(r"(\d{20})\.json")
 _CHECKPOINT = re.compile(r"(\d{20})\.checkpoint\.parquet")

@@ -14,9 +14,10 @@ import pyarrow.compute as pc
 from deltalake import DeltaTable
 from deltalake.exceptions import DeltaError
 
-from urlnorm_df.formats.model import FormatError, Source
-from urlnorm_df.formats.places import Place
+from urlnorm_df.errors import FormatError
+from urlnorm_df.formats.model import Source
 from urlnorm_df.formats.tables.delta import relative_name
+from urlnorm_df.storage.places import Place
 
 _STORED_NAME = "delta.columnMapping.physicalName"
 

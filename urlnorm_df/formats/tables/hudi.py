@@ -3,8 +3,8 @@
 import posixpath
 import re
 
-from urlnorm_df.formats.model import FormatError
-from urlnorm_df.formats.places import Place
+from urlnorm_df.errors import FormatError
+from urlnorm_df.storage.places import Place
 
 _BASE_FILE = re.compile(r"(?P<group>.+)_[\d-]+_(?P<instant>\d+)\.parquet")
 _TIMELINE = re.compile(r"\.hoodie/(?:timeline/)?(?P<instant>\d+)(?:_\d+)?\.(?P<action>.+)")

@@ -6,8 +6,8 @@ import re
 from collections import defaultdict
 from typing import Any
 
-from urlnorm_df.formats.model import FormatError, counted
-from urlnorm_df.formats.places import Place
+from urlnorm_df.errors import FormatError, counted
+from urlnorm_df.storage.places import Place
 
 _METADATA = re.compile(r"v?(\d+).*\.metadata\.json(?:\.gz)?")
 

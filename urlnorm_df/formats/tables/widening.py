@@ -6,8 +6,8 @@ import pyarrow as pa
 
 from urlnorm_df.formats.columns import with_columns, with_fields
 from urlnorm_df.formats.model import Source
-from urlnorm_df.formats.places import Listing
 from urlnorm_df.formats.reading import open_file
+from urlnorm_df.storage.places import Listing
 
 
 def widened(listing: Listing) -> Listing:

@@ -16,6 +16,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
+from urlnorm_df.errors import FormatError, counted
 from urlnorm_df.formats.batching import text_batches, text_schema
 from urlnorm_df.formats.decoding import LONGEST_ROW, count_lines, decoded, whole_lines
 from urlnorm_df.formats.layout import (
@@ -25,7 +26,7 @@ from urlnorm_df.formats.layout import (
     find_layout,
     split_rows,
 )
-from urlnorm_df.formats.model import FormatError, ReadOptions, Source, counted
+from urlnorm_df.formats.model import ReadOptions, Source
 from urlnorm_df.kernel.layouts import pack
 
 _SAMPLE_LINES = 2000

@@ -13,9 +13,8 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
-from urlnorm_df.errors import masked
-from urlnorm_df.formats.model import OptionError
-from urlnorm_df.formats.places import Place
+from urlnorm_df.errors import OptionError, masked
+from urlnorm_df.storage.places import Place
 
 _PARTIAL = re.compile(r"(\.urlnorm-[0-9a-f]{8})-[0-9a-f]{12}\.partial")
 # S3 renames by copying, and refuses to copy more than this in one request.

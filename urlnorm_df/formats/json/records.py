@@ -6,8 +6,9 @@ from collections.abc import Iterable, Iterator
 from itertools import chain
 from typing import Any, BinaryIO
 
+from urlnorm_df.errors import FormatError
 from urlnorm_df.formats.decoding import LONGEST_ROW, count_lines, decoded, whole_lines
-from urlnorm_df.formats.model import FormatError, ReadOptions
+from urlnorm_df.formats.model import ReadOptions
 
 Block = tuple[list[str], list[dict[str, Any]]]
 

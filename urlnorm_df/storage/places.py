@@ -9,14 +9,15 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from pathlib import Path
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 from urllib.parse import unquote
 
 import pyarrow as pa
 from pyarrow.fs import FileInfo, FileSelector, FileSystem, FileType, LocalFileSystem
 
+from urlnorm_df.errors import OptionError
 from urlnorm_df.errors.secrets import hide_secrets
-from urlnorm_df.formats.model import OptionError, Source, parse_name
+from urlnorm_df.storage.names import parse_name
 
 _URI = re.compile(r"([A-Za-z][A-Za-z0-9+.-]+://)(?:[^/?]*@)?([^?]*)(\?.*)?", re.DOTALL)
 _AMAZON = re.compile(r"s3[\w.-]*\.amazonaws\.com")
@@ -40,7 +41,7 @@ class Place:
     name: str
     # For an input: how it was when it was listed, and what its table makes of its rows.
     listed: Stat | None = field(default=None, compare=False)
-    as_in_table: Callable[[Source], Source] | None = field(default=None, compare=False)
+    as_in_table: Callable[[Any], Any] | None = field(default=None, compare=False)
 
     @property
     def is_stream(self) -> bool:

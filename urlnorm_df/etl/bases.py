@@ -5,13 +5,14 @@ from dataclasses import dataclass, replace
 import pyarrow as pa
 
 from urlnorm_df.arrow.resolving import checked_base, resolve_or_keep
+from urlnorm_df.errors import OptionError
 from urlnorm_df.formats.columns import (
     choose_url_column,
     column_of,
     loosely,
     samples,
 )
-from urlnorm_df.formats.model import OptionError, Source
+from urlnorm_df.formats.model import Source
 
 
 @dataclass(frozen=True)

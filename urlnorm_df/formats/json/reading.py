@@ -8,9 +8,10 @@ from typing import Any, BinaryIO
 
 import pyarrow as pa
 
+from urlnorm_df.errors import FormatError
 from urlnorm_df.formats.batching import BATCH_CELLS
-from urlnorm_df.formats.json_records import read_records
-from urlnorm_df.formats.model import VERBATIM, FormatError, ReadOptions, Source
+from urlnorm_df.formats.json.records import read_records
+from urlnorm_df.formats.model import VERBATIM, ReadOptions, Source
 from urlnorm_df.formats.parquet import MOST_CHUNKS
 
 _DEEPEST = 32

@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Iterator
 
-from urlnorm_df.formats.jsonl import text_of
+from urlnorm_df.formats.json.reading import text_of
 
 encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 _read_value = json.JSONDecoder().raw_decode

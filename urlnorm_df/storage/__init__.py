@@ -1,0 +1,1 @@
+"""Where bytes are: places, listings, compression, publishing, and the guards on both ends."""
