@@ -4,6 +4,8 @@ import pty
 import subprocess
 import sys
 from contextlib import suppress
+from pathlib import Path
+from types import SimpleNamespace
 
 import polars as pl
 import pytest
@@ -49,11 +51,10 @@ def folder(tmp_path, monkeypatch):
 
 
 def test_stdin_to_stdout_says_what_it_detected():
-    result = urlnorm("keys", "-", stdin=f"一覧\r\n価格;リンク\r\n1,5;{URL}\r\n".encode("cp932"))
+    result = urlnorm("keys", "-", stdin=f"一覧\r\n価格;リンク\r\n1,5;{URL}\r\n".encode("utf-16"))
     assert result.stdout == f'価格,リンク,n1url,n2url\n"1,5",{URL},{N1URL},{N2URL}\n'
     assert result.stderr.splitlines()[0] == (
-        "stdin: read as Shift_JIS (cp932), which is a guess: if it is wrong, give --encoding; "
-        "cells split by semicolons; skipped 1 row above the table; "
+        "stdin: cells split by semicolons; skipped 1 row above the table; "
         "URLs in the column 'リンク'"
     )
 
@@ -167,3 +168,30 @@ def test_a_workbook_without_the_extra_gives_the_install_command(tmp_path, monkey
     result = urlnorm("keys", tmp_path / "in.xlsx")
     assert (result.exit_code, result.stderr.count("\n")) == (1, 1)
     assert 'pip install ".[xlsx]"' in result.stderr
+
+
+@pytest.mark.usefixtures("folder")
+@pytest.mark.parametrize(
+    "command",
+    [
+        "keys in.csv -o a.csv --output b.csv",
+        "keys in.csv --profile web --profile=web-2",
+        "keys in.csv --header --no-header",
+        "keys in.csv --match a.txt --match b.txt",
+        "dedupe in.csv --keep first --keep last",
+        "report in.csv --column url --column n",
+        "links shorten links.db in.csv --prefix a --prefix b",
+    ],
+)
+def test_an_option_given_twice_is_refused(command):
+    result = urlnorm(*command.split())
+    assert (result.exit_code, "is given 2 times" in result.stderr) == (2, True)
+
+
+@pytest.mark.usefixtures("folder")
+def test_click_expands_no_glob_on_windows(monkeypatch, capsys):
+    save(Path("in2.csv"))
+    monkeypatch.setattr("click.core.os", SimpleNamespace(name="nt", environ={}))
+    monkeypatch.setattr(sys, "argv", ["urlnorm", "keys", "in*.csv", "-q", "-q"])
+    main(prog_name="urlnorm", standalone_mode=False)
+    assert capsys.readouterr().out.count(N1URL) == 2

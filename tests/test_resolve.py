@@ -14,6 +14,7 @@ from urlnorm_df.arrow.inputs import as_bytes
 from urlnorm_df.definition.resolving import resolve as by_definition
 from urlnorm_df.kernel import interpreted
 
+RULES = resolving.resolve_task(None).rules
 PAGE = "https://example.com/a/b/?q#f"
 CASES = [
     ("/a?b=1", "example.com", "http://example.com/a?b=1"),
@@ -32,6 +33,22 @@ CASES = [
     ("//favicon.ico", PAGE, "https://favicon.ico/"),
     ("//favicon.ico", "example.com", "http://example.com//favicon.ico"),
     ("/\\a.jp", "example.com.", "http://example.com.//a.jp"),
+    # On a bare host, a value is a path, a request line, a URL, or nothing.
+    ("?a", "example.com", "http://example.com/?a"),
+    ("www.a.jp/b", "example.com", "http://www.a.jp/b"),
+    ("a.jp:81", "example.com", "http://a.jp:81/"),
+    *[(junk, "example.com", None) for junk in ("(not set)", "Total", "index.html", "./a", "#a")],
+    ('/caf\\xC3\\xa9?q=\\"\\\\x41', "example.com", "http://example.com/caf%C3%a9?q=%22%5Cx41"),
+    ("GET /a?b HTTP/1.1", "example.com", "http://example.com/a?b"),
+    ("POST //a b HTTP/2", PAGE, "https://example.com//a%20b"),
+    ("GET http://a.jp/b HTTP/1.0", None, "http://a.jp/b"),
+    ("OPTIONS * HTTP/1.0", "example.com", None),
+    ("CONNECT a.jp:443 HTTP/1.1", "example.com", None),
+    # A log's junk is no host.
+    *[("/a", junk, None) for junk in ("N/A", "null", "200", "1.5", "12:30", "_", "(none)", "a.")],
+    ("/a", "10.0.0.1", "http://10.0.0.1/a"),
+    ("/a", "web01:80", "http://web01/a"),
+    ("/a", "http://web01", "http://web01/a"),
     # An absolute value needs no base.
     ("HTTP://A.jp", PAGE, "http://a.jp/"),
     ("http://a.jp/", None, "http://a.jp/"),
@@ -48,7 +65,7 @@ def agreed(values, bases):
     column = un.arrow.resolve(values, base=bases)
     column.validate(full=True)
     for value, base, found in zip(values, bases, column.to_pylist(), strict=True):
-        expected = by_definition(as_bytes(value) or b"", as_bytes(base) or b"")
+        expected = by_definition(as_bytes(value) or b"", as_bytes(base) or b"", RULES)
         assert found == expected, (value, base)
     return column.to_pylist()
 
@@ -116,8 +133,11 @@ def test_bases_must_be_as_many_as_values():
 def test_the_kernel_agrees_with_the_definition():
     rng = random.Random(7)
     pieces = [*"/\\?#.:@ \t\0é-[|^'", "..", "%2e", "a", "a.jp", "80", "http:", "C|", "\u3000"]
+    pieces += ["GET /", " HTTP/1.1", " HTTP/2", "\\x41", "1", "10.0.0.1"]
 
     def text():
+        if rng.random() < 0.1:
+            return rng.choice(["GET ", "GET /", "CONNECT /", "get /"]) + text() + " HTTP/1.1"
         if rng.random() < 0.4:
             return "".join(rng.choices(pieces, k=rng.randrange(6)))
         url = awkward_url(rng)
@@ -137,9 +157,10 @@ def test_the_longest_value_on_the_longest_base():
 
 
 def test_ordinary_rows_are_not_deferred():
-    values = ["/a?b=1", "/頁 1", "../c", "c.html#d", "?e", "//a.jp/f", "https://a.jp/", "-"]
-    for base in b"example.com", b"10.0.0.1:8080", PAGE.encode():
-        assert kernel.run(pa.array(values), resolving.resolve_task(base)).deferred == 0
+    values = ["/a?b=1", "/頁 1", "GET /c HTTP/1.1", "?e", "//a.jp/f", "https://a.jp/", "-"]
+    links = [*values, "../c", "c.html#d"]
+    for base, column in ("example.com", values), ("10.0.0.1:8080", values), (PAGE, links):
+        assert kernel.run(pa.array(column), resolving.resolve_task(base.encode())).deferred == 0
 
 
 @needs_reference_data

@@ -10,6 +10,6 @@ def spill(monkeypatch):
     def shrink():
         monkeypatch.setattr(source, "BATCH_ROWS", 700)
         monkeypatch.setattr(tally, "MAX_HELD_BYTES", 2000)
-        monkeypatch.setattr(tally, "BUCKETS", 3)
+        monkeypatch.setattr("urlnorm_df.storage.spill.SHARES", 3)
 
     return shrink

@@ -25,19 +25,23 @@ def _table(rows):
     pages = [rng.choice(SPELLINGS).format(rng.randrange(6), rng.randrange(9)) for _ in range(rows)]
     urls = [rng.choice([None, "-", ""]) if rng.random() < 0.1 else page for page in pages]
     scores = rng.choices([None, None, float("nan"), -1.5, 9.0, 10.0], k=rows)
-    return pa.table({"id": range(rows), "url": urls, "score": scores})
+    parts = rng.choices([1, 2, None], k=rows)
+    return pa.table({"id": range(rows), "url": urls, "score": scores, "part": parts})
 
 
 TABLE = _table(400)
 
 
-def expected(on="n1url", keep="first", by=None, count=None, earlier=(), profile="standard"):
+def expected(
+    on="n1url", keep="first", by=None, count=None, earlier=(), within=None, profile="standard-2"
+):
     """The `id` of each row that stays, with its number of copies if they are counted."""
-    groups = {}
+    groups, urls = {}, pa.array(earlier, pa.string())
+    earlier = un.normalize(urls, keys=on, profile=profile)[0].to_pylist()
     keys = un.normalize(TABLE["url"], keys=on, profile=profile)[0].to_pylist()
     for row, key in zip(TABLE.to_pylist(), keys, strict=True):
         if key is None or key not in earlier:
-            groups.setdefault(key or row["id"], []).append(row)
+            groups.setdefault((key or row["id"], row.get(within)), []).append(row)
     kept = []
     for rows in groups.values():
         best = rows[-1] if keep == "last" else rows[0]

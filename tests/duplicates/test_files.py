@@ -1,7 +1,13 @@
 import csv
+import io
 import json
+import os
+import resource
+import subprocess
 import tempfile
 from datetime import UTC, datetime
+from functools import partial
+from pathlib import Path
 
 import polars as pl
 import pyarrow as pa
@@ -10,18 +16,19 @@ import pytest
 from click.testing import CliRunner
 
 from tests.duplicates.model import CHOICES, EARLIER, TABLE, expected, found
-from tests.etl.support import files_in, save, statuses
+from tests.etl.support import COMMAND, files_in, save, statuses
+from tests.support import ROOT
 from urlnorm_df import dedupe
 from urlnorm_df.cli import main
-from urlnorm_df.duplicates import ledger
 from urlnorm_df.etl import FormatError, OptionError, add_keys, dedupe_files
+from urlnorm_df.storage import spill
 
 
 @pytest.fixture(autouse=True)
 def in_a_folder(tmp_path, monkeypatch):
     """Few shares are quicker, and make different keys meet. No run may leave a temporary file."""
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(ledger, "SHARES", 3)
+    monkeypatch.setattr(spill, "SHARES", 3)
     (scratch := tmp_path / "scratch[1]").mkdir()
     monkeypatch.setattr(tempfile, "tempdir", str(scratch))
     yield
@@ -55,15 +62,6 @@ def test_a_tree_of_several_formats_is_one_table(tmp_path, choice, earlier):
     kept = found(row for name in names for row in rows_in(tmp_path / "out" / name))
     assert kept == expected(**choice, earlier=earlier)
     assert (run.rows, run.rows_kept, run.rows_dropped) == (400, len(kept), 400 - len(kept))
-
-
-def test_a_guess_about_earlier_keys_is_stated(tmp_path):
-    (tmp_path / "seen.csv").write_text(
-        "title,n1url\n東京の天気のお知らせ,http://a.jp/1/\n", "cp932"
-    )
-    done = urlnorm("-", "-q", "--against", "seen.csv", stdin="url\na.jp/1\na.jp/2\n")
-    assert done.stdout == "url\na.jp/2\n"
-    assert done.stderr.startswith("seen.csv: read as Shift_JIS (cp932), which is a guess")
 
 
 @pytest.mark.parametrize("on", ["n1url", "url_domain"])
@@ -132,8 +130,11 @@ def test_one_runs_output_is_the_next_ones_earlier_keys(tmp_path):
     assert urlnorm("tuesday.csv", "--against", "seen").stdout == "n,url\n1,a.jp/2\n2,-\n"
     for arguments, message in [
         (["--against", "seen", "--profile", "web", "-o", "new.csv"], "the profile 'standard-2'"),
-        (["--against", "monday.csv"], "`urlnorm keys` adds them"),
-        (["--against", "seen", "-o", "seen/monday.parquet", "--overwrite"], "is the input"),
+        (["--against", "monday.csv", "--against-column", "n"], "neither keys nor URLs"),
+        (["--against", "seen/monday.parquet", "-o", "seen/monday.parquet"], "is the input"),
+        (["--dropped", "tuesday.csv", "--overwrite"], "is the input"),
+        (["--dropped", "out/dropped.csv", "-o", "out/"], "is the output or lies inside it"),
+        (["--dropped", "-"], "is the output"),
         (["--against", "seen", "--summary", "seen/monday.parquet"], "is the input"),
         (["--against", "seen", "--against-column", "old_n2url"], "not on keys such as"),
         (["--column", "url", "--column", "n"], "give --column once"),
@@ -153,6 +154,23 @@ def test_one_runs_output_is_the_next_ones_earlier_keys(tmp_path):
         ("9", "1e1"),
         ("", "-5"),
         ("9007199254740992", "9007199254740993"),
+        ("-9007199254740993", "-9007199254740992.0"),
+        ("1700000000.123456788", "1700000000.123456789"),
+        ("N/A", "-inf"),
+        ("950.5", "1.2e3"),
+        ("1.200", "2.100"),
+        ("0.950", "1.200"),
+        ("950", "1.200.000"),
+        ("950", '"1,200.5"'),
+        ('"9,5"', "1 200"),
+        ("false", "TRUE"),
+        ("9:59", "10:00:01"),
+        ("2024-9", "2024-10"),
+        ("2024/9/30 9:00", "2024/10/1"),
+        ("31.01.2024", "01.02.2024"),
+        ("1/31/2024 11:00 AM", "1/31/2024 1:00 PM"),
+        ("30 Sep 2024", '"Oct 1, 2024"'),
+        ("30/Sep/2026:12:00:00 +0900", "30/Sep/2026:04:00:00 +0000"),
         ("20240101123456000001", "20240101123456000002"),
         ("2024-01-01T00:00:00.123456788Z", "2024-01-01T00:00:00.123456789Z"),
         ("2024-01-31", "2024-01-31 09:00:00"),
@@ -164,6 +182,116 @@ def test_text_is_compared_as_numbers_or_times(less, more):
     assert urlnorm("-", "--keep", "max", "--by", "at", stdin=text).stdout.endswith(f"/,{more}\n")
 
 
+@pytest.mark.parametrize(
+    ("cells", "named"),
+    [
+        (["950", "1.200"], "'1.200', which can be read in two ways"),
+        (["950", "1,200"], "'1,200', which can be read in two ways"),
+        (["01/02/2024", "02/01/2024"], "'01/02/2024', which can be read in two ways"),
+        (["5", "many", "6"], "'many': to be compared"),
+        (["2024-01-31", "31/01/24"], "'31/01/24': to be compared"),
+    ],
+)
+def test_text_with_no_sure_order_is_refused(tmp_path, cells, named):
+    rows = pl.DataFrame({"url": "a.jp", "at": cells})
+    rows.write_csv("in.csv")
+    with pytest.raises(OptionError, match=named):
+        dedupe_files("in.csv", "out.csv", keep="max", by="at")
+    with pytest.raises(ValueError, match=named):
+        dedupe(rows, "url", keep="max", by="at")
+
+
+def test_large_integers_stay_exact_beside_other_numbers(tmp_path):
+    (tmp_path / "in").mkdir()
+    (tmp_path / "in/1.csv").write_text(f"url,v\na.jp,{2**53}\na.jp,NaN\na.jp,0.5\n")
+    pq.write_table(pa.table({"url": ["a.jp"], "v": [2**53 + 1]}), "in/2.parquet")
+    pq.write_table(pa.table({"url": ["a.jp"], "v": [2.0**53]}), "in/3.parquet")
+    run = dedupe_files("in", "out", keep="max", by="v")
+    assert [file.rows_kept for file in run.files] == [0, 1, 0]
+
+
+def test_within_and_the_dropped_rows(tmp_path):
+    pl.DataFrame(TABLE[:150]).write_csv(save(tmp_path / "in/1.csv"))
+    pl.DataFrame(TABLE[150:]).write_ndjson("in/2.jsonl")
+    command = "in", "-o", "out", "--within", "part", "--count", "copies", "--resume"
+    for skipped in False, True:
+        done = urlnorm(*command, "--dropped", "dropped.csv")
+        assert ("2 skipped" in done.stderr) == skipped
+        kept = found(rows_in(tmp_path / "out/1.csv") + rows_in(tmp_path / "out/2.jsonl"))
+        assert kept == expected(within="part", count="copies")
+        dropped = pl.read_csv("dropped.csv")
+        assert dropped.columns == TABLE.column_names
+        assert dropped["id"].to_list() == sorted({*range(400)} - {row for row, _ in kept})
+        assert f"400 rows, {len(kept)} kept, {len(dropped)} dropped" in done.stderr
+
+
+def test_the_dropped_rows_of_a_pipe(tmp_path):
+    done = urlnorm("-", "--dropped", "dropped.jsonl", stdin="url,n\na.jp,1\na.jp/,2\n")
+    assert done.stdout == "url,n\na.jp,1\n"
+    assert rows_in(tmp_path / "dropped.jsonl") == [{"url": "a.jp/", "n": "2"}]
+
+
+@pytest.mark.parametrize("keys", [[], ["--keys", "n1url"]])
+@pytest.mark.parametrize("seen", ["seen", "seen/*.parquet"])
+def test_each_day_s_output_joins_the_earlier_ones(tmp_path, keys, seen):
+    days = {"mon": ["a.jp", "b.jp"], "tue": ["https://b.jp", "c.jp"]}
+    for day in "mon", "tue", "tue", "mon":
+        save(tmp_path / "in.csv", days[day])
+        output = f"seen/{day}.parquet"
+        assert (
+            urlnorm("in.csv", "-o", output, "--against", seen, "--overwrite", *keys).exit_code == 0
+        )
+    assert pq.read_table("seen")["url"].to_pylist() == ["a.jp", "b.jp", "c.jp"]
+    assert (
+        "sean does not exist" in urlnorm("in.csv", "-o", "seen/a.csv", "--against", "sean").stderr
+    )
+
+
+def test_earlier_paths_are_resolved_too(tmp_path):
+    (tmp_path / "old.csv").write_text("host,path\na.jp,/x\n")
+    options = "--column", "path", "--base-column", "host", "--against", "old.csv"
+    done = urlnorm("-", *options, stdin="host,path\na.jp,/x/\nb.jp,/x\n")
+    assert done.stdout == "host,path\nb.jp,/x\n"
+
+
+@pytest.mark.parametrize("suffix", ["csv", "parquet"])
+@pytest.mark.parametrize("again", [{"resume": True}, {"overwrite": True}])
+def test_a_rotated_input_leaves_no_key_in_two_outputs(tmp_path, suffix, again):
+    first = save(tmp_path / f"in/1.{suffix}", ["a.jp", "-"])
+    save(tmp_path / f"in/2.{suffix}", ["a.jp/", "b.jp"])
+    dedupe_files(save(tmp_path / "theirs/0.csv", ["b.jp"]).parent, "out")
+    dedupe_files("in", "out")
+    first.unlink()
+    save(tmp_path / f"in/3.{suffix}", ["https://a.jp", "c.jp"])
+    dedupe_files("in", "out", **again)
+    kept = [[row["url"] for row in rows_in(tmp_path / f"out/{n}.{suffix}")] for n in (1, 2, 3)]
+    assert kept == [["a.jp", "-"], ["b.jp"], ["c.jp"]]
+    # The same rows in another format are no earlier rows.
+    assert dedupe_files("in", "out", to="jsonl").rows_kept == 2
+
+
+def test_a_full_temporary_folder_is_named(tmp_path):
+    save(tmp_path / "in.csv", [f"a.jp/{n}" for n in range(9000)])
+    limit = partial(resource.setrlimit, resource.RLIMIT_FSIZE, (20_000, 20_000))
+    done = subprocess.run(
+        [*COMMAND[:-1], "dedupe", "in.csv"],
+        env=os.environ | {"TMPDIR": tempfile.tempdir, "PYTHONPATH": str(ROOT)},
+        preexec_fn=limit,
+        capture_output=True,
+        text=True,
+    )
+    assert (done.returncode, done.stdout) == (1, "")
+    assert f"cannot write in the temporary folder {tempfile.tempdir}: " in done.stderr
+
+
+def test_a_killed_run_would_leave_nothing_in_the_temporary_folder(tmp_path, monkeypatch):
+    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(b"url\na.jp\n")))
+    seen = []
+    dedupe_files("-", "out.csv", progress=lambda _: seen.append(files_in(Path(tempfile.tempdir))))
+    assert seen
+    assert not any(seen)
+
+
 def test_files_may_give_the_column_different_types(tmp_path):
     (tmp_path / "in").mkdir()
     nine = pa.array([datetime(2024, 1, 31, 9, tzinfo=UTC)], pa.timestamp("ms", "Asia/Tokyo"))
@@ -173,7 +301,7 @@ def test_files_may_give_the_column_different_types(tmp_path):
     (tmp_path / "in/3.csv").write_text("url,at\na.jp,2024-01-31T10:00:00Z\n")
     run = dedupe_files("in", "out", keep="max", by="at")
     assert [file.rows_kept for file in run.files] == [0, 0, 1, 0]
-    for cells, message in [("5", "numbers, which cannot"), ("5\na.jp,N/A\na.jp,6", "'N/A'")]:
+    for cells, message in [("5", "'5': to be compared"), ("2024-01-31", "'2024-01-31'")]:
         (tmp_path / "in/4.csv").write_text(f"url,at\na.jp,{cells}\n")
         with pytest.raises(OptionError, match=rf"4\.csv: the column 'at' holds {message}"):
             dedupe_files("in", "other", keep="max", by="at")
@@ -230,7 +358,7 @@ def test_resume_redoes_the_outputs_that_another_input_bears_on(tmp_path):
 
 
 def test_keys_with_one_hash_are_told_apart(monkeypatch):
-    monkeypatch.setattr(pl.Series, "hash", lambda keys: pl.zeros(len(keys), pl.UInt64, eager=True))
+    monkeypatch.setattr(spill, "SHARES", 1)
     pq.write_table(TABLE, "in.parquet")
     dedupe_files("in.parquet", "out.parquet")
     assert found(pq.read_table("out.parquet").to_pylist()) == expected()

@@ -36,7 +36,7 @@ def test_every_kind_of_frame_keeps_the_same_rows(kind, choice):
     kept = un.dedupe(kind(TABLE), "url", **choice)
     assert type(kept) is type(kind(TABLE))
     kept = as_table(kept)
-    assert kept.schema.types[:3] == as_table(kind(TABLE)).schema.types
+    assert kept.schema.types[:4] == as_table(kind(TABLE)).schema.types
     assert found(kept.to_pylist()) == expected(**choice)
 
     stored = kind(pa.table({"old": EARLIER}))
@@ -55,13 +55,13 @@ def test_no_rows_and_no_values(kind, choice, rows):
 @pytest.mark.parametrize(
     "values",
     [
-        ["a", "b"],
+        ["9", "10"],
         [False, True],
         [2**62, 2**62 + 1],
         [date(2020, 1, 9), date(2020, 1, 10)],
         [Decimal("9.5"), Decimal("10.5")],
-        pa.array(["a", "b"]).dictionary_encode(),
-        pa.DictionaryArray.from_arrays([1, 0], ["d", "c"]),
+        pa.array(["9", "10"]).dictionary_encode(),
+        pa.DictionaryArray.from_arrays([1, 0], ["10", "9"]),
     ],
     ids=lambda values: str(values[0]),
 )
@@ -96,6 +96,32 @@ def test_an_ordered_category_has_its_own_order(kind):
         frame = frame.cast({"grade": pl.Enum(["low", "high"])})
     kept = un.dedupe(frame, "url", keep="max", by="grade")
     assert as_table(kept)["url"].to_pylist() == ["a.jp"]
+
+
+def test_within_and_several_columns_to_compare_by(kind):
+    kept = un.dedupe(kind(TABLE), "url", within="part", count="copies")
+    assert found(as_table(kept).to_pylist()) == expected(within="part", count="copies")
+
+    rows = pa.table({"url": ["a.jp"] * 4, "day": [1, 2, 2, None], "at": ["99", "9", "10", "99"]})
+    for keep, best in ("max", "10"), ("min", "99"):
+        kept = un.dedupe(kind(rows), "url", keep=keep, by=["day", "at"])
+        assert as_table(kept)["at"].to_pylist() == [best]
+    seen = kind(pa.table({"url": ["https://a.jp/", "a.jp"], "day": ["2", None]}))
+    kept = un.dedupe(kind(rows), "url", within="day", against=seen)
+    assert as_table(kept)["day"].to_pylist() == [1]
+
+
+def test_within_tells_columns_apart(kind):
+    rows = pa.table({"url": ["a.jp"] * 2, "a": ["x 1:y", "x"], "b": ["z", "y 1:z"]})
+    assert len(as_table(un.dedupe(kind(rows), "url", within=["a", "b"]))) == 2
+
+
+@pytest.mark.parametrize("seen", ["https://A.jp/x?utm_source=y", "a.jp/x", " http://a.jp/x/\t"])
+def test_against_urls_or_padded_keys(kind, seen):
+    rows = pa.table({"link": ["https://a.jp/x#top", "b.jp"]})
+    for against in [seen], kind(pa.table({"link": [seen]})), kind(pa.table({"n1url": [seen]})):
+        kept = un.dedupe(kind(rows), "link", against=against)
+        assert as_table(kept)["link"].to_pylist() == ["b.jp"]
 
 
 def test_any_names(kind):
@@ -189,7 +215,16 @@ def test_a_released_footer_is_understood(name):
         ({"by": "scor", "keep": "max"}, ValueError, "did you mean 'score'"),
         ({"count": "id"}, ValueError, "already a column 'id'"),
         ({"count": True}, TypeError, "name of a new column"),
-        ({"against": TABLE}, ValueError, "no column 'n1url'"),
+        ({"against": TABLE.drop("url")}, ValueError, "no column 'n1url'"),
+        (
+            {"against": pa.array(["123", "-4"])},
+            ValueError,
+            "neither keys nor URLs, but such as '123'",
+        ),
+        ({"against": TABLE, "against_column": "n1hash"}, ValueError, "compared on 'n1url'"),
+        ({"against": ["a.jp"], "within": "part"}, ValueError, "a table that has 'part'"),
+        ({"within": "prat"}, ValueError, "did you mean 'part'"),
+        ({"by": "url", "keep": "max"}, ValueError, "must be all numbers"),
         ({"against": pa.array([1])}, TypeError, "strings"),
         ({"against_column": "old"}, ValueError, "needs against"),
         ({"against": TABLE, "against_column": "n2url"}, ValueError, "compared on 'n1url'"),

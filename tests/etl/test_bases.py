@@ -101,7 +101,7 @@ def test_report_and_diff(source):
     assert set(found.top_pages["n1url"]) == set(PAGES[:3])
     assert found.without_keys.select("reason", "rows").rows() == [("not_a_url", 2)]
     moved = un.diff(source, "path", against="momentum", base="c.jp")
-    assert moved.summary["old_keys"].to_list() == [3, 1]
+    assert moved.summary["old_keys"].to_list() == [3, 2]  # On a bare host, `notes.md` is a URL.
 
 
 def test_the_analysis_commands():

@@ -99,7 +99,7 @@ def test_resume_leaves_the_output_of_another_input_alone(tmp_path, output):
     mine, theirs = save(tmp_path / "mine/log.csv"), save(tmp_path / "theirs/log.csv", [URL] * 3)
     output = f"{tmp_path}/{output}"
     add_keys(theirs, output)
-    with pytest.raises(FileExistsError, match=f"was made from {theirs}; --overwrite"):
+    with pytest.raises(FileExistsError, match="was made from another input; --overwrite"):
         add_keys(mine, output, resume=True)
     assert statuses(add_keys(theirs, output, resume=True)) == ["skipped"]
     assert add_keys(mine, output, resume=True, overwrite=True).rows == 2

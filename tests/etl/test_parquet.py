@@ -274,6 +274,6 @@ def test_a_tree_is_mirrored(tmp_path):
     assert files_in(tmp_path / "out.parquet") == data
     add_keys(tmp_path / "in/m=*/**/*.parquet", tmp_path / "some")
     assert files_in(tmp_path / "some") == data[1:]
-    joined = add_keys(tmp_path / "in/**/*.parquet", tmp_path / "all.csv")
+    add_keys(tmp_path / "in/**/*.parquet", tmp_path / "all.csv")
     assert pl.read_csv(tmp_path / "all.csv")["n1url"].to_list() == [N1URL, None] * 2
-    assert "partition" in joined.notes[0]
+    assert pl.read_csv(tmp_path / "all.csv")["city"].to_list() == ["New York"] * 2 + [None] * 2

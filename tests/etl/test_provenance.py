@@ -7,7 +7,8 @@ from tests.etl.support import save
 from tests.support import TESTDATA
 from urlnorm_df import Profile
 from urlnorm_df.etl import add_keys
-from urlnorm_df.formats import fingerprint_of, open_source
+from urlnorm_df.formats import open_source
+from urlnorm_df.formats.provenance import fingerprint_of
 
 RELEASED = TESTDATA / "released/0.1.0"
 DEFAULT, STANDARD, WEB = (Profile.load(n).fingerprint for n in ("standard-2", "standard", "web"))

@@ -37,6 +37,8 @@ def test_they_open_and_hold_todays_keys(lake, tmp_path):
 def test_their_receipts_still_hold(lake):
     run = add_keys(*lake, resume=True, profile="standard")
     assert (statuses(run), run.rows) == (["skipped", "skipped"], 6)
+    assert not list(lake[1].glob(".*.urlnorm"))
+    assert add_keys(*lake, resume=True, profile="standard").files_skipped == 2
     other_keys = add_keys(*lake, resume=True, profile="standard", keys="n2url")
     assert statuses(other_keys) == ["written", "written"]
 

@@ -1,4 +1,4 @@
-"""Delta and Iceberg tables are written by their own libraries. Hudi's layout is made up here."""
+"""Delta and Iceberg tables are written by their own libraries. The Hudi table is made up here."""
 
 import json
 import shutil
@@ -46,9 +46,10 @@ def delta(tmp_path):
     return table
 
 
-def remove_the_extra(monkeypatch):
-    monkeypatch.setitem(sys.modules, "deltalake", None)
-    monkeypatch.delitem(sys.modules, "urlnorm_df.formats.tables.delta_snapshot", raising=False)
+def printed(job, source, **options):
+    output = source.parent / "printed.jsonl"
+    job(f"{source.parent}/[{source.name[0]}]{source.name[1:]}", output, overwrite=True, **options)
+    return [json.loads(line) for line in output.read_text().splitlines()]
 
 
 def test_deleted_rows_stay_deleted_however_the_table_is_reached(delta, keyed):
@@ -59,31 +60,113 @@ def test_deleted_rows_stay_deleted_however_the_table_is_reached(delta, keyed):
     assert keyed(delta / "day=*") == [1, 2, 4]
     assert keyed(delta / "**/*.parquet") == [1, 2, 3, 4]
     assert report(delta).summary["rows"].item() == 3
-    assert keyed(delta.rename(delta.with_name("my%20table"))) == [1, 2, 4]
+    shutil.copytree(delta, twin := delta.with_name("my%20table"))
+    with pytest.raises(FormatError, match="would take the % in its path for an escape"):
+        keyed(twin)
 
 
-@pytest.mark.parametrize("is_cleaned", [False, True])
-def test_appends_need_no_extra(delta, keyed, monkeypatch, is_cleaned):
-    pq.write_table(rows(9), delta / "never-committed.parquet")
-    deltalake.DeltaTable(delta).create_checkpoint()
-    deltalake.write_deltalake(delta, rows(5), mode="append")
-    if is_cleaned:
-        (delta / f"_delta_log/{0:020}.json").unlink()
-    remove_the_extra(monkeypatch)
-    assert keyed(delta) == [1, 2, 3, 4, 5]
-
-
-def test_a_removal_without_the_extra_gives_the_way_on(delta, keyed, monkeypatch):
-    deltalake.write_deltalake(delta, rows(5), mode="overwrite")
-    remove_the_extra(monkeypatch)
-    with pytest.raises(FormatError, match=r"is a Delta table.*\[delta\].*table/\*\*/\*\.parquet'"):
-        keyed(delta)
+@pytest.mark.parametrize(
+    ("sign", "kind", "library"),
+    [
+        ("_delta_log/0.json", "delta", "deltalake"),
+        ("metadata/v1.metadata.json", "iceberg", "pyiceberg"),
+        (".hoodie/hoodie.properties", "hudi", "hudi"),
+    ],
+)
+def test_a_table_needs_its_extra_and_sound_metadata(
+    tmp_path, keyed, monkeypatch, sign, kind, library
+):
+    pq.write_table(rows(1), save(tmp_path / "table/data/a.parquet"))
+    save(tmp_path / "table" / sign)
+    with pytest.raises(FormatError, match=f"{kind.title()} table that cannot be read: ."):
+        keyed(tmp_path / "table")
+    for name in [name for name in sys.modules if name.partition(".")[0] == library]:
+        monkeypatch.setitem(sys.modules, name, None)
+    monkeypatch.delitem(sys.modules, f"urlnorm_df.tables.{kind}")
+    with pytest.raises(FormatError, match=rf"{library} is not installed.*\[{kind}\]"):
+        keyed(tmp_path / "table")
+    assert keyed(tmp_path / "table/**/*.parquet") == [1]
 
 
 def test_a_missing_file_stops_the_run(delta, keyed):
-    next(delta.rglob("part-*")).unlink()
-    with pytest.raises(FormatError, match="in the table's log, but does not exist"):
+    (file := next(delta.rglob("part-*"))).unlink()
+    with pytest.raises(FormatError, match=f"{file.name}: cannot be read"):
         keyed(delta)
+
+
+def by_hand(table, file, protocol, fields, partition=(), **settings):
+    """A Delta table of one file, which lies under a prefix that names no partition."""
+    pq.write_table(file, stored := save(table / "Qx/1.parquet"))
+    columns = [{"name": n, "type": t, "nullable": True, "metadata": m} for n, t, m in fields]
+    metadata = {
+        "id": "made-up",
+        "format": {"provider": "parquet", "options": {}},
+        "schemaString": json.dumps({"type": "struct", "fields": columns}),
+        "partitionColumns": list(partition),
+        "configuration": settings,
+    }
+    add = {"path": "Qx/1.parquet", "partitionValues": dict(partition), "dataChange": True}
+    add |= {"size": stored.stat().st_size, "modificationTime": 0}
+    actions = [{"protocol": protocol}, {"metaData": metadata}, {"add": add}]
+    save(table / f"_delta_log/{0:020}.json").write_text("\n".join(map(json.dumps, actions)))
+    return table
+
+
+def with_features(*features):
+    versions = {"minReaderVersion": 3, "minWriterVersion": 7}
+    return versions | {"readerFeatures": features[:1], "writerFeatures": features}
+
+
+ONE_URL, URL_FIELD = pa.table({"url": ["a.jp"]}), ("url", "string", {})
+KEYED = {"url": "a.jp", "n2url": "http://a.jp"}
+
+
+@pytest.mark.parametrize("features", [["madeUp"], ["catalogManaged", "inCommitTimestamp"]])
+def test_what_deltalake_refuses_is_refused(tmp_path, keyed, features):
+    settings = {"delta.enableInCommitTimestamps": "true"}
+    table = by_hand(tmp_path / "t", ONE_URL, with_features(*features), [URL_FIELD], **settings)
+    with pytest.raises(FormatError, match=r"(?i)cannot be read: .*(madeUp|catalog)"):
+        keyed(table)
+
+
+def test_partition_values_come_from_the_log(tmp_path):
+    fields = [URL_FIELD, ("day", "date", {}), ("n", "long", {})]
+    protocol, partition = {"minReaderVersion": 1, "minWriterVersion": 2}, {"day": "2024-01-31"}
+    table = by_hand(tmp_path / "t", ONE_URL, protocol, fields, partition | {"n": None})
+    assert printed(add_keys, table, keys="n2url") == [KEYED | partition | {"n": None}]
+    add_keys(table, tmp_path / "out")
+    assert pq.read_schema(tmp_path / "out/Qx/1.parquet").field("day").type == pa.date32()
+
+
+def test_a_mirror_reads_as_a_partitioned_folder(delta, tmp_path):
+    dedupe_files(delta, tmp_path / "out", on="n2url", keep="max", by="n", within="day")
+    kept = pq.read_table(tmp_path / "out").sort_by("n")
+    assert kept.to_pylist() == rows(3, 4).to_pylist()
+
+
+def test_columns_are_found_by_field_id(tmp_path):
+    stored = pa.schema([pa.field("old", pa.string(), metadata={"PARQUET:field_id": "1"})])
+    mapping = {"delta.columnMapping.id": 1, "delta.columnMapping.physicalName": "col-1"}
+    table = by_hand(
+        tmp_path / "t",
+        pa.table([["a.jp"]], schema=stored),
+        {"minReaderVersion": 2, "minWriterVersion": 5},
+        [("url", "string", mapping)],
+        **{"delta.columnMapping.mode": "id", "delta.columnMapping.maxColumnId": "1"},
+    )
+    assert printed(add_keys, table, keys="n2url") == [KEYED]
+
+
+@pytest.mark.parametrize("settings", [{}, {"delta.columnMapping.mode": "name"}], ids=str)
+def test_first_and_last_follow_the_commits(tmp_path, settings):
+    table = tmp_path / "table"
+    for n in range(0, 24, 2):
+        deltalake.write_deltalake(table, rows(n, n + 1), mode="append", configuration=settings)
+        if n == 10:
+            deltalake.DeltaTable(table).create_checkpoint()
+    assert [row["n"] for row in printed(dedupe_files, table)] == list(range(24))
+    for keep, n in ("first", 0), ("last", 23):
+        assert [row["n"] for row in printed(dedupe_files, table, on="n2url", keep=keep)] == [n]
 
 
 def test_a_mirror_follows_its_table(delta, tmp_path):
@@ -122,8 +205,7 @@ def test_the_partitions_of_a_table_may_share_a_mirror(delta, tmp_path):
 
 
 def joined(table):
-    add_keys(table.with_name("tab?e"), table.with_name("all.jsonl"), keys="n2url")
-    found = [json.loads(line) for line in table.with_name("all.jsonl").read_text().splitlines()]
+    found = printed(add_keys, table, keys="n2url")
     assert {row.pop("n2url") for row in found} == {"http://example.com"}
     return sorted(found, key=lambda row: row["n"])
 
@@ -133,8 +215,13 @@ def test_mapped_columns_have_the_tables_names(tmp_path):
     mapped = {"delta.columnMapping.mode": "name"}
     deltalake.write_deltalake(tmp_path / "table", nested, partition_by="day", configuration=mapped)
     assert joined(tmp_path / "table") == nested.to_pylist()
-    add_keys(next(tmp_path.glob("table/??")), tmp_path / "out")
-    assert numbers_in(tmp_path / "out") in ([1], [2], [1, 2])
+    assert statuses(add_keys(tmp_path / "table", tmp_path / "out")) == ["written"]
+    assert statuses(add_keys(tmp_path / "table", tmp_path / "out", resume=True)) == ["skipped"]
+    deltalake.write_deltalake(tmp_path / "table", nested[:1], mode="append")
+    add_keys(tmp_path / "table", tmp_path / "out", resume=True)
+    assert numbers_in(tmp_path / "out") == [1, 1, 2]
+    with pytest.raises(FormatError, match="can be read only whole"):
+        add_keys(next(tmp_path.glob("table/??")), tmp_path / "part")
 
 
 def test_a_column_that_was_added_is_null_in_older_files(tmp_path):
@@ -145,14 +232,13 @@ def test_a_column_that_was_added_is_null_in_older_files(tmp_path):
     assert [row["note"] for row in joined(table)] == [None, "new"]
 
 
-def test_an_appended_column_needs_no_extra(tmp_path, monkeypatch):
+def test_a_mirror_gains_the_columns_that_its_table_does(tmp_path):
     table, wider = tmp_path / "table", rows(1, 2).append_column("rank", [[5, 6]])
     deltalake.write_deltalake(table, rows(1))
     add_keys(table, tmp_path / "mirror")
     deltalake.write_deltalake(table, wider, mode="append", schema_mode="merge")
-    remove_the_extra(monkeypatch)
     assert {(row["n"], row["rank"]) for row in joined(table)} == {(1, None), (1, 5), (2, 6)}
-    assert add_keys(table, tmp_path / "mirror", resume=True).files_skipped == 1
+    assert add_keys(table, tmp_path / "mirror", resume=True).files_written == 2
     for skipped in 0, 2:
         run = dedupe_files(table, tmp_path / "best", keep="max", by="rank", resume=True)
         assert run.files_skipped == skipped
@@ -165,8 +251,9 @@ def test_a_table_whose_rows_were_all_deleted(delta, tmp_path, job):
     assert [job(*run).rows for run in runs] == [4, 4]
     deltalake.DeltaTable(delta).delete()
     for run in runs:
-        assert "has no rows" in job(*run, resume=True).notes[0]
-    assert (files_in(tmp_path / "out"), len(pq.read_table(tmp_path / "all.parquet"))) == ([], 0)
+        assert job(*run, resume=True).rows == 0
+        left = pq.read_table(run[1])
+        assert (len(left), left.column_names[:3]) == (0, ["n", "url", "day"])
     assert report(delta).summary["rows"].item() == 0
 
 
@@ -219,67 +306,69 @@ def catalog(tmp_path):
     catalog.close()
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize("change", ["delete", "roll back", "orphan"])
-def test_iceberg(tmp_path, catalog, keyed, change):
+@pytest.mark.parametrize(
+    ("change", "left"), [("delete", [1, 3]), ("roll back", [1, 2]), ("orphan", [1, 2, 3])]
+)
+def test_iceberg(tmp_path, catalog, keyed, change, left):
     table, folder = catalog.create_table("lake.log", rows(1).schema), tmp_path / "lake/log"
     table.append(rows(1, 2))
     table.append(rows(3))
-    assert keyed(folder) == keyed(folder / "data") == keyed(folder.parent) == [1, 2, 3]
+    add_keys(folder, tmp_path / "mirror")
     if change == "delete":
         table.delete("n = 2")
     elif change == "roll back":
         table.manage_snapshots().rollback_to_snapshot(table.history()[0].snapshot_id).commit()
     else:
         pq.write_table(rows(9), folder / "data/never-committed.parquet")
-    for source in folder, folder / "data", tmp_path / "lake/*/data":
-        with pytest.raises(FormatError, match=r"is an Iceberg table.*log/data/\*\*/\*\.parquet'"):
-            keyed(source)
+    for source in folder, folder / "data", folder.parent, tmp_path / "lake/*/data":
+        assert keyed(source) == left
+    assert add_keys(folder, tmp_path / "mirror", resume=True).files_skipped >= 1
+    assert numbers_in(tmp_path / "mirror") == left
     assert set(keyed(folder / "data/**/*.parquet")) >= {1, 2, 3}
+    assert keyed(folder.rename(tmp_path / "moved")) == left
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize("change", ["rename", "drop", "expire"])
-def test_iceberg_columns_that_the_files_name_wrongly(tmp_path, catalog, keyed, change):
-    first = rows(1).append_column("ads", pa.array([[{"id": 7, "to": "x"}]]))
-    table = catalog.create_table("lake.log", first.rename_columns({"n": "unused"}).schema)
-    table.update_schema().rename_column("unused", "n").commit()
+def test_iceberg_columns_are_the_table_s(tmp_path, catalog):
+    from pyiceberg.types import LongType, StringType
+
+    first = pa.table({"old name": ["a.jp"], "n": pa.array([1], pa.int32()), "gone": [0]})
+    table = catalog.create_table("lake.log", first.schema)
     table.append(first)
-    assert keyed(tmp_path / "lake/log") == [1]
-    if change == "rename":
-        table.update_schema().rename_column("url", "old_url").commit()
-    else:
-        table.update_schema().delete_column("ads.to").commit()
-    if change == "expire":
-        table.append(rows(2))
-        table.maintenance.expire_snapshots().by_id(table.history()[0].snapshot_id).commit()
-    with pytest.raises(FormatError, match=r"column '\w+' was renamed or dropped"):
-        keyed(tmp_path / "lake/log")
+    with table.update_schema() as update:
+        update.rename_column("old name", "url").delete_column("gone").update_column("n", LongType())
+        update.add_column("country", StringType(), default_value="JP", required=True)
+    add_keys(tmp_path / "lake/log", tmp_path / "out", keys="n2url")
+    found = pq.read_table(tmp_path / "out")
+    assert (found.to_pylist(), found["n"].type) == ([KEYED | {"n": 1, "country": "JP"}], pa.int64())
 
 
-@pytest.mark.slow
-def test_an_iceberg_table_made_again_over_a_dropped_one(tmp_path, catalog, keyed):
-    catalog.create_table("lake.log", rows(1).schema).append(rows(1))
-    catalog.drop_table("lake.log")
-    catalog.create_table("lake.log", rows(1).schema)
-    with pytest.raises(FormatError, match="holds the metadata of another table too"):
-        keyed(tmp_path / "lake/log")
+@pytest.mark.parametrize("version", ["1", "2"])
+def test_iceberg_rows_follow_the_commits(tmp_path, catalog, version):
+    table = catalog.create_table("lake.log", rows(1).schema, properties={"format-version": version})
+    assert printed(dedupe_files, tmp_path / "lake/log") == []
+    for n in range(6):
+        table.append(rows(n))
+    assert [row["n"] for row in printed(dedupe_files, tmp_path / "lake/log")] == list(range(6))
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize("failed", ["00002-0.metadata.json", "00002-z.metadata.json"])
-def test_an_iceberg_commit_that_failed_hides_no_deletion(tmp_path, catalog, keyed, failed):
+@pytest.mark.parametrize("doubt", ["made again", "failed commit"])
+def test_where_only_the_catalog_knows_the_metadata_file_is_named(tmp_path, catalog, keyed, doubt):
     table, folder = catalog.create_table("lake.log", rows(1).schema), tmp_path / "lake/log"
     table.append(rows(1))
-    (appended,) = folder.glob("metadata/00001-*.json")
-    shutil.copy(appended, appended.with_name(failed))
-    assert keyed(folder) == [1]
-    table.delete("n = 1")
-    with pytest.raises(FormatError, match="does not show that its files were only appended"):
+    if doubt == "made again":
+        table.append(rows(1))
+        catalog.drop_table("lake.log")
+        table = catalog.create_table("lake.log", rows(1).schema)
+        table.append(rows(2))
+    else:
+        table.overwrite(rows(2))
+        (appended,) = folder.glob("metadata/00001-*.json")
+        shutil.copy(appended, appended.with_name("00002-z.metadata.json"))
+    with pytest.raises(FormatError, match="only its catalog knows"):
         keyed(folder)
+    assert keyed(table.metadata_location) == [2]
 
 
-@pytest.mark.slow
 def test_a_hashed_folder_is_part_of_its_iceberg_table(tmp_path, catalog, keyed):
     hashed = {"write.object-storage.enabled": "true"}
     table = catalog.create_table("lake.log", rows(1).schema, properties=hashed)
@@ -287,41 +376,47 @@ def test_a_hashed_folder_is_part_of_its_iceberg_table(tmp_path, catalog, keyed):
     (file,) = (tmp_path / "lake").rglob("*.parquet")
     assert keyed(file.parent) == [1]
     table.overwrite(rows(2))
-    for source in file.parent, tmp_path / "lake/log/data/*":
-        with pytest.raises(FormatError, match="is an Iceberg table"):
-            keyed(source)
+    assert (keyed(file.parent), keyed(tmp_path / "lake/log/data/*")) == ([], [2])
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize(
-    ("folder", "end"), [("lake/log/files", r"log/\*\*/\*\.parquet'$"), ("far", "reads Iceberg$")]
-)
-def test_iceberg_files_outside_the_data_folder(tmp_path, catalog, keyed, folder, end):
+@pytest.mark.parametrize("folder", ["lake/log/files", "far"])
+def test_iceberg_files_outside_the_data_folder(tmp_path, catalog, keyed, folder):
     settings = {"write.data.path": (tmp_path / folder).as_uri()}
     catalog.create_table("lake.log", rows(1).schema, properties=settings).append(rows(1))
-    with pytest.raises(FormatError, match=f"of 1 data file, whose data folder holds 0.*{end}"):
-        keyed(tmp_path / "lake/log")
+    assert keyed(tmp_path / "lake/log") == [1]
 
 
-@pytest.mark.parametrize(
-    "more",
-    [
-        ["2024/01/a-0_1-2-3_300.parquet", ".hoodie/300.commit"],
-        ["2024/01/c-0_1-2-3_300.parquet", ".hoodie/300.inflight"],
-        ["2024/01/.a-0_100.log.1_1-2-3", ".hoodie/300.deltacommit"],
-        [".hoodie/timeline/300_301.replacecommit"],
-    ],
-)
-def test_hudi(tmp_path, keyed, more):
+HUDI_SETTINGS = """hoodie.table.name=log
+hoodie.table.type=COPY_ON_WRITE
+hoodie.table.version=6
+hoodie.timeline.layout.version=1
+hoodie.table.partition.fields=day
+hoodie.populate.meta.fields=false
+hoodie.datasource.write.drop.partition.columns=false
+"""
+
+
+def commit_to_hudi(table, second, group, numbers, state="commit"):
+    instant = f"202401310900{second:02}000"
+    path = f"2024/{group}_0-1-2_{instant}.parquet"
+    pq.write_table(rows(*numbers), save(table / path))
+    kinds = {"n": "long", "url": "string", "day": "string"}
+    fields = [{"name": name, "type": ["null", kind]} for name, kind in kinds.items()]
+    schema = json.dumps({"type": "record", "name": "log", "fields": fields})
+    written = {"2024": [{"fileId": group, "path": path, "partitionPath": "2024"}]}
+    commit = {"partitionToWriteStats": written, "extraMetadata": {"schema": schema}}
+    save(table / f".hoodie/{instant}.{state}").write_text(json.dumps(commit))
+
+
+def test_hudi(tmp_path, keyed):
     table = tmp_path / "table"
-    for n, name in enumerate(["a-0_0-1-2_100.parquet", "b-0_0-1-2_200.parquet"]):
-        pq.write_table(rows(n), save(table / "2024/01" / name))
-    for name in ".hoodie/100.commit", ".hoodie/timeline/200_201.commit":
-        save(table / name)
-    save(table / "2024/01/.hoodie_partition_metadata")
-    assert keyed(table) == keyed(table / "2024") == [0, 1]
-    for name in more:
-        save(table / name)
-    for source in table, table / "2024/01":
-        with pytest.raises(FormatError, match=r"is a Hudi table.*\*\*/\*\.parquet'"):
-            keyed(source)
+    save(table / ".hoodie/hoodie.properties").write_text(HUDI_SETTINGS)
+    save(table / "2024/.hoodie_partition_metadata").write_text("partitionDepth=1\n")
+    commit_to_hudi(table, 1, "a-0", [1, 2])
+    commit_to_hudi(table, 2, "b-0", [3])
+    add_keys(table, tmp_path / "mirror")
+    commit_to_hudi(table, 3, "a-0", [1])
+    commit_to_hudi(table, 4, "c-0", [9], "inflight")
+    assert keyed(table) == keyed(table / "2024") == [1, 3]
+    assert statuses(add_keys(table, tmp_path / "mirror", resume=True)) == ["skipped", "written"]
+    assert numbers_in(tmp_path / "mirror") == [1, 3]

@@ -36,8 +36,8 @@ def blocks(request, monkeypatch):
         (CLEAN, ""),
         (CLEAN.rstrip(), ""),
         (gzip.compress(CLEAN[:20].encode()) + gzip.compress(CLEAN[20:].encode()), ""),
-        (CLEAN.encode("utf-8-sig"), "UTF-8 with a BOM"),
-        (CLEAN.encode("utf-16"), "UTF-16 with a BOM"),
+        (CLEAN.encode("utf-8-sig"), ""),
+        (CLEAN.encode("utf-16"), ""),
         (CLEAN.replace("\n", "\r\n"), ""),
         (CLEAN.replace("\n", "\r"), ""),
         (CLEAN.replace(",", ";"), "cells split by semicolons"),
@@ -211,7 +211,7 @@ def test_a_title_with_empty_cells_is_no_header(file, title):
         (CLEAN + f'9,"{A},x\n10,"{B}",y\n', "line 4: a quote is not closed, .* on line 5"),
         (CLEAN + f"9,{A},x\n" * 20 + f"9,{A},1,x\n", "line 24: 4 cells, where the table has 3"),
         (CLEAN + f"9,{A},1,\n", "line 4: 4 cells"),
-        (CLEAN + f"9,{A},\0\n", "line 4: a NUL"),
+        (CLEAN + f"9,{A},\0\n", "line 4: the text is not valid UTF-8"),
         (CLEAN.encode("utf-16")[:-1], "line 3: the text is not valid UTF-16"),
         (gzip.compress(CLEAN.encode() * 9)[:-12], "cannot be read"),
     ],
@@ -222,8 +222,25 @@ def test_a_broken_file_names_its_cause_and_line(file, data, message):
 
 
 @pytest.mark.usefixtures("blocks")
-def test_rows_joined_by_two_stray_quotes_are_told_of(file):
-    assert read(file, f'n,url\n1,"{A}\n2,{B}"')[1] == "1 line break inside quoted cells"
+@pytest.mark.parametrize(
+    "text",
+    [
+        f'n,url\n1,"{A}\n2,{B}"',
+        f'url\ttitle\n{A}\t"Hello\n{B}\tmid\n{A}\tworld"\n{B}\tx\n',
+        f'url,size\n{A},"5\n{B},3"\n',
+        'path,size\n/a,"5\n/b,3"\n',
+    ],
+)
+def test_two_stray_quotes_swallow_no_rows(file, text):
+    with pytest.raises(FormatError, match=r"line 2: a quote runs on to line .*--no-quotes"):
+        read(file, text)
+    assert len(read(file, text, quotes=False)[0]) == len(text.splitlines())
+    assert "inside quoted cells" in read(file, text, quotes=True)[1]
+
+
+def test_a_cell_of_several_lines_may_hold_a_link(file):
+    note = f"See\n{B}\nand, too"
+    assert read(file, f'url,note\n{A},"{note}"\n')[0][1:] == [(A, note)]
 
 
 @pytest.mark.parametrize(("above", "line"), [("", 1), (CLEAN, 4)])

@@ -48,5 +48,5 @@ def test_a_delta_table(tmp_path):
 
 def test_bytes_that_do_not_decode(tmp_path):
     (tmp_path / "a.txt").write_bytes("example.com".encode("utf-16")[:-1])
-    with pytest.raises(FormatError, match="or save the list as UTF-8"):
+    with pytest.raises(FormatError, match="Save it as UTF-8"):
         entries(tmp_path / "a.txt")

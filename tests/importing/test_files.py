@@ -1,6 +1,5 @@
 import gzip
 import random
-import re
 import tomllib
 import zipfile
 from pathlib import Path
@@ -62,29 +61,20 @@ def test_a_zip_of_one_list():
     assert urlnorm("list.zip").stdout == urlnorm("list.txt").stdout.replace(".txt", ".zip")
 
 
-def test_a_guessed_encoding_is_stated():
-    Path("list.txt").write_bytes(
-        "$removeparam=p\n! 広告の追跡を取り除くための一覧です\n".encode("cp932")
-    )
-    guess = "list.txt: read as .* a guess: if it is wrong, save the list as UTF-8"
-    assert re.match(guess, urlnorm("list.txt").stderr)
-    with pytest.warns(UnicodeWarning, match=guess):
-        un.import_rules("list.txt")
-
-
 @pytest.mark.parametrize(
     ("data", "cause"),
     [
         (b"", "it holds no filter"),
         (b"# hosts\n0.0.0.0 a.jp\n", "line 2 is no filter"),
-        (LIST.encode("utf-16")[:-1], "or save the list as UTF-8"),
+        (LIST.encode("utf-16")[:-1], "Save it as UTF-8"),
+        ("! 一覧\n".encode("cp932"), "line 1: the text is not valid UTF-8"),
         (b"<html>\n$removeparam=p", "HTML"),
         (b'[{"include": ', "not valid JSON"),
         (b"[" * 100_000, "not valid JSON"),
         (b'{"providers": {}}', "not one of Brave's lists"),
         (gzip.compress(b"$removeparam=p\n" * 1_200_000, 1), "larger than 16 MiB"),
     ],
-    ids=range(8),
+    ids=range(9),
 )
 def test_another_kind_of_file_fails(data, cause):
     Path("other").write_bytes(data)

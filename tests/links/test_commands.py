@@ -100,10 +100,10 @@ def test_json_lines_keep_their_other_fields_as_written(table):
     assert second.startswith('{"url": "x", "n": "one", "more": {},')
 
 
-def test_joining_partitions_is_told_of(table):
+def test_joined_partitions_are_columns(table):
     Path("lake/day=1").mkdir(parents=True)
     Path("urls.csv").rename("lake/day=1/urls.csv")
-    assert "partition folders" in run("shorten links.db lake").stderr
+    assert run("shorten links.db lake").stdout.splitlines()[0].endswith(",day,code,short_url")
 
 
 def test_a_copy_does_not_pass_for_the_keys_jobs_own(table):

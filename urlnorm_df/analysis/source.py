@@ -2,10 +2,8 @@
 
 import math
 import os
-import tempfile
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any, TypeAlias, cast
 
 import polars as pl
@@ -13,12 +11,14 @@ import pyarrow as pa
 
 from urlnorm_df.arrow import as_chunks
 from urlnorm_df.etl.bases import Base
-from urlnorm_df.formats import ReadOptions, choose_url_column, column_of, find_files, open_file
+from urlnorm_df.formats import ReadOptions, choose_url_column, column_of, open_file
 from urlnorm_df.formats.as_text import as_text
 from urlnorm_df.formats.columns import choose_column
 from urlnorm_df.frames import check_names
 from urlnorm_df.polars import require_text
 from urlnorm_df.storage.places import PlaceLike
+from urlnorm_df.storage.scratch import Scratch
+from urlnorm_df.tables import find_files
 
 Source: TypeAlias = pl.DataFrame | pl.LazyFrame | pa.Table | str | os.PathLike[str]
 # Some URLs, and their labels if any are wanted.
@@ -172,11 +172,9 @@ def _from_plan(plan: pl.LazyFrame) -> Iterator[pa.RecordBatch]:
     """Runs the plan once, into a file: not every Polars can hand over its batches."""
     import pyarrow.parquet as pq
 
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder) / "urls.parquet"
-        plan.sink_parquet(path, compression="lz4", statistics=False, engine="streaming")
-        with pq.ParquetFile(path, pre_buffer=False) as file:
-            yield from file.iter_batches(BATCH_ROWS)
+    with Scratch() as scratch:
+        plan.sink_parquet(scratch, compression="lz4", statistics=False, engine="streaming")
+        yield from pq.ParquetFile(scratch, pre_buffer=False).iter_batches(BATCH_ROWS)
 
 
 def _from_arrow(columns: Iterable[pa.Array | pa.ChunkedArray]) -> Iterator[pl.Series]:

@@ -1,20 +1,14 @@
-"""Frames and group-bys that spill to disk.
+"""Frames and group-bys that spill to disk."""
 
-Polars spills only by an environment variable for the whole process, which is not ours to set.
-"""
-
-import io
-import tempfile
-import weakref
 from collections.abc import Iterable, Iterator, Sequence
-from typing import IO, Literal
+from typing import Literal
 
 import polars as pl
 
+from urlnorm_df.storage.spill import Spill
+
 # Rows are held until they take this many bytes.
 MAX_HELD_BYTES = 128 << 20
-# Reading back takes the memory of one bucket.
-BUCKETS = 32
 
 _VIEW_BYTES = 16
 
@@ -26,7 +20,7 @@ class Spool:
         """One that will be read very often may take several `shares` of memory."""
         self._held: list[pl.DataFrame] = []
         self._free_bytes = shares * MAX_HELD_BYTES
-        self._file = _File()
+        self._spilled = Spill()
         for frame in frames:
             self.add(frame)
 
@@ -35,11 +29,12 @@ class Spool:
         if self._free_bytes >= 0:
             self._held.append(frame)
         else:
-            self._file.write(0, frame)
+            self._spilled.add(frame)
 
     def __iter__(self) -> Iterator[pl.DataFrame]:
         yield from self._held
-        yield from self._file.read(0)
+        for share in self._spilled.shares():
+            yield from share
 
 
 class Tally:
@@ -61,7 +56,7 @@ class Tally:
         self._held: list[pl.DataFrame] = []
         self._held_bytes = 0
         self._is_combined = True
-        self._file = _File()
+        self._spilled = Spill()
 
     def add(self, frame: pl.DataFrame) -> None:
         """Every frame must have the same columns."""
@@ -75,13 +70,12 @@ class Tally:
 
     def __iter__(self) -> Iterator[pl.DataFrame]:
         """Each group once, in no order. After any `add` there is a frame, if an empty one."""
-        if not self._file.spans:
+        if not self._spilled.shares():
             self._combine_held()
             yield from self._held
             return
         self._spill()
-        for bucket in sorted(self._file.spans):
-            yield self._combine(self._file.read(bucket))
+        yield from map(self._combine, self._spilled.shares())
 
     def _combine_held(self) -> None:
         if not self._is_combined:
@@ -100,33 +94,7 @@ class Tally:
             return
         rows = pl.concat(self._held)
         self._held, self._held_bytes = [], 0
-        rows = rows.with_columns(_bucket=rows.select(self._together).hash_rows(seed=1) % BUCKETS)
-        buckets = rows.partition_by("_bucket", include_key=False, as_dict=True)
-        for (bucket,), frame in buckets.items():
-            self._file.write(bucket, frame)
-
-
-class _File:
-    """Frames in numbered buckets. It has no name, so it is gone however the process ends."""
-
-    def __init__(self) -> None:
-        # For each bucket, the offset and the length of each of its frames.
-        self.spans: dict[int, list[tuple[int, int]]] = {}
-        self._file: IO[bytes] | None = None
-
-    def write(self, bucket: int, frame: pl.DataFrame) -> None:
-        if self._file is None:
-            self._file = tempfile.TemporaryFile()  # noqa: SIM115
-            weakref.finalize(self, self._file.close)
-        offset = self._file.seek(0, io.SEEK_END)
-        length = self._file.write(frame.write_ipc(None).getbuffer())
-        self.spans.setdefault(bucket, []).append((offset, length))
-
-    def read(self, bucket: int) -> Iterator[pl.DataFrame]:
-        for offset, length in self.spans.get(bucket, ()):
-            assert self._file is not None
-            self._file.seek(offset)
-            yield pl.read_ipc(self._file.read(length))
+        self._spilled.add(rows, self._together)
 
 
 def _size(frame: pl.DataFrame) -> int:

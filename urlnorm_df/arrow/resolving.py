@@ -12,7 +12,7 @@ from urlnorm_df.definition.resolving import read_base
 from urlnorm_df.definition.resolving import resolve as resolve_one
 from urlnorm_df.errors import redact
 from urlnorm_df.kernel import tasks
-from urlnorm_df.rules import Profile, rules_of
+from urlnorm_df.rules import Profile, RuleSet, rules_of
 
 _LIKE_A_COLUMN_NAME = re.compile(r"(?!(?i:localhost)\Z)[\w()-]+")
 
@@ -50,19 +50,23 @@ def resolve_or_keep(values: pa.Array, base: object, threads: int | None = None) 
 def checked_base(base: str) -> bytes:
     """One base for every row. A mistake in it would spoil them all, so it raises."""
     value = as_bytes(base) or b""
-    if _LIKE_A_COLUMN_NAME.fullmatch(base) and read_base(value):
+    if _LIKE_A_COLUMN_NAME.fullmatch(base):
         raise ValueError(
             f"the base {redact(base)!r} looks like a column's name: give the column itself "
             f"(pl.col, or --base-column), or write 'http://' before a host of one word"
         )
-    if not read_base(value) or resolve_one(b"/", value) is None:
+    if not read_base(value) or resolve_one(b"/", value, _rules()) is None:
         raise ValueError(f"the base must be a URL or a host, not {redact(base)!r}")
     return value
 
 
 def resolve_task(base: bytes | None) -> tasks.Task:
     """Without a base, its rows are those of `paired`."""
-    return tasks.resolve_task(base, rules_of(Profile.load("standard")))
+    return tasks.resolve_task(base, _rules())
+
+
+def _rules() -> RuleSet:
+    return rules_of(Profile.load("standard"))
 
 
 def paired(values: list[pa.Array], bases: list[pa.Array]) -> list[pa.StructArray]:

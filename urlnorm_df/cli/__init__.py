@@ -2,6 +2,7 @@
 
 from importlib import import_module
 from pkgutil import iter_modules
+from typing import Any
 
 import click
 
@@ -17,6 +18,11 @@ _KERNEL = (
 
 class _Commands(click.Group):
     """Each public module here holds the command of its name, and is imported only to run it."""
+
+    def main(self, *arguments: Any, **options: Any) -> Any:
+        # On Windows click would expand a glob, even one in quotes.
+        options["windows_expand_args"] = False
+        return super().main(*arguments, **options)
 
     def list_commands(self, ctx: click.Context) -> list[str]:
         names = (module.name for module in iter_modules(__path__))

@@ -11,7 +11,7 @@ def name(read: ReadOptions, write: WriteOptions, profile: str) -> None: ...
 import os
 import signal
 import sys
-import warnings
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from enum import IntEnum
@@ -28,6 +28,7 @@ from urlnorm_df.rules import DEFAULT_PROFILE
 Command = Callable[..., Any]
 
 _DELIMITER_NAMES = {"tab": "\t", r"\t": "\t", "comma": ",", "semicolon": ";", "pipe": "|"}
+_AS_GIVEN = ("encoding", "allow_broken_bytes", "header", "skip_lines", "quotes", "sheet")
 _LONGEST_MESSAGE = 1000
 
 
@@ -49,6 +50,13 @@ class OneLineCommand(click.Command):
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         try:
+            *_, given = self.make_parser(ctx).parse_args(list(args))
+            for option, count in Counter(given).items():
+                # click would take the last, and say nothing.
+                is_plain_flag = getattr(option, "is_flag", False) and not option.secondary_opts
+                if count > 1 and not (option.multiple or is_plain_flag):
+                    names = " / ".join([*option.opts, *option.secondary_opts])
+                    raise click.UsageError(f"{names} is given {count} times; give it once.")
             return super().parse_args(ctx, args)
         except click.UsageError as error:
             fail(f"{error.format_message()} See '{ctx.command_path} --help'.", Exit.USAGE)
@@ -80,13 +88,14 @@ def read_options(command: Command) -> Command:
     @click.option(
         "--format", "format_", type=click.Choice(READ_FORMATS), help="The input's format."
     )
-    @click.option("--encoding", metavar="NAME", help="Such as utf-8, utf-16, cp932 or cp1252.")
+    @click.option("--encoding", metavar="NAME", help="Such as cp932 or cp1252.  [default: utf-8]")
+    @click.option("--allow-broken-bytes", is_flag=True, help="Go on past bytes that do not decode.")
     @click.option("--delimiter", metavar="CHAR", help="What splits cells: a character, or 'tab'.")
     @click.option("--header/--no-header", default=None, help="Whether a row names the columns.")
     @click.option(
         "--skip-lines", type=click.IntRange(0), metavar="N", help="Lines above the table."
     )
-    @click.option("--no-quotes", is_flag=True, help="Read quotes as plain text.")
+    @click.option("--quotes/--no-quotes", default=None, help="Whether quotes enclose cells.")
     @click.option("--sheet", metavar="NAME", help="The sheet of a workbook.")
     @friendly_errors
     @wraps(command)
@@ -95,8 +104,7 @@ def read_options(command: Command) -> Command:
         read = ReadOptions(
             format=given.pop("format_"),
             delimiter=_DELIMITER_NAMES.get(delimiter, delimiter),
-            quotes=not given.pop("no_quotes"),
-            **{name: given.pop(name) for name in ("encoding", "header", "skip_lines", "sheet")},
+            **{name: given.pop(name) for name in _AS_GIVEN},
         )
         return command(*arguments, read=read, **given)
 
@@ -174,14 +182,6 @@ def say_notes(name: str, notes: Iterable[str]) -> None:
     """Tell what was detected in a source."""
     if told := "; ".join(notes):
         say(f"{name}: {told}")
-
-
-@contextmanager
-def saying_warnings() -> Iterator[None]:
-    """Around the reading of a list, whose guessed encoding comes as a warning."""
-    with warnings.catch_warnings(action="default", category=UnicodeWarning):
-        warnings.showwarning = lambda message, *_, **__: say(str(message))
-        yield
 
 
 def fail(message: str, code: Exit = Exit.FAILED) -> NoReturn:

@@ -22,7 +22,7 @@ from urlnorm_df.cli._common import (
 from urlnorm_df.cli._watching import Watcher
 from urlnorm_df.errors import InvalidURLError, OptionError, masked
 from urlnorm_df.etl import Summary, TooManyInvalidError
-from urlnorm_df.formats import refuse_overwriting
+from urlnorm_df.storage.guarding import refuse_overwriting
 from urlnorm_df.storage.places import Place, identity, locate
 from urlnorm_df.storage.publishing import publish, refuse_existing
 
@@ -48,10 +48,12 @@ _OPTIONS: list[Callable[[Command], Command]] = [
     write_options,
     read_options,
     click.option(
-        "--threads", type=click.IntRange(1), help="Threads that make keys.  [default: all]"
+        "--threads",
+        type=click.IntRange(1),
+        help="Files or threads at work at once.  [default: all]",
     ),
     click.option("--summary", "summary_file", metavar="FILE", help="Write the figures as JSON."),
-    click.option("-q", "--quiet", is_flag=True, help="Print only errors, and a guessed encoding."),
+    click.option("-q", "--quiet", is_flag=True, help="Print only errors."),
 ]
 
 

@@ -8,7 +8,7 @@ from typing import Any
 import click
 import polars as pl
 
-from urlnorm_df.cli._common import say, saying_warnings
+from urlnorm_df.cli._common import say
 from urlnorm_df.errors import FormatError, OptionError, redact
 from urlnorm_df.rules import ProfileLike
 from urlnorm_df.sites import SiteList
@@ -47,7 +47,7 @@ def site_list(
         return None
     entries = SHORTENERS if name == "shorteners" and not Path(name).is_file() else name
     # The warning about rejected entries is said more fully below.
-    with saying_warnings(), warnings.catch_warnings(action="ignore", category=UserWarning):
+    with warnings.catch_warnings(action="ignore", category=UserWarning):
         sites = SiteList(entries, profile=profile, strict=strict, **options)
     if len(sites.rejected):
         # Even under --quiet: an entry that is not used lets its site past the list.

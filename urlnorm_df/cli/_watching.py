@@ -8,7 +8,6 @@ import click
 from urlnorm_df.cli._common import say, say_notes
 from urlnorm_df.errors import counted
 from urlnorm_df.etl import DedupeSummary, Summary
-from urlnorm_df.formats.decoding import guesses
 
 _BAR_STEPS = 1000
 
@@ -24,17 +23,16 @@ class Watcher:
         return self
 
     def __exit__(self, *_: object) -> None:
-        if self.summary is None:
+        if self.summary is None or self._quiet:
             return
         self._bar.render_finish()
         # A thousand files that were saved alike get one line.
         alike: dict[tuple[str, ...], list[str]] = {}
         for file in self.summary.files:
-            shown = guesses(file.notes) if self._quiet else file.notes
-            alike.setdefault(tuple(shown), []).append(_shown(file.input))
+            alike.setdefault(tuple(file.notes), []).append(_shown(file.input))
         for notes, (first, *others) in alike.items():
             say_notes(first + f" and {counted(len(others), 'other file')}" * bool(others), notes)
-        for note in [] if self._quiet else self.summary.notes:
+        for note in self.summary.notes:
             say(f"Note: {note}")
 
     def update(self, summary: Summary) -> None:

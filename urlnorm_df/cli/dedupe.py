@@ -10,7 +10,6 @@ from urlnorm_df.cli._common import (
     base_options,
     friendly_errors,
     profile_option,
-    saying_warnings,
 )
 from urlnorm_df.cli._jobs import EXIT_CODES, job_options, parse_share, watched
 from urlnorm_df.duplicates.choice import KEYS, Keep
@@ -40,7 +39,18 @@ from urlnorm_df.formats import ReadOptions, WriteOptions
     show_default=True,
     help="Which row of each key stays.",
 )
-@click.option("--by", metavar="NAME", help="The column of numbers or times for --keep max or min.")
+@click.option(
+    "--by",
+    multiple=True,
+    metavar="NAME",
+    help="A column of numbers or times for --keep max or min. Repeat it to break ties.",
+)
+@click.option(
+    "--within",
+    multiple=True,
+    metavar="NAME",
+    help="A column that must be equal too, such as a day. May be repeated.",
+)
 @click.option("--count", metavar="NAME", help="Add this column: each key's number of rows.")
 @click.option(
     "--against",
@@ -48,7 +58,8 @@ from urlnorm_df.formats import ReadOptions, WriteOptions
     metavar="PATH",
     help="Also drop rows whose key is in these files. May be repeated.",
 )
-@click.option("--against-column", metavar="NAME", help="Their column of keys.  [default: as --on]")
+@click.option("--against-column", metavar="NAME", help="Their column of keys or URLs.")
+@click.option("--dropped", metavar="FILE", help="Write the dropped rows to this file.")
 @click.option("--keys", "names", help="Key columns to add, as in `urlnorm keys`.  [default: none]")
 @profile_option
 @click.option("--private-domains", is_flag=True, help="Let url_domain follow private suffixes too.")
@@ -74,8 +85,10 @@ def dedupe(
     """
     if len(columns) > 1:
         raise OptionError("rows are compared on one column, so give --column once")
+    if summary_file and summary_file == options["dropped"]:
+        raise OptionError("--dropped and --summary name the same file")
     reads = {"inputs": [source, *against], "profiles": [options["profile"]]}
-    with watched(output, summary_file, quiet, reads) as progress, saying_warnings():
+    with watched(output, summary_file, quiet, reads) as progress:
         dedupe_files(
             source,
             output,

@@ -14,9 +14,10 @@ from urlnorm_df.cli._common import (
 )
 from urlnorm_df.cli._results import result_options, show
 from urlnorm_df.errors import OptionError
-from urlnorm_df.formats import ReadOptions, WriteOptions, refuse_overwriting
+from urlnorm_df.formats import ReadOptions, WriteOptions
 from urlnorm_df.formats.writing import output_format
 from urlnorm_df.rules import DEFAULT_PROFILE
+from urlnorm_df.storage.guarding import refuse_overwriting
 from urlnorm_df.storage.places import locate
 from urlnorm_df.storage.publishing import refuse_existing
 

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import click
 
 from urlnorm_df import importing
-from urlnorm_df.cli._common import OneLineCommand, friendly_errors, say, saying_warnings
-from urlnorm_df.formats import refuse_overwriting
+from urlnorm_df.cli._common import OneLineCommand, friendly_errors, say
 from urlnorm_df.rules import DEFAULT_PROFILE
+from urlnorm_df.storage.guarding import refuse_overwriting
 from urlnorm_df.storage.places import locate
 from urlnorm_df.storage.publishing import publish, refuse_existing
 
@@ -37,8 +37,7 @@ def import_rules(
     place = locate(output)
     refuse_overwriting([place], inputs=files, profiles=[extends])
     refuse_existing(place, overwrite)
-    with saying_warnings():
-        imported = importing.import_rules(files, extends=extends)
+    imported = importing.import_rules(files, extends=extends)
     with publish(place, overwrite=overwrite) as file:
         file.write(imported.toml.encode())
     for each in imported.skipped if lists_skipped else ():

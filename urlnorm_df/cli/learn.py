@@ -15,7 +15,7 @@ from urlnorm_df.cli._common import (
 )
 from urlnorm_df.cli._results import label_options, progress_bar, result_options, show
 from urlnorm_df.errors import OptionError
-from urlnorm_df.formats import refuse_overwriting
+from urlnorm_df.storage.guarding import refuse_overwriting
 from urlnorm_df.storage.places import locate
 from urlnorm_df.storage.publishing import refuse_existing
 

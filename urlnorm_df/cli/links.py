@@ -13,10 +13,11 @@ from urlnorm_df.cli._common import (
     write_options,
 )
 from urlnorm_df.errors import counted
-from urlnorm_df.formats import ReadOptions, WriteOptions, find_files
+from urlnorm_df.formats import ReadOptions, WriteOptions
 from urlnorm_df.links import LinkTable, files
 from urlnorm_df.links.columns import MAX_ID
 from urlnorm_df.links.table import SCHEMES
+from urlnorm_df.tables import find_files
 
 _table = click.argument("path", metavar="TABLE")
 _source = click.argument("source", metavar="INPUT")

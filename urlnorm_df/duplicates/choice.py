@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal, get_args
+from typing import Any, Literal, get_args
 
 from urlnorm_df.arrow import Options
 from urlnorm_df.definition.columns import COLUMNS, TEXT
@@ -10,7 +10,9 @@ from urlnorm_df.errors import suggest
 from urlnorm_df.rules import ProfileLike
 
 Keep = Literal["first", "last", "max", "min"]
+Names = str | Sequence[str] | None
 
+HASHES = ("n1hash", "n2hash")
 # Different pages may share a hash, and these two say nothing of which page a row is.
 KEYS = [
     name
@@ -25,7 +27,8 @@ class Choice:
 
     options: Options
     keep: Keep
-    by: str | None
+    by: tuple[str, ...]
+    within: tuple[str, ...]
     count: str | None
 
     @classmethod
@@ -33,27 +36,30 @@ class Choice:
         cls,
         on: str,
         keep: Keep,
-        by: str | None,
+        by: Names,
+        within: Names,
         count: str | None,
         profile: ProfileLike,
         strict: bool,
         threads: int | None,
         private_domains: bool,
     ) -> "Choice":
-        if on in ("n1hash", "n2hash"):
+        by, within = _names(by), _names(within)
+        if on in HASHES:
             key = on.replace("hash", "url")
             raise ValueError(f"different keys may share a hash, so dedupe on {key!r}, not {on!r}")
         if on not in KEYS:
             raise ValueError(f"cannot dedupe on {on!r}; {suggest(str(on), KEYS)}")
         if keep not in get_args(Keep):
             raise ValueError(f"cannot keep {keep!r}; {suggest(str(keep), get_args(Keep))}")
-        if by is None and keep in ("max", "min"):
+        if not by and keep in ("max", "min"):
             raise ValueError(f"to keep the {keep}, name the column to compare with `by`")
-        if by is not None and keep not in ("max", "min"):
-            raise ValueError(f"say which row is best by {by!r}: keep 'max' or 'min'")
+        if by and keep not in ("max", "min"):
+            raise ValueError(f"say which row is best by {by[0]!r}: keep 'max' or 'min'")
         if count is not None and not isinstance(count, str):
             raise TypeError(f"count is the name of a new column, not {type(count).__name__}")
-        return cls(Options.check(on, profile, strict, threads, private_domains), keep, by, count)
+        options = Options.check(on, profile, strict, threads, private_domains)
+        return cls(options, keep, by, within, count)
 
     @property
     def on(self) -> str:
@@ -64,3 +70,13 @@ class Choice:
             raise ValueError(
                 f"there is already a column {self.count!r}; give the count another name"
             )
+
+
+def _names(given: Names) -> tuple[str, ...]:
+    names: list[Any] = (
+        list(given) if isinstance(given, list | tuple) else [given] * (given is not None)
+    )
+    for name in names:
+        if not isinstance(name, str):
+            raise TypeError(f"expected the name of a column, not {type(name).__name__}")
+    return tuple(dict.fromkeys(names))

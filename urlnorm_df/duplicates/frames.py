@@ -8,9 +8,10 @@ import polars as pl
 import pyarrow as pa
 
 from urlnorm_df.arrow import as_chunks, key_columns
-from urlnorm_df.duplicates.choice import Choice, Keep
+from urlnorm_df.duplicates.choice import Choice, Keep, Names
 from urlnorm_df.duplicates.earlier import earlier_keys
-from urlnorm_df.duplicates.rows import as_polars, comparable, filtered
+from urlnorm_df.duplicates.ranking import ranks
+from urlnorm_df.duplicates.rows import as_polars, filtered, identities
 from urlnorm_df.frames import Frame, check_names, from_pandas, is_pandas, not_a_frame
 from urlnorm_df.polars import one_key, require_text
 from urlnorm_df.rules import DEFAULT_PROFILE, ProfileLike
@@ -22,7 +23,8 @@ def dedupe(
     *,
     on: str = "n1url",
     keep: Keep = "first",
-    by: str | None = None,
+    by: Names = None,
+    within: Names = None,
     count: str | None = None,
     against: object = None,
     against_column: str | None = None,
@@ -33,24 +35,29 @@ def dedupe(
 ) -> Frame:
     """A frame of the same kind with one row of each key, in order. Rows without a key all stay.
 
-    `keep` is "first" or "last", or "max" or "min" of the column `by`, where a missing value loses
-    and the first of equals wins. `count` names a new column for each key's number of rows.
+    `keep` is "first" or "last", or "max" or "min" of the columns `by`, where a missing value loses
+    and the first of equals wins. Text there must be numbers or times. Rows are copies only if the
+    columns `within` are equal too. `count` names a new column for each row's number of copies.
 
-    `against` also drops the rows whose key it holds. It is a column of keys, or a path or a frame
-    with them in `against_column`, by default `on`. ValueError if it tells of other rules.
+    `against` also drops the rows whose key it holds. It is a column of keys or URLs, or a path or
+    a frame with them in `against_column`. ValueError if it tells of other rules.
 
     >>> frame = pl.DataFrame({"url": ["a.jp/x", "-", "https://a.jp/x?utm_source=y", "-"]})
     >>> dedupe(frame, "url", count="copies").rows()
     [('a.jp/x', 2), ('-', 1), ('-', 1)]
     """
-    choice = Choice.check(on, keep, by, count, profile, strict, threads, private_domains)
+    choice: Choice = Choice.check(
+        on, keep, by, within, count, profile, strict, threads, private_domains
+    )
     names = _column_names(frame)
-    for name in [column] if by is None else [column, by]:
+    for name in column, *choice.by, *choice.within:
         check_names(names, name, [])
     choice.check_count(names)
     if against is None and against_column is not None:
         raise ValueError("against_column needs against")
-    earlier = None if against is None else earlier_keys(against, against_column, choice)
+    earlier = None
+    if against is not None:
+        earlier = earlier_keys(against, against_column, column, choice).to_frame().lazy()
 
     if isinstance(frame, pl.LazyFrame):
         return _in_polars(frame, column, choice, earlier)
@@ -80,14 +87,36 @@ def _in_polars(
     require_text(column, schema[column])
     # By position, because Polars would read a name such as `^url$` or `*` as a pattern.
     places = {name: pl.nth(place) for place, name in enumerate(schema)}
-    by = None if choice.by is None else comparable(places[choice.by], choice.by, schema[choice.by])
-    return _chosen(frame, one_key(places[column], choice.options), by, choice, earlier)
+    keys = one_key(places[column], choice.options)
+    if choice.within:
+        within = (places[name].alias(str(n)) for n, name in enumerate(choice.within))
+        keys = pl.struct(keys.alias("key"), *within).map_batches(
+            _identities, pl.String, is_elementwise=True
+        )
+    by = [_comparable(places[name], name, schema[name]) for name in choice.by]
+    return _chosen(frame, keys, by, choice, earlier)
+
+
+def _identities(rows: pl.Series) -> pl.Series:
+    keys, *within = rows.struct.unnest().get_columns()
+    return identities(keys, within)
+
+
+def _comparable(values: pl.Expr, name: str, dtype: pl.DataType) -> pl.Expr:
+    """With NaN as null, so that it loses as every missing value does."""
+    if dtype.is_nested() or dtype.is_object():
+        raise TypeError(f"cannot compare rows by {name!r}, which is {dtype}")
+    if dtype in (pl.String, pl.Categorical, pl.Binary):
+        return values.map_batches(lambda text: ranks(text, name), pl.Int64)
+    if dtype == pl.Null:
+        return values.cast(pl.Int8)
+    return values.fill_nan(None) if dtype.is_float() else values
 
 
 def _chosen(
     frame: pl.LazyFrame,
     keys: pl.Expr,
-    by: pl.Expr | None,
+    by: list[pl.Expr],
     choice: Choice,
     earlier: pl.LazyFrame | None,
 ) -> pl.LazyFrame:
@@ -98,11 +127,15 @@ def _chosen(
     if earlier is not None:
         rows = rows.join(earlier, left_on=key, right_on="key", how="anti", maintain_order="left")
 
-    if by is None:
-        is_best = key.is_first_distinct() if choice.keep == "first" else key.is_last_distinct()
+    if by:
+        named = [values.alias(str(number)) for number, values in enumerate(by)]
+        turns = pl.arg_sort_by(
+            named, descending=choice.keep == "max", nulls_last=True, maintain_order=True
+        )
+        rows = rows.with_columns(turns.arg_sort().alias(f"{unused}stays"))
+        is_best = stays == stays.min().over(key)
     else:
-        is_best = by.rank("ordinal", descending=choice.keep == "max").over(key) == 1
-        is_best = is_best.fill_null(by.is_null().all().over(key) & key.is_first_distinct())
+        is_best = key.is_first_distinct() if choice.keep == "first" else key.is_last_distinct()
     added = [(key.is_null() | is_best).alias(f"{unused}stays")]
     if choice.count is not None:
         copies = pl.when(key.is_null()).then(1).otherwise(pl.len().over(key))
@@ -110,24 +143,27 @@ def _chosen(
     return rows.with_columns(added).filter(stays).drop(f"{unused}key", f"{unused}stays")
 
 
-def _kept_rows(urls: object, by: Any, choice: Choice, earlier: pl.LazyFrame | None) -> Any:
+def _kept_rows(
+    urls: object, by: list[Any], within: list[Any], choice: Choice, earlier: pl.LazyFrame | None
+) -> Any:
     """The `row` number of each row that stays, and its `copies` if they are counted."""
     (keys,) = key_columns(as_chunks(urls), choice.options)
-    rows, values = pl.DataFrame({"key": pl.Series(keys)}).with_row_index("row"), None
-    if choice.by is not None:
-        rows = rows.with_columns(by=as_polars(by, repr(choice.by)))
-        values = comparable(pl.col("by"), choice.by, rows.schema["by"])
+    rows = identities(pl.Series(keys), within).to_frame("key").with_row_index("row")
+    values = []
+    for number, (name, column) in enumerate(zip(choice.by, by, strict=True)):
+        rows = rows.with_columns(as_polars(column, repr(name)).alias(f"by{number}"))
+        values.append(_comparable(pl.col(f"by{number}"), name, rows.dtypes[-1]))
     choice = replace(choice, count=None if choice.count is None else "copies")
     return _chosen(rows.lazy(), pl.col("key"), values, choice, earlier).drop("key").collect()
 
 
 def _in_arrow(rows: Any, column: str, choice: Choice, earlier: pl.LazyFrame | None) -> Any:
     """`rows` is a pyarrow Table or RecordBatch."""
-    by = None if choice.by is None else pa.table(rows)[choice.by]
-    if by is not None and getattr(by.type, "ordered", False):
-        codes = [chunk.indices for chunk in by.unify_dictionaries().chunks]
-        by = pa.chunked_array(codes, by.type.index_type)
-    kept = _kept_rows(rows[column], by, choice, earlier)
+    table = pa.table(rows)
+    by = [table[name].combine_chunks() for name in choice.by]
+    by = [values.indices if getattr(values.type, "ordered", False) else values for values in by]
+    within = [table[name] for name in choice.within]
+    kept = _kept_rows(rows[column], by, within, choice, earlier)
     stays = pl.repeat(False, len(rows), eager=True).scatter(kept["row"], True).to_arrow()
     if isinstance(rows, pa.RecordBatch):
         rows = filtered(rows, stays)
@@ -142,16 +178,22 @@ def _in_arrow(rows: Any, column: str, choice: Choice, earlier: pl.LazyFrame | No
 
 
 def _in_pandas(frame: Any, column: str, choice: Choice, earlier: pl.LazyFrame | None) -> Any:
-    by = None
-    if choice.by is not None:
-        values = frame[choice.by]
-        if values.dtype.name == "category" and not values.cat.ordered:
-            values = values.cat.reorder_categories(values.cat.categories.sort_values())
-        # Codes in pandas' own order, which an ordered category has and Arrow would not keep.
-        codes, _ = values.factorize(sort=True)
-        by = pa.array(codes, mask=(codes < 0) | values.ne(values).to_numpy(bool, na_value=True))
-    kept = _kept_rows(from_pandas(frame[column]), by, choice, earlier)
+    by = [_in_pandas_order(frame[name]) for name in choice.by]
+    within = [pa.array(frame[name]) for name in choice.within]
+    kept = _kept_rows(from_pandas(frame[column]), by, within, choice, earlier)
     rows = frame.take(kept["row"].to_numpy())
     if choice.count is not None:
         rows[choice.count] = kept["copies"].to_numpy()
     return rows
+
+
+def _in_pandas_order(values: Any) -> pa.Array:
+    """Text as it is. Else codes in pandas' own order, which Arrow would not keep for a category."""
+    from pandas.api.types import infer_dtype
+
+    if values.dtype.name == "category" and not values.cat.ordered:
+        values = values.astype(object)
+    if infer_dtype(values) == "string":
+        return pa.array(values, pa.large_string())
+    codes, _ = values.factorize(sort=True)
+    return pa.array(codes, mask=(codes < 0) | values.ne(values).to_numpy(bool, na_value=True))

@@ -1,9 +1,12 @@
-"""What frames and files both do to rows: compare them by a column, and drop some."""
+"""What frames and files both do to rows: compare them, and drop some."""
+
+from collections.abc import Sequence
 
 import polars as pl
 import pyarrow as pa
 
 from urlnorm_df.errors import OptionError
+from urlnorm_df.formats.as_text import as_text
 from urlnorm_df.formats.retyping import retyped, without_views
 
 
@@ -21,13 +24,16 @@ def as_polars(column: pa.Array | pa.ChunkedArray, name: str) -> pl.Series:
     return pl.Series(column)
 
 
-def comparable(values: pl.Expr, name: str, dtype: pl.DataType) -> pl.Expr:
-    """With NaN as null, so that it loses as every missing value does."""
-    if dtype.is_nested() or dtype.is_object():
-        raise TypeError(f"cannot compare rows by {name!r}, which is {dtype}")
-    if dtype == pl.Null:
-        return values.cast(pl.Int8)
-    return values.fill_nan(None) if dtype.is_float() else values
+def identities(
+    keys: pl.Series, within: Sequence[pa.Array | pa.ChunkedArray | pl.Series]
+) -> pl.Series:
+    """What copies share: the key, and their values as text, which is alike in any format."""
+    for column in within:
+        values = column.rechunk().to_arrow() if isinstance(column, pl.Series) else column
+        values = values.combine_chunks() if isinstance(values, pa.ChunkedArray) else values
+        text = pl.Series(as_text(values)).fill_null("")
+        keys = keys + " " + text.str.len_bytes().cast(pl.String) + ":" + text
+    return keys
 
 
 def filtered(batch: pa.RecordBatch, stays: pa.BooleanArray) -> pa.RecordBatch:

@@ -1,4 +1,4 @@
-"""A function of Arrow columns as a UDF: Spark 4.1 has Arrow UDFs, and before it pandas carries."""
+"""Spark's columns, and functions of them: 4.1 has Arrow UDFs, and before it pandas carries."""
 
 from typing import Any
 
@@ -6,7 +6,7 @@ import pyarrow as pa
 
 from urlnorm_df.engines._sql import Function
 from urlnorm_df.errors.extras import needs_extra
-from urlnorm_df.frames import from_pandas
+from urlnorm_df.frames import check_names, from_pandas
 
 with needs_extra("spark", "pyspark"):
     import pyspark
@@ -14,9 +14,16 @@ with needs_extra("spark", "pyspark"):
 if tuple(map(int, pyspark.__version__.split(".")[:2])) < (3, 5):
     raise ImportError(f"urlnorm-df needs Spark 3.5 or later, but PySpark is {pyspark.__version__}")
 
-from pyspark.sql import Column, functions, types
+from pyspark.sql import Column, DataFrame, SparkSession, functions, types
 
 _HAS_ARROW_UDFS = hasattr(functions, "arrow_udf")
+_TEXT_TYPES = (
+    types.StringType,
+    types.VarcharType,
+    types.CharType,
+    types.BinaryType,
+    types.NullType,
+)
 _TYPES = {
     pa.large_string(): types.StringType(),
     pa.int32(): types.IntegerType(),
@@ -60,3 +67,25 @@ def _to_pandas(result: pa.Array) -> Any:
         return pd.DataFrame({f.name: _to_pandas(result.field(f.name)) for f in result.type})
     values = result.cast(pa.string()) if result.type == pa.large_string() else result
     return pd.Series(pd.arrays.ArrowExtensionArray(values))
+
+
+def has_jvm(spark: SparkSession) -> bool:
+    """A session of Spark Connect has none, and so no broadcasts and no way to a file's footer."""
+    return not type(spark).__module__.startswith("pyspark.sql.connect")
+
+
+def named(name: str) -> Column:
+    # Quoted, because Spark would read `page.url` as a field of a struct.
+    return functions.col(f"`{name.replace('`', '``')}`")
+
+
+def text_column(frame: DataFrame, column: str, added: list[str]) -> Column:
+    if not isinstance(frame, DataFrame):
+        raise TypeError(f"expected a Spark DataFrame, not {type(frame).__name__}")
+    # To Spark, names that differ only in case are the same name.
+    folded = {name.lower() for name in added}
+    check_names(frame.columns, column, [name for name in frame.columns if name.lower() in folded])
+    kind = frame.schema[column].dataType
+    if not isinstance(kind, _TEXT_TYPES):
+        raise TypeError(f"expected a column of strings, but {column!r} is {kind.simpleString()}")
+    return named(column)

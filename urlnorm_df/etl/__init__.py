@@ -2,20 +2,23 @@
 
 import os
 from collections.abc import Callable, Iterable, Mapping
+from typing import Any, cast
 
 from pyarrow.fs import FileSystem
 
 from urlnorm_df.arrow import DEFAULT_KEYS, Options
+from urlnorm_df.duplicates.choice import Choice, Keep, Names
 from urlnorm_df.errors import FormatError, OptionError
 from urlnorm_df.etl.added import AddedColumns
 from urlnorm_df.etl.bases import Base
-from urlnorm_df.etl.dedupe import dedupe_files
+from urlnorm_df.etl.dedupe import DedupeJob, earlier_files
 from urlnorm_df.etl.job import Job, TooManyInvalidError
 from urlnorm_df.etl.summary import DedupeSummary, FileSummary, Summary
-from urlnorm_df.formats import ReadOptions, WriteOptions, find_files
+from urlnorm_df.formats import ReadOptions, WriteOptions
 from urlnorm_df.rules import DEFAULT_PROFILE, Profile, ProfileLike
 from urlnorm_df.sites import SiteList
 from urlnorm_df.storage.places import locate
+from urlnorm_df.tables import find_files
 
 __all__ = [
     "DedupeSummary",
@@ -53,8 +56,9 @@ def add_keys(
     delimiter: str | None = None,
     header: bool | None = None,
     skip_lines: int | None = None,
-    quotes: bool = True,
+    quotes: bool | None = None,
     sheet: str | None = None,
+    allow_broken_bytes: bool = False,
     filesystem: FileSystem = None,
     progress: Callable[[Summary], None] | None = None,
 ) -> Summary:
@@ -78,6 +82,8 @@ def add_keys(
     if match is not None and not isinstance(match, SiteList):
         match = SiteList(match, profile=profile, strict=strict)
     job = Job(
+        source=find_files(locate(source, filesystem)),
+        destination=locate(destination, filesystem),
         added=AddedColumns.check(column, options, replace_keys, match, Base(base, base_column)),
         read=ReadOptions(
             format=format,
@@ -87,6 +93,7 @@ def add_keys(
             skip_lines=skip_lines,
             quotes=quotes,
             sheet=sheet,
+            allow_broken_bytes=allow_broken_bytes,
         ),
         write=WriteOptions(format=to, excel=excel, overwrite=overwrite),
         resume=resume,
@@ -94,4 +101,76 @@ def add_keys(
         progress=progress or (lambda _: None),
         rule_file=rule_file,
     )
-    return job.run(find_files(locate(source, filesystem)), locate(destination, filesystem))
+    return job.run()
+
+
+def dedupe_files(
+    source: str | os.PathLike[str],
+    destination: str | os.PathLike[str] = "-",
+    *,
+    column: str | None = None,
+    base: str | None = None,
+    base_column: str | None = None,
+    on: str = "n1url",
+    keep: Keep = "first",
+    by: Names = None,
+    within: Names = None,
+    count: str | None = None,
+    against: str | os.PathLike[str] | Iterable[str | os.PathLike[str]] | None = None,
+    against_column: str | None = None,
+    dropped: str | os.PathLike[str] | None = None,
+    keys: str | Iterable[str] = (),
+    profile: ProfileLike = DEFAULT_PROFILE,
+    strict: bool = False,
+    threads: int | None = None,
+    private_domains: bool = False,
+    replace_keys: bool = False,
+    max_invalid: float | None = None,
+    overwrite: bool = False,
+    resume: bool = False,
+    to: str | None = None,
+    excel: bool = False,
+    filesystem: FileSystem = None,
+    progress: Callable[[Summary], None] | None = None,
+    **reading: Any,
+) -> DedupeSummary:
+    """Copy a file, a glob or a tree with one row of each key, and return the run's figures.
+
+    It chooses rows as `urlnorm_df.dedupe` does, across all the files in the order of their paths.
+    `dropped` names a file for the other rows.
+    The other options are those of `add_keys`, with `format`, `encoding` and so on as `reading`.
+    """
+    rule_file, profile = profile, Profile.load(profile)
+    try:
+        choice = Choice.check(
+            on, keep, by, within, count, profile, strict, threads, private_domains
+        )
+        options = choice.options._replace(keys=())
+        if keys:
+            options = Options.check(keys, profile, strict, threads, private_domains)
+    except ValueError as error:
+        raise OptionError(str(error)) from None
+    if not isinstance(column, str | None):
+        raise TypeError(f"expected the name of a column, not {type(column).__name__}")
+    if against is None and against_column is not None:
+        raise OptionError("--against-column needs --against")
+    earlier = [against] if isinstance(against, str | os.PathLike) else list(against or ())
+    if source == "-" and "-" in earlier:
+        raise OptionError("the input and --against cannot both be stdin")
+    output = locate(destination, filesystem)
+    job = DedupeJob(
+        source=find_files(locate(source, filesystem), by_commit=True),
+        destination=output,
+        dropped=None if dropped is None else locate(dropped, filesystem),
+        choice=choice,
+        against=[earlier_files(locate(path, filesystem), output) for path in earlier],
+        against_column=against_column,
+        added=AddedColumns.check(column, options, replace_keys, None, Base(base, base_column)),
+        read=ReadOptions(**reading),
+        write=WriteOptions(format=to, excel=excel, overwrite=overwrite),
+        resume=resume,
+        max_invalid=max_invalid,
+        progress=progress or (lambda _: None),
+        rule_file=rule_file,
+    )
+    return cast(DedupeSummary, job.run())

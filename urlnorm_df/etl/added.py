@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 from importlib.metadata import version
 
 import pyarrow as pa
@@ -17,7 +18,7 @@ from urlnorm_df.etl.summary import FileSummary
 from urlnorm_df.formats import Source, choose_url_column
 from urlnorm_df.formats.columns import has_column, loosely, with_columns, with_fields
 from urlnorm_df.formats.provenance import Origin, as_entries, origins
-from urlnorm_df.rules import Profile
+from urlnorm_df.rules import BUILT_IN, Profile
 from urlnorm_df.sites import MATCH_COLUMN, SiteList, under_profile
 from urlnorm_df.version import __version__
 
@@ -30,8 +31,7 @@ class AddedColumns:
     options: Options
     replaces: bool
     sites: SiteList | None
-    # None in a job that does not take one.
-    base: Base | None = None
+    base: Base
 
     @classmethod
     def check(
@@ -40,7 +40,7 @@ class AddedColumns:
         options: Options,
         replaces: bool,
         sites: SiteList | None,
-        base: Base | None = None,
+        base: Base,
     ) -> "AddedColumns":
         if not isinstance(column, str | Mapping | None):
             raise TypeError("column must be a name, or a mapping of names to prefixes")
@@ -65,7 +65,7 @@ class AddedColumns:
     @property
     def wanted(self) -> list[str]:
         """The columns that the user named."""
-        return [*self.prefixes, *(self.base.columns if self.base else [])]
+        return [*self.prefixes, *self.base.columns]
 
     def _make(self, urls: pa.Array) -> tuple[list[pa.ChunkedArray], pa.ChunkedArray]:
         """What one column of URLs adds, in the order of `names`, and its `url_error`."""
@@ -92,7 +92,11 @@ class AddedColumns:
             **({"base": [self.base.url, self.base.column]} if self.base else {}),
         }
 
-    def under(self, profile: Profile) -> "AddedColumns":
+    @cached_property
+    def under_likely_profiles(self) -> list["AddedColumns"]:
+        return [self, *(self._under(Profile.load(name)) for name in BUILT_IN)]
+
+    def _under(self, profile: Profile) -> "AddedColumns":
         """The same columns, had the run been given another profile."""
         sites = self.sites
         if sites is not None and sites.profile == self.options.profile != profile:
@@ -113,10 +117,8 @@ class AddedColumns:
         bound = replace(self, prefixes={choose_url_column(source, n): p for n, p in asked})
         if len(bound.prefixes) < len(self.prefixes):
             raise OptionError(f"{source.name}: one column is named twice")
-        if self.base is not None:
-            base = self.base.bind(source)
-            base.check(source, list(bound.prefixes))
-            bound = replace(bound, base=base)
+        bound = replace(bound, base=self.base.bind(source))
+        bound.base.check(source, list(bound.prefixes))
         for name in bound.names:
             if name in bound.wanted:
                 raise OptionError(
@@ -146,7 +148,7 @@ class AddedColumns:
         for batch in batches:
             made: list[pa.ChunkedArray] = []
             for name in self.prefixes:
-                urls = (self.base or Base()).read(batch, name, self.options.threads)
+                urls = self.base.read(batch, name, self.options.threads)
                 try:
                     columns, errors = self._make(urls)
                 except InvalidURLError as error:
@@ -166,10 +168,10 @@ def _count(figures: FileSummary, column: str, urls: pa.Array, errors: pa.Chunked
     figures.nulls[column] = figures.nulls.get(column, 0) + urls.null_count
 
 
-def _find_urls(source: Source, earlier: str | None, base: Base | None) -> str:
+def _find_urls(source: Source, earlier: str | None, base: Base) -> str:
     """The files of a tree are one table, so their keys must all come from one column."""
     try:
-        found = choose_url_column(source) if base is None else base.choose_column(source)
+        found = base.choose_column(source)
     except OptionError:
         # An empty file cannot show where its URLs are.
         if earlier is None or not has_column(source, earlier):

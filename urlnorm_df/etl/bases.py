@@ -5,12 +5,14 @@ from dataclasses import dataclass, replace
 import pyarrow as pa
 
 from urlnorm_df.arrow.resolving import checked_base, resolve_or_keep
+from urlnorm_df.definition.resolving import page_asked_for
 from urlnorm_df.errors import OptionError
 from urlnorm_df.formats.columns import (
     choose_url_column,
     column_of,
     loosely,
     samples,
+    spoiled_if_broken,
 )
 from urlnorm_df.formats.model import Source
 
@@ -21,6 +23,7 @@ class Base:
 
     url: str | None = None
     column: str | None = None
+    may_be_broken: bool = False
 
     def __post_init__(self) -> None:
         for name, value in ("base", self.url), ("base_column", self.column):
@@ -43,9 +46,8 @@ class Base:
 
     def bind(self, source: Source) -> "Base":
         """With the exact name that `source` has for the column."""
-        if self.column is None:
-            return self
-        return replace(self, column=choose_url_column(source, self.column))
+        column = None if self.column is None else choose_url_column(source, self.column)
+        return replace(self, column=column, may_be_broken=source.may_be_broken)
 
     def choose_column(self, source: Source, besides: str | None = None) -> str:
         """The column to key when none is named. Whole URLs are no sign: they may be referrers."""
@@ -78,6 +80,8 @@ class Base:
     def read(self, batch: pa.RecordBatch, name: str, threads: int | None = None) -> pa.Array:
         """A column's values, ready to be keyed."""
         values = column_of(batch, name)
+        if self.may_be_broken:
+            values = spoiled_if_broken(batch, values)
         if not self or name == self.column:
             return values
         base = self.url if self.column is None else column_of(batch, self.column)
@@ -92,7 +96,8 @@ def _columns_of_paths(source: Source, among: list[str] | None = None) -> list[st
 def _are_mostly_paths(values: list[str]) -> bool:
     # `//a.b` may be a path or a URL, so it counts for neither.
     telling = [text.lstrip() for text in values if not text.lstrip().startswith("//")]
-    return 2 * sum(text.startswith(("/", "?", "./", "../")) for text in telling) > len(telling)
+    pages = (page_asked_for(text) or text for text in telling)
+    return 2 * sum(page.startswith(("/", "?", "./", "../")) for page in pages) > len(telling)
 
 
 def _hint(name: str) -> str:

@@ -2,111 +2,50 @@
 
 import hashlib
 import json
-import os
 import shutil
 import sys
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import nullcontext
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from tempfile import TemporaryDirectory
-from typing import Any, cast
 
 import polars as pl
 import pyarrow as pa
-from pyarrow.fs import FileSystem
 
-from urlnorm_df.arrow import Options, as_chunks, key_columns
-from urlnorm_df.duplicates.choice import Choice, Keep
-from urlnorm_df.duplicates.earlier import read_keys, stored_column
+from urlnorm_df.arrow import as_chunks, key_columns
+from urlnorm_df.duplicates import earlier
+from urlnorm_df.duplicates.choice import Choice
 from urlnorm_df.duplicates.ledger import Ledger
 from urlnorm_df.duplicates.ranking import Ranking
-from urlnorm_df.duplicates.rows import filtered
-from urlnorm_df.errors import FormatError, InvalidURLError, OptionError, in_table
+from urlnorm_df.duplicates.rows import filtered, identities
+from urlnorm_df.errors import FormatError, InvalidURLError, OptionError, counted, in_table
 from urlnorm_df.etl import receipts
 from urlnorm_df.etl.added import AddedColumns
-from urlnorm_df.etl.bases import Base
-from urlnorm_df.etl.job import Batches, Job, is_file
-from urlnorm_df.etl.plan import Task
+from urlnorm_df.etl.job import Batches, Job
+from urlnorm_df.etl.plan import Leftover, Output
 from urlnorm_df.etl.summary import DedupedFile, DedupeSummary, FileSummary, Summary
-from urlnorm_df.formats import (
-    ReadOptions,
-    Source,
-    WriteOptions,
-    column_of,
-    find_files,
-    open_source,
-    refuse_overwriting,
-)
-from urlnorm_df.formats.columns import choose_column, with_columns, with_fields
+from urlnorm_df.formats import ReadOptions, Source, WriteOptions, column_of, open_file, open_source
+from urlnorm_df.formats.columns import loosely, with_columns, with_fields
 from urlnorm_df.formats.schema_copies import drop_range_index
-from urlnorm_df.formats.tables.widening import widened
-from urlnorm_df.rules import DEFAULT_PROFILE, Profile, ProfileLike
-from urlnorm_df.storage.places import Listing, Place, locate
+from urlnorm_df.storage.guarding import refuse_overwriting
+from urlnorm_df.storage.listing import Listing, unmade
+from urlnorm_df.storage.names import parse_name
+from urlnorm_df.storage.places import Place, identity
+from urlnorm_df.storage.scratch import Scratch
+from urlnorm_df.tables import find_files
 
 
-def dedupe_files(
-    source: str | os.PathLike[str],
-    destination: str | os.PathLike[str] = "-",
-    *,
-    column: str | None = None,
-    base: str | None = None,
-    base_column: str | None = None,
-    on: str = "n1url",
-    keep: Keep = "first",
-    by: str | None = None,
-    count: str | None = None,
-    against: str | os.PathLike[str] | Iterable[str | os.PathLike[str]] | None = None,
-    against_column: str | None = None,
-    keys: str | Iterable[str] = (),
-    profile: ProfileLike = DEFAULT_PROFILE,
-    strict: bool = False,
-    threads: int | None = None,
-    private_domains: bool = False,
-    replace_keys: bool = False,
-    max_invalid: float | None = None,
-    overwrite: bool = False,
-    resume: bool = False,
-    to: str | None = None,
-    excel: bool = False,
-    filesystem: FileSystem = None,
-    progress: Callable[[Summary], None] | None = None,
-    **reading: Any,
-) -> DedupeSummary:
-    """Copy a file, a glob or a tree with one row of each key, and return the run's figures.
-
-    It chooses rows as `urlnorm_df.dedupe` does, across all the files in the order of their paths.
-    The other options are those of `add_keys`, with `format`, `encoding` and so on as `reading`.
-    """
-    rule_file, profile = profile, Profile.load(profile)
+def earlier_files(source: Place, destination: Place) -> Listing:
+    """What `against` names. On the first day, the output is yet to make that folder."""
     try:
-        choice = Choice.check(on, keep, by, count, profile, strict, threads, private_domains)
-        options = choice.options._replace(keys=())
-        if keys:
-            options = Options.check(keys, profile, strict, threads, private_domains)
-    except ValueError as error:
-        raise OptionError(str(error)) from None
-    if not isinstance(column, str | None):
-        raise TypeError(f"expected the name of a column, not {type(column).__name__}")
-    if against is None and against_column is not None:
-        raise OptionError("--against-column needs --against")
-    earlier = [against] if isinstance(against, str | os.PathLike) else list(against or ())
-    if source == "-" and "-" in earlier:
-        raise OptionError("the input and --against cannot both be stdin")
-    job = DedupeJob(
-        choice=choice,
-        against=[find_files(locate(path, filesystem)) for path in earlier],
-        against_column=against_column,
-        added=AddedColumns.check(column, options, replace_keys, None, Base(base, base_column)),
-        read=ReadOptions(**reading),
-        write=WriteOptions(format=to, excel=excel, overwrite=overwrite),
-        resume=resume,
-        max_invalid=max_invalid,
-        progress=progress or (lambda _: None),
-        rule_file=rule_file,
-    )
-    summary = job.run(find_files(locate(source, filesystem)), locate(destination, filesystem))
-    return cast(DedupeSummary, summary)
+        return find_files(source)
+    except FileNotFoundError:
+        listing = unmade(source)
+        # A name such as `seen.parquet` is a file, which the output would replace each day.
+        is_lone = listing.pattern == "**" and parse_name(source.path).format
+        if is_lone or destination.is_stream or not listing.would_hold(destination):
+            raise
+        return listing
 
 
 @dataclass(kw_only=True)
@@ -117,78 +56,131 @@ class DedupeJob(Job):
     choice: Choice
     against: list[Listing]
     against_column: str | None
+    dropped: Place | None
     # By output: how many rows each of its rows stands for, and how its inputs were when read.
     _copies: dict[str, pl.Series] = field(default_factory=dict)
     _states: dict[str, str] = field(default_factory=dict)
-    _spooled: dict[str, Place] = field(default_factory=dict)
-    _folder: Path = field(init=False)
 
-    def run(self, listing: Listing, destination: Place) -> Summary:
-        with TemporaryDirectory(prefix="urlnorm-") as folder:
-            self._folder = Path(folder)
-            return super().run(widened(listing), destination)
+    def run(self) -> Summary:
+        with ExitStack() as stack:
+            files = {name: _saved(place, stack) for name, place in self.source.files.items()}
+            self.source = self.source._replace(files=files)
+            return super().run()
 
-    def _start(self, tasks: list[Task]) -> Summary:
+    def _plan(self) -> list[Output]:
+        outputs = super()._plan()
+        # An output may join the earlier files, for tomorrow. Its own last version is none of them.
+        written = {identity(output.place) for output in outputs if output.place.is_file}
+        for number, listing in enumerate(self.against):
+            own = {n: p for n, p in listing.files.items() if p.is_file and identity(p) in written}
+            if listing.root and not listing.tables and all(map(self._is_ours, own.values())):
+                files = {name: place for name, place in listing.files.items() if name not in own}
+                self.against[number] = listing._replace(files=files)
+            else:
+                refuse_overwriting([output.place for output in outputs], inputs=[listing])
+        if self.dropped is None:
+            return outputs
+        refuse_overwriting([self.dropped], inputs=[self.source, *self.against])
+        if self.dropped.is_stream or self.destination.is_stream:
+            is_in_the_way = self.dropped.is_stream and self.destination.is_stream
+        else:
+            is_in_the_way = Listing(self.destination, {}).would_hold(self.dropped)
+        if is_in_the_way:
+            raise OptionError(f"--dropped {self.dropped.name} is the output or lies inside it")
+        kind = parse_name(self.dropped.path).format
+        write = WriteOptions(
+            format=None if kind else self.write.format,
+            excel=self.write.excel and kind in (None, "csv"),
+            overwrite=self.write.overwrite,
+        )
+        return [*outputs, Output(self.source, self.dropped, write)]
+
+    def _is_ours(self, place: Place) -> bool:
+        receipt = receipts.find(place)
+        return receipt is not None and not receipts.other_job(receipt, self.command)
+
+    def _start(
+        self, outputs: list[Output], others: list[Leftover]
+    ) -> tuple[Summary, list[FileSummary]]:
         """The first reading, which is the first half of the progress."""
-        refuse_overwriting([task.output for task in tasks], inputs=self.against)
         profile = self.choice.options.profile
-        files = [DedupedFile(task.input_name, task.output.name) for task in tasks]
+        every = [DedupedFile(output.input_name, output.place.name) for output in outputs]
+        files = every[: -1 if self.dropped else None]
         summary = DedupeSummary(profile.name, profile.fingerprint, list(files))
-        ranking, spans = Ranking(), []
-        with Ledger(self._folder) as ledger:
-            for place in (file for listing in self.against for file in listing.files.values()):
-                for keys in read_keys(
-                    place, stored_column(self.against_column, self.choice), self.choice
-                ):
-                    ledger.add_earlier(keys)
-            for done, (task, figures) in enumerate(zip(tasks, files, strict=True)):
-                figures.status, start = "unfinished", ledger.rows
-                super()._report(summary, done / len(tasks) / 2)
-                for share in self._enter(task, ledger, ranking):
-                    super()._report(summary, (done + min(share, 1)) / len(tasks) / 2)
-                figures.status = "waiting"
-                spans.append(slice(start, ledger.rows))
-            copies = ledger.copies(self.choice.keep, ranking.values())
+        ledger, rankings, spans = Ledger(), [Ranking() for _ in self.choice.by], []
+        going = {identity(other.place) for other in others if other.is_superseded}
+        for place in (file for listing in self.against for file in listing.files.values()):
+            if not (going and place.is_file and identity(place) in going):
+                self._enter_earlier(place, ledger)
+        for done, (output, figures) in enumerate(zip(outputs, files, strict=False)):
+            figures.status, start = "unfinished", ledger.rows
+            super()._report(summary, done / len(files) / 2)
+            for share in self._enter(output, ledger, rankings):
+                super()._report(summary, (done + min(share, 1)) / len(files) / 2)
+            figures.status = "waiting"
+            spans.append(slice(start, ledger.rows))
+        for other in others:
+            # Its input was rotated away. It stays, so no other output may have its keys.
+            is_ours = not receipts.other_job(other.receipt, self.command)
+            if is_ours and other.has_lost_input and not other.is_superseded:
+                self._enter_output(other.place, ledger)
+        copies = ledger.copies(self.choice.keep, [ranking.order() for ranking in rankings])
         for figures, span in zip(files, spans, strict=True):
             own = self._copies[figures.output] = copies[span]
             figures.rows_dropped = int((own == 0).sum())
             figures.rows_kept = len(own) - figures.rows_dropped
+        if self.dropped:
+            self._copies[self.dropped.name] = (copies == 0).cast(pl.UInt32)
+        if self.against or ledger.rows_seen_earlier:
+            summary.notes.append(f"{counted(ledger.rows_seen_earlier, 'row')} had an earlier key")
         self._last_column = None
-        return summary
+        return summary, list(every)
 
-    def _enter(self, task: Task, ledger: Ledger, ranking: Ranking) -> Iterator[float]:
+    def _enter(self, output: Output, ledger: Ledger, rankings: list[Ranking]) -> Iterator[float]:
         """Add the rows of one output's inputs, and yield the share of them that is done."""
-        self._spool(task)
-        self._states[task.output.name], start = self._state(task), ledger.rows
-        with open_source(self._inputs(task), self.read, wanted=self.added.wanted) as source:
+        self._states[output.place.name], start = _state(output), ledger.rows
+        with open_source(output.inputs, self.read, wanted=self.added.wanted) as source:
             bound = self._bind(source)
-            (column,) = bound.prefixes
             try:
                 self.choice.check_count([*source.schema.names, *bound.names])
             except ValueError as error:
                 raise OptionError(f"{source.name}: {error}") from None
-            # An empty file may have no header to find the column in.
-            by = self.choice.by if len(source.peek()) else None
-            by = None if by is None else choose_column(source, by)
+            by = earlier.columns_named(source, self.choice.by)
+            identify = _identifier(source, bound, self.choice)
             for batch in source.batches:
-                urls = (bound.base or Base()).read(batch, column, self.choice.options.threads)
                 try:
-                    (keys,) = key_columns(as_chunks(urls), self.choice.options)
+                    ledger.add(identify(batch))
                 except InvalidURLError as error:
                     raise in_table(error, ledger.rows - start) from None
-                ledger.add(pl.Series(keys))
-                if by is not None:
-                    ranking.add(column_of(batch, by), f"{source.name}: the column {by!r}")
+                for name, ranking in zip(by, rankings, strict=False):
+                    ranking.add(column_of(batch, name), f"{source.name}: the column {name!r}")
                 yield source.share_read()
+
+    def _enter_earlier(self, place: Place, ledger: Ledger) -> None:
+        urls, base = next(iter(self.added.prefixes), None), self.added.base
+
+        def resolver(source: Source) -> earlier.UrlReader | None:
+            has_hosts = set(map(loosely, base.columns)) <= set(map(loosely, source.schema.names))
+            return base.bind(source).read if base and has_hosts else None
+
+        for keys in earlier.read_keys(place, self.against_column, urls, self.choice, resolver):
+            ledger.add_earlier(keys)
+
+    def _enter_output(self, place: Place, ledger: Ledger) -> None:
+        lenient = replace(self.choice, options=self.choice.options._replace(strict=False))
+        with open_file(place, ReadOptions(header=True, quotes=True, skip_lines=0)) as source:
+            bound = replace(self.added, replaces=True).bind(source, self._last_column)
+            for keys in map(_identifier(source, bound, lenient), source.batches):
+                ledger.add_earlier(keys)
 
     def _report(self, summary: Summary, share: float) -> None:
         super()._report(summary, (1 + share) / 2)
 
-    def _stamp(self, task: Task, added: AddedColumns) -> str:
+    def _stamp(self, output: Output, added: AddedColumns) -> str:
         """Other inputs bear on an output only through which of its rows stay."""
-        if not (stamp := super()._stamp(task, added)):
+        if not (stamp := super()._stamp(output, added)):
             return ""
-        copies = self._copies[task.output.name]
+        copies = self._copies[output.place.name]
         if self.choice.count is None:
             copies = copies.clip(upper_bound=1)
         counts = copies.to_arrow()
@@ -197,10 +189,10 @@ class DedupeJob(Job):
         return digest.hexdigest()[:32]
 
     def _rewriter(
-        self, task: Task, source: Source, figures: FileSummary
+        self, output: Output, source: Source, figures: FileSummary
     ) -> tuple[pa.Schema, Callable[[Batches], Batches]]:
-        bound, count = self._bind(source), self.choice.count
-        copies = self._copies[task.output.name]
+        bound, copies = self._bind(source), self._copies[output.place.name]
+        count = None if output.place is self.dropped else self.choice.count
         if (copies == 0).any():
             drop_range_index(source)
         keyed = schema = bound.schema(source) if bound.fields else source.schema
@@ -216,26 +208,35 @@ class DedupeJob(Job):
                 if count is not None:
                     batch = with_columns(batch, {count: own.cast(pl.Int64).to_arrow()}, schema)
                 yield filtered(batch, (own > 0).to_arrow())
-            if figures.rows < len(copies) or self._state(task) != self._states[task.output.name]:
+            now = _state(output)
+            if figures.rows < len(copies) or now != self._states.get(output.place.name, now):
                 raise changed
 
         return schema, rewrite
 
-    def _state(self, task: Task) -> str:
-        return receipts.stamp(self._inputs(task).files.values(), None)
 
-    def _spool(self, task: Task) -> None:
-        """A pipe can be read only once, so it is copied to a file."""
-        for name, place in task.inputs.files.items():
-            if is_file(place):
-                continue
-            path = self._folder / f"{len(self._spooled)}-{Path(name).name}"
-            pipe = nullcontext(sys.stdin.buffer) if place.is_stream else Path(place.path).open("rb")  # noqa: SIM115
-            with pipe as read, path.open("wb") as copy:
-                shutil.copyfileobj(read, copy)
-            shown = "stdin" if place.is_stream else place.name
-            self._spooled[place.name] = replace(locate(path), name=shown)
+def _identifier(
+    source: Source, bound: AddedColumns, choice: Choice
+) -> Callable[[pa.RecordBatch], pl.Series]:
+    (column,), within = bound.prefixes, earlier.columns_named(source, choice.within)
 
-    def _inputs(self, task: Task) -> Listing:
-        files = task.inputs.files.items()
-        return task.inputs._replace(files={n: self._spooled.get(p.name, p) for n, p in files})
+    def identify(batch: pa.RecordBatch) -> pl.Series:
+        urls = bound.base.read(batch, column, choice.options.threads)
+        (keys,) = key_columns(as_chunks(urls), choice.options)
+        return identities(pl.Series(keys), [column_of(batch, name) for name in within])
+
+    return identify
+
+
+def _state(output: Output) -> str:
+    return receipts.stamp([place for place in output.inputs.files.values() if place.is_file], None)
+
+
+def _saved(place: Place, stack: ExitStack) -> Place:
+    """A pipe can be read only once, so it is copied to a file."""
+    if place.is_file:
+        return place
+    pipe = sys.stdin.buffer if place.is_stream else stack.enter_context(Path(place.path).open("rb"))  # noqa: SIM115
+    copy = stack.enter_context(Scratch())
+    shutil.copyfileobj(pipe, copy)
+    return replace(place, copy=copy)

@@ -1,40 +1,33 @@
-"""Run the plan: for each output, skip it, or read, key and write it as three stages at once."""
+"""Run the plan: skip each output that is still good, and read, key and write the others."""
 
 import json
 import time
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, suppress
+from concurrent.futures import CancelledError, ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import partial
 from typing import ClassVar
 
 import pyarrow as pa
 
 from urlnorm_df.errors import MaskedError, OptionError, counted
-from urlnorm_df.etl import receipts
+from urlnorm_df.etl import receipts, resuming
 from urlnorm_df.etl.added import AddedColumns
-from urlnorm_df.etl.plan import Task, leftovers, plan, warnings
+from urlnorm_df.etl.plan import Leftover, Output, leftovers, plan
 from urlnorm_df.etl.summary import FileSummary, Summary
-from urlnorm_df.formats import (
-    WRITE_FORMATS,
-    ReadOptions,
-    Source,
-    WriteOptions,
-    open_file,
-    open_source,
-    refuse_overwriting,
-    write_batches,
-)
-from urlnorm_df.formats.changes import refuse_changed
+from urlnorm_df.etl.workers import Work, ahead, run_in_order
+from urlnorm_df.formats import ReadOptions, Source, WriteOptions, open_source, write_batches
 from urlnorm_df.formats.parquet import RECEIPT_KEY
-from urlnorm_df.formats.provenance import Origin, last_run
-from urlnorm_df.formats.writing import output_format
-from urlnorm_df.rules import BUILT_IN, Profile, ProfileLike
+from urlnorm_df.formats.provenance import Origin
+from urlnorm_df.rules import ProfileLike
 from urlnorm_df.sites import file_of
+from urlnorm_df.storage.changes import refuse_changed
+from urlnorm_df.storage.guarding import refuse_overwriting
+from urlnorm_df.storage.listing import Listing
 from urlnorm_df.storage.names import parse_name
-from urlnorm_df.storage.places import Listing, Place
-from urlnorm_df.storage.publishing import clear_partials, refuse_existing
+from urlnorm_df.storage.places import Place
+from urlnorm_df.storage.publishing import Draft, clear_partials
 
 Batches = Iterator[pa.RecordBatch]
 
@@ -46,6 +39,8 @@ class TooManyInvalidError(MaskedError):
 @dataclass(kw_only=True)
 class Job:
     command: ClassVar[str] = "keys"
+    source: Listing
+    destination: Place
     added: AddedColumns
     read: ReadOptions
     write: WriteOptions
@@ -54,192 +49,200 @@ class Job:
     progress: Callable[[Summary], None]
     rule_file: ProfileLike | None = None
     _last_column: str | None = None
+    _outputs_done: float = 0
+    _shares_read: dict[str, Callable[[], float]] = field(default_factory=dict)
     _started: float = field(default_factory=time.perf_counter)
 
     def __post_init__(self) -> None:
         if self.max_invalid is not None and not 0 <= self.max_invalid <= 1:
             raise OptionError(f"max_invalid is a share from 0 to 1, not {self.max_invalid}")
 
-    def run(self, listing: Listing, destination: Place) -> Summary:
-        tasks = plan(listing, destination, self.write)
-        refuse_overwriting(
-            [task.output for task in tasks],
-            profiles=[self.rule_file],
-            site_lists=[None if self.added.sites is None else file_of(self.added.sites)],
-        )
-        if self.resume and not all(map(_can_resume, tasks)):
-            raise OptionError("--resume needs files, not a pipe, as both input and output")
+    def run(self) -> Summary:
+        outputs = self._plan()
         # Every refusal comes before the first write.
-        found = [self._existing_receipt(task) for task in tasks]
-        kept, superseded = leftovers(listing, destination, tasks)
-        for output in [] if self.write.overwrite else superseded:
-            other = receipts.other_command(receipts.find(output), self.command)
-            if other or not self.resume:
-                remedy = "--overwrite" if other else "--resume"
-                raise FileExistsError(
-                    f"{output.name} is from an earlier version of the table; {remedy} removes it"
-                )
-        outputs = [task.output for task in tasks if is_file(task.output)]
+        found = self._check(outputs)
+        others = list(leftovers(self.source, self.destination, outputs))
+        superseded = self._superseded(others)
+        files = [output.place for output in outputs if output.place.is_file]
         with suppress(OSError):  # One may be allowed to write where one cannot list.
-            clear_partials(outputs + list(map(receipts.sidecar, outputs)))
+            clear_partials(files + list(map(receipts.beside, files)))
 
-        summary = self._start(tasks)
-        summary.notes, files = warnings(listing, tasks, kept), summary.files
+        summary, figures = self._start(outputs, others)
+        summary.notes += self.source.notes
+        if kept := [other.place.name for other in others if not other.is_superseded]:
+            summary.notes.append(
+                f"kept {counted(len(kept), 'file')} with no input, such as {kept[0]}"
+            )
 
-        def report(share_of_file: float) -> None:
-            self._report(summary, (done + min(share_of_file, 1)) / len(tasks))
+        def report() -> None:
+            shares = (min(share(), 1) for share in self._shares_read.values())
+            self._report(summary, (self._outputs_done + sum(shares)) / len(outputs))
 
-        for done, (task, receipt) in enumerate(zip(tasks, found, strict=True)):
-            files[done].status = "unfinished"
-            report(0)
-            stamp = self._stamp(task, self.added)
-            if skipped := self._still_good(receipt, stamp, files[done]):
-                files[done] = skipped
-                self._last_column = next(iter(skipped.invalid), self._last_column)
-            else:
-                files[done].notes = self._profile_notes(task, receipt) if receipt else []
-                self._make(task, stamp, files[done], report, replaces=receipt is not None)
-                files[done].status = "written"
-            report(1)
-        for output in superseded:
-            receipts.remove(output)
+        self._report(summary, 0)
+        threads = self.added.options.threads or pa.cpu_count()
+        # A thread that waits on a pipe could not be stopped.
+        workers = min(threads, len(outputs)) if all(each.can_resume for each in outputs) else 1
+        options = self.added.options._replace(threads=threads // workers)
+        self.added = replace(self.added, options=options)
+        step = partial(self._step, has_stages=workers == 1)
+        run_in_order(map(step, outputs, found, figures), workers, report)
+        for place in superseded:
+            receipts.remove(place)
         if superseded:
             removed = counted(len(superseded), "output")
             summary.notes.append(f"removed {removed} of files that the table has dropped")
-        if not tasks:
-            self._report(summary, 1)
         return summary
 
-    def _start(self, tasks: list[Task]) -> Summary:
+    def _plan(self) -> list[Output]:
+        return plan(self.source, self.destination, self.write)
+
+    def _check(self, outputs: list[Output]) -> list[receipts.Receipt | None]:
+        refuse_overwriting(
+            [output.place for output in outputs],
+            profiles=[self.rule_file],
+            site_lists=[None if self.added.sites is None else file_of(self.added.sites)],
+        )
+        if self.resume and not all(output.can_resume for output in outputs):
+            raise OptionError("--resume needs files, not a pipe, as both input and output")
+        for output in outputs:
+            output.format("csv")
+        return [resuming.own_receipt(output, self.command, self.resume) for output in outputs]
+
+    def _superseded(self, others: list[Leftover]) -> list[Place]:
+        superseded = [other for other in others if other.is_superseded]
+        for other in [] if self.write.overwrite else superseded:
+            is_foreign = receipts.other_job(other.receipt, self.command)
+            if is_foreign or not self.resume:
+                remedy = "--overwrite" if is_foreign else "--resume"
+                raise FileExistsError(
+                    f"{other.place.name} is from an earlier version of the table; "
+                    f"{remedy} removes it"
+                )
+        return [other.place for other in superseded]
+
+    def _start(
+        self, outputs: list[Output], others: list[Leftover]
+    ) -> tuple[Summary, list[FileSummary]]:
+        """The summary, and the figures of each output."""
         profile = self.added.options.profile
-        files = [FileSummary(task.input_name, task.output.name) for task in tasks]
-        return Summary(profile.name, profile.fingerprint, files)
+        files = [FileSummary(output.input_name, output.place.name) for output in outputs]
+        return Summary(profile.name, profile.fingerprint, files), files
 
     def _report(self, summary: Summary, share: float) -> None:
         summary.share_done, summary.seconds = share, time.perf_counter() - self._started
         self.progress(summary)
 
-    def _existing_receipt(self, task: Task) -> receipts.Receipt | None:
-        output = task.output
-        if not task.mirrored:
-            output_format(output, self.write, None)
-        if output.is_stream:
-            return None
-        refuse_existing(output, self.write.overwrite or self.resume)
-        if not (self.resume and output.exists()):
-            return None
-        receipt = receipts.find(output)
-        other = receipt and (
-            receipts.other_input(receipt, task.inputs)
-            or receipts.other_command(receipt, self.command)
-        )
-        if receipt is not None and not other:
-            return receipt
-        if not self.write.overwrite:
-            whose = f"was made {other}" if other else "is not known to be from this job"
-            raise FileExistsError(
-                f"{output.name} already exists, and {whose}; --overwrite replaces it"
-            )
-        return None
-
-    def _stamp(self, task: Task, added: AddedColumns) -> str:
-        if not _can_resume(task):
+    def _stamp(self, output: Output, added: AddedColumns) -> str:
+        if not output.can_resume:
             return ""
-        for place in task.inputs.files.values():
+        for place in output.inputs.files.values():
             refuse_changed(place)
-        written_as = self.write.format or parse_name(task.output.path).format
-        settings = [added.settings(), self.read.settings(), written_as, self.write.excel]
-        return receipts.stamp(task.inputs.files.values(), settings)
+        written_as = output.write.format or parse_name(output.place.path).format
+        settings = [added.settings(), self.read.settings(), written_as, output.write.excel]
+        return receipts.stamp(output.inputs.files.values(), settings)
 
-    def _still_good(
-        self, receipt: receipts.Receipt | None, stamp: str, figures: FileSummary
-    ) -> FileSummary | None:
-        """The figures of an output that this run would make again, and would let pass."""
-        if not receipt or not receipts.holds(receipt, stamp):
-            return None
-        earlier = replace(figures, status="skipped", **receipt["figures"])
-        limit = 0 if self.added.options.strict else self.max_invalid
-        return None if _excess(earlier, limit) else earlier
-
-    def _profile_notes(self, task: Task, receipt: receipts.Receipt) -> list[str]:
-        """For an output that is redone. Its new keys may no longer join those stored elsewhere."""
-        ours, theirs = Origin.of(self.added.options.profile), self._made_by(task, receipt)
-        if theirs is None:
-            return [f"redone under the profile {ours}; its old receipt names no profile"]
-        if theirs.fingerprint == ours.fingerprint:
-            return []
-        change = f"redone, as the profile changed from {theirs} to {ours}"
-        return [f"{change}; for the earlier keys, {theirs.way_back()}"]
-
-    def _made_by(self, task: Task, receipt: receipts.Receipt) -> Origin | None:
-        if "fingerprint" in receipt:
-            return Origin(receipt.get("profile", ""), receipt["fingerprint"])
-        # Up to 0.2.0 a receipt named no profile. The footer does, if the job added keys.
-        if self.added.options.keys and self._format(task, "csv") in ("parquet", "arrow"):
-            with suppress(ValueError, OSError), open_file(task.output) as output:
-                return last_run({**(output.schema.metadata or {}), **output.footer})
-        # Or else the stamp does, if the profile is all that changed.
-        same = (
-            a for a in self._under_likely_profiles if self._stamp(task, a) == receipt.get("stamp")
-        )
-        return next((Origin.of(added.options.profile) for added in same), None)
-
-    @cached_property
-    def _under_likely_profiles(self) -> list[AddedColumns]:
-        return [self.added, *(self.added.under(Profile.load(name)) for name in BUILT_IN)]
-
-    def _make(
+    @contextmanager
+    def _step(
         self,
-        task: Task,
-        stamp: str,
+        output: Output,
+        receipt: receipts.Receipt | None,
         figures: FileSummary,
-        report: Callable[[float], None],
-        replaces: bool,
-    ) -> None:
-        with ExitStack() as stack:
-            source = stack.enter_context(
-                open_source(
-                    self._inputs(task),
-                    self.read,
-                    wanted=self.added.wanted,
-                    verbatim=self._format(task, "jsonl") == "jsonl",
+        has_stages: bool,
+    ) -> Iterator[Work]:
+        figures.status = "unfinished"
+        try:
+            stamp = self._stamp(output, self.added)
+            if is_good := self._is_good(receipt, stamp, figures):
+                self._last_column = next(iter(figures.invalid), self._last_column)
+                yield lambda _: None
+            else:
+                if receipt:
+                    stamp_under = partial(self._stamp, output)
+                    figures.notes = resuming.profile_notes(output, receipt, self.added, stamp_under)
+                replacing = replace(
+                    output.write, overwrite=output.write.overwrite or receipt is not None
                 )
-            )
+                with self._making(
+                    output._replace(write=replacing), stamp, figures, has_stages
+                ) as work:
+                    yield work
+        except CancelledError:
+            figures.status, figures.rows, figures.invalid, figures.nulls = "waiting", 0, {}, {}
+            raise
+        if output.can_resume:
+            with suppress(OSError):  # A mirror that is only checked may be read-only.
+                receipts.move_released(output.place, is_good)
+        figures.status = "skipped" if is_good else "written"
+        self._outputs_done += 1
+
+    def _is_good(self, receipt: receipts.Receipt | None, stamp: str, figures: FileSummary) -> bool:
+        """Whether this run would make the same output, and let it pass. If so, fill `figures`."""
+        if not receipt or not receipts.holds(receipt, stamp):
+            return False
+        limit = 0 if self.added.options.strict else self.max_invalid
+        if _excess(replace(figures, **receipt["figures"]), limit):
+            return False
+        vars(figures).update(receipt["figures"])
+        return True
+
+    @contextmanager
+    def _making(
+        self, output: Output, stamp: str, figures: FileSummary, has_stages: bool
+    ) -> Iterator[Work]:
+        """Open the input, give the work of writing it, and then publish what that wrote."""
+        verbatim = output.format("jsonl") == "jsonl"
+        opening = open_source(output.inputs, self.read, wanted=self.added.wanted, verbatim=verbatim)
+        drafts: list[Draft] = []
+        with opening as source, ExitStack() as stack:
             source.notes[:0] = figures.notes
             figures.notes = source.notes
-            schema, rewrite = self._rewriter(task, source, figures)
-            kind = self._format(task, source.format)
+            schema, rewrite = self._rewriter(output, source, figures)
+            kind, origin = output.format(source.format), Origin.of(self.added.options.profile)
+            receipt = partial(
+                receipts.make, self.command, stamp, output.inputs, self.source, figures, origin
+            )
+            # A mirror leaves a partition's value in the name of its folder.
+            left_out = source.in_path if output.is_mirrored else []
+            columns = [place for place, name in enumerate(schema.names) if name not in left_out]
 
             def staged(batches: Batches) -> Batches:
-                # A thread that waits on a pipe could not be stopped.
-                if not all(map(is_file, task.inputs.files.values())):
+                if not (has_stages and all(p.is_file for p in output.inputs.files.values())):
                     return batches
-                return _ahead(batches, stack.enter_context(ThreadPoolExecutor(1, "urlnorm-stage")))
+                return ahead(batches, stack.enter_context(ThreadPoolExecutor(1, "urlnorm-stage")))
 
-            def receipt() -> receipts.Receipt:
-                origin = Origin.of(self.added.options.profile)
-                return receipts.make(self.command, stamp, task.inputs, figures, origin)
+            def batches(tell: Callable[[], None]) -> Batches:
+                for batch in staged(rewrite(staged(source.batches))):
+                    yield batch.select(columns)
+                    tell()
+                if excess := _excess(figures, self.max_invalid):
+                    raise TooManyInvalidError(excess)
 
-            def finish(partial: Place) -> None:
-                for place in task.inputs.files.values():
-                    refuse_changed(place)
-                if stamp and (kind != "parquet" or parse_name(task.output.path).codec):
-                    receipts.keep_beside(task.output, partial, receipt(), lone=not task.mirrored)
+            def work(tell: Callable[[], None]) -> None:
+                write_batches(
+                    output.place,
+                    pa.schema(map(schema.field, columns), schema.metadata),
+                    batches(tell),
+                    replace(output.write, format=kind),
+                    like=source,
+                    hold_stdout=self.max_invalid is not None,
+                    footer=lambda: {RECEIPT_KEY: json.dumps(receipt())},
+                    when_whole=drafts.append,
+                )
 
-            keyed = staged(rewrite(staged(source.batches)))
-            write_batches(
-                task.output,
-                schema,
-                self._watched(keyed, source, figures, report),
-                replace(self.write, format=kind, overwrite=self.write.overwrite or replaces),
-                like=source,
-                hold_stdout=self.max_invalid is not None,
-                footer=lambda: {RECEIPT_KEY: json.dumps(receipt())},
-                before_publishing=finish,
-            )
-
-    def _inputs(self, task: Task) -> Listing:
-        return task.inputs
+            self._shares_read[output.place.name] = source.share_read
+            stack.callback(self._shares_read.pop, output.place.name)
+            try:
+                yield work
+                for draft in drafts:
+                    for place in output.inputs.files.values():
+                        refuse_changed(place)
+                    if stamp and (kind != "parquet" or parse_name(output.place.path).codec):
+                        receipts.keep_beside(output.place, draft.hidden, receipt())
+                    draft.publish()
+            except BaseException:
+                for draft in drafts:
+                    draft.discard()
+                raise
 
     def _bind(self, source: Source) -> AddedColumns:
         bound = self.added.bind(source, self._last_column)
@@ -247,26 +250,12 @@ class Job:
         return bound
 
     def _rewriter(
-        self, task: Task, source: Source, figures: FileSummary
+        self, output: Output, source: Source, figures: FileSummary
     ) -> tuple[pa.Schema, Callable[[Batches], Batches]]:
         """The output's schema, and what turns the input's batches into the output's."""
         bound = self._bind(source)
         schema = bound.schema(source)
         return schema, lambda batches: bound.add_to(batches, schema, figures)
-
-    def _format(self, task: Task, source_format: str) -> str:
-        if task.mirrored and not (self.write.format or parse_name(task.output.path).format):
-            return source_format if source_format in WRITE_FORMATS else "csv"
-        return output_format(task.output, self.write, source_format)
-
-    def _watched(
-        self, keyed: Batches, source: Source, figures: FileSummary, report: Callable[[float], None]
-    ) -> Batches:
-        for batch in keyed:
-            yield batch
-            report(source.share_read())
-        if excess := _excess(figures, self.max_invalid):
-            raise TooManyInvalidError(excess)
 
 
 def _excess(figures: FileSummary, limit: float | None) -> str | None:
@@ -278,19 +267,3 @@ def _excess(figures: FileSummary, limit: float | None) -> str | None:
                 f"are invalid in {column!r}, over the limit of {100 * limit:g}%"
             )
     return None
-
-
-def _ahead(batches: Batches, pool: ThreadPoolExecutor) -> Batches:
-    """The same batches, each made in the pool while the caller works on the one before."""
-    coming = pool.submit(next, batches, None)
-    while (batch := coming.result()) is not None:
-        coming = pool.submit(next, batches, None)
-        yield batch
-
-
-def is_file(place: Place) -> bool:
-    return not (place.is_stream or place.is_device)
-
-
-def _can_resume(task: Task) -> bool:
-    return all(map(is_file, [task.output, *task.inputs.files.values()]))

@@ -1,78 +1,90 @@
 """Decide which output each input becomes, before anything is read or written."""
 
+from collections.abc import Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
 from urlnorm_df.errors import OptionError, counted
 from urlnorm_df.etl import receipts
-from urlnorm_df.formats import WRITE_FORMATS, WriteOptions, find_files, refuse_overwriting
+from urlnorm_df.formats import WRITE_FORMATS, WriteOptions
+from urlnorm_df.formats.writing import output_format
+from urlnorm_df.storage.guarding import refuse_overwriting
+from urlnorm_df.storage.listing import Listing, list_files
 from urlnorm_df.storage.names import parse_name
-from urlnorm_df.storage.places import Listing, Place
+from urlnorm_df.storage.places import Place
 
 
-class Task(NamedTuple):
-    """One output. A mirrored one whose name tells no format takes that of its input."""
+class Output(NamedTuple):
+    """One file to write. A mirrored one whose name tells no format takes that of its input."""
 
     inputs: Listing
-    output: Place
-    mirrored: bool
+    place: Place
+    write: WriteOptions
+    is_mirrored: bool = False
 
     @property
     def input_name(self) -> str:
-        first, *others = self.inputs.files.values() or filter(None, [self.inputs.root])
+        first, *others = self.inputs.files.values()
         return first.name + f" and {counted(len(others), 'other file')}" * bool(others)
 
+    @property
+    def can_resume(self) -> bool:
+        return all(place.is_file for place in [self.place, *self.inputs.files.values()])
 
-def plan(listing: Listing, destination: Place, write: WriteOptions) -> list[Task]:
+    def format(self, source_format: str) -> str:
+        if self.is_mirrored and not (self.write.format or parse_name(self.place.path).format):
+            return source_format if source_format in WRITE_FORMATS else "csv"
+        return output_format(self.place, self.write, source_format)
+
+
+class Leftover(NamedTuple):
+    """A file in a mirror that this run does not make."""
+
+    place: Place
+    receipt: receipts.Receipt
+    # Whether it was made from this source, out of a file that is no longer there.
+    has_lost_input: bool
+    # Whether that was a table's file, whose rows it would bring back.
+    is_superseded: bool
+
+
+def plan(listing: Listing, destination: Place, write: WriteOptions) -> list[Output]:
     refuse_overwriting([destination], inputs=[listing])
     if not _is_mirror(listing, destination):
-        return [Task(listing, destination, mirrored=False)]
+        return [Output(listing, destination, write)]
     if destination.exists() and not destination.is_folder():
         raise OptionError(f"the output {destination.name} is a file, but the input needs a folder")
-    tasks: dict[str, Task] = {}
-    for name, place in listing.files.items():
-        output = destination.child(_output_name(name, write))
-        if rival := tasks.get(output.path):
-            raise OptionError(f"{rival.input_name} and {place.name} would both be {output.name}")
-        tasks[output.path] = Task(Listing(None, {name: place}), output, mirrored=True)
-    refuse_overwriting([task.output for task in tasks.values()], inputs=[listing])
-    return list(tasks.values())
+    outputs: dict[str, Output] = {}
+    for name, file in listing.files.items():
+        place = destination.child(_output_name(name, write))
+        if rival := outputs.get(place.path):
+            raise OptionError(f"{rival.input_name} and {file.name} would both be {place.name}")
+        outputs[place.path] = Output(Listing(None, {name: file}), place, write, is_mirrored=True)
+    refuse_overwriting([output.place for output in outputs.values()], inputs=[listing])
+    return list(outputs.values())
 
 
-def leftovers(
-    listing: Listing, destination: Place, tasks: list[Task]
-) -> tuple[list[Place], list[Place]]:
-    """The files in a mirror that this run does not make: those to keep, and those superseded.
-
-    The second are the outputs of files that a table has dropped, which would bring rows back.
-    """
-    kept: list[Place] = []
-    superseded: list[Place] = []
-    if listing.root and all(task.mirrored for task in tasks):
-        planned = {task.output.path for task in tasks}
-        with suppress(FileNotFoundError):
-            for name, output in find_files(destination, read_tables=False).files.items():
-                if output.path in planned:
-                    continue
-                stem, is_in_table = parse_name(name).stem, name.startswith(listing.tables)
-                was = is_in_table and receipts.input_in(listing.root, output, f"{stem}.parquet")
-                is_mirrored = was and parse_name(was).stem == stem
-                (superseded if is_mirrored and was not in listing.files else kept).append(output)
-    return kept, superseded
-
-
-def warnings(listing: Listing, tasks: list[Task], kept: list[Place]) -> list[str]:
-    """What would surprise someone who reads the output as one table."""
-    if not all(task.mirrored for task in tasks):
-        return listing.joining_notes()
-    notes = list(listing.notes)
-    if kept:
-        notes.append(f"kept {counted(len(kept), 'file')} with no input, such as {kept[0].name}")
-    return notes
+def leftovers(listing: Listing, destination: Place, outputs: list[Output]) -> Iterator[Leftover]:
+    if not (listing.root and outputs[0].is_mirrored):
+        return
+    planned = {output.place.path for output in outputs}
+    lying: dict[str, Place] = {}
+    with suppress(FileNotFoundError):
+        lying = {n: p for n, p in list_files(destination).files.items() if p.path not in planned}
+    inputs = {name for output in outputs if lying for name in receipts.names_of(output.inputs)}
+    for name, place in lying.items():
+        receipt: receipts.Receipt = {}
+        with suppress(OSError):
+            receipt = receipts.find(place) or {}
+        is_lost = receipts.is_from(receipt, listing) and inputs.isdisjoint(receipt["inputs"])
+        if receipt and "inputs" not in receipt:  # 0.1.0 named none, but a table keeps its files.
+            was = f"{parse_name(name).stem}.parquet"
+            is_lost = was not in listing.files and listing.root.child(was).exists()
+        yield Leftover(place, receipt, is_lost, is_lost and name.startswith(listing.tables))
 
 
 def _is_mirror(listing: Listing, destination: Place) -> bool:
-    if destination.is_stream or destination.is_device:
+    if not destination.is_file:
         return False
     if destination.is_folder() or destination.name.endswith("/"):
         if any(place.is_stream for place in listing.files.values()):

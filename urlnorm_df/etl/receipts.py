@@ -1,8 +1,8 @@
 """What an output was made from, kept with it, so that `--resume` can tell if it is still good.
 
-Parquet holds its receipt in the footer. Other formats have no room: a lone file gets an extended
-attribute where the system has them, and otherwise a hidden file lies beside the output. Both are
-made before the output is published, and name its bytes, so no moment of a crash can mislead.
+Parquet holds its receipt in the footer, and another local file in an extended attribute. Failing
+that it lies in a hidden folder beside the output, where a glob for the data does not reach. It is
+kept before the output is published, and names its bytes, so no moment of a crash can mislead.
 """
 
 import hashlib
@@ -10,10 +10,11 @@ import json
 import os
 import posixpath
 import zlib
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from contextlib import suppress
 from functools import cache
 from importlib.metadata import version
+from pathlib import PurePosixPath
 from typing import Any
 
 import pyarrow as pa
@@ -22,7 +23,8 @@ import pyarrow.parquet as pq
 from urlnorm_df.etl.summary import FileSummary
 from urlnorm_df.formats.parquet import RECEIPT_KEY
 from urlnorm_df.formats.provenance import Origin
-from urlnorm_df.storage.places import Listing, Place, identity
+from urlnorm_df.storage.listing import Listing
+from urlnorm_df.storage.places import Place, identity
 from urlnorm_df.storage.publishing import publish
 
 _ATTRIBUTE = "user.urlnorm.receipt"
@@ -34,51 +36,33 @@ Receipt = dict[str, Any]
 def stamp(inputs: Collection[Place], settings: object) -> str:
     """A hash that changes when an input or a setting does."""
     # Files on a store are timed to the second, and copies may keep a time: the tail tells more.
-    states: list[object] = [(place.info().mtime_ns, _size_and_tail(place)) for place in inputs]
-    states += [repr(place.as_in_table) for place in inputs if place.as_in_table]
-    return hashlib.sha256(json.dumps([states, settings]).encode()).hexdigest()[:32]
+    states = [
+        (place.rows.state, place.rows.schema.to_string(show_field_metadata=False))
+        if place.rows
+        else (place.info().mtime_ns, _size_and_tail(place))
+        for place in inputs
+    ]
+    return _digest(json.dumps([states, settings]))
 
 
-def input_paths(inputs: Listing) -> list[str]:
-    """The path of a file or a glob, as given and with its links followed. Either names the job."""
+def names_of(inputs: Listing) -> set[str]:
+    """A file or a glob, as given and with its links followed. As digests: footers travel."""
     if inputs.root is None:
-        return _paths(*inputs.files.values())
-    return [posixpath.join(path, inputs.pattern) for path in _paths(inputs.root)]
+        return set(map(_digest, _paths(*inputs.files.values())))
+    return {_digest(posixpath.join(path, inputs.pattern)) for path in _paths(inputs.root)}
 
 
-def input_in(folder: Place, output: Place, likely: str) -> str | None:
-    """The path from this folder to the file that an output was made from, if that lay in it.
-
-    A receipt from 0.1.0 names no input, so there it is the `likely` one, if that exists.
-    """
-    receipt = find(output) or {}
-    if receipt and "input" not in receipt:
-        return likely if folder.child(likely).exists() else None
-    paths: list[str] = receipt.get("input", [])
-    starts = [f"{start}/" for start in _paths(folder)]
-    return next((p.removeprefix(s) for p in paths for s in starts if p.startswith(s)), None)
-
-
-def other_command(receipt: Receipt | None, command: str) -> str | None:
-    """The command that left this receipt, if that is another. 0.1.0 had only `keys`."""
-    theirs = receipt.get("command", "keys") if receipt else command
-    return None if theirs == command else f"by `urlnorm {theirs}`"
-
-
-def other_input(receipt: Receipt, inputs: Listing) -> str | None:
-    """The input of the job that left this receipt, if that is another. 0.1.0 named none."""
-    theirs = receipt.get("input")
-    return f"from {theirs[0]}" if theirs and set(theirs).isdisjoint(input_paths(inputs)) else None
-
-
-def make(command: str, stamped: str, inputs: Listing, figures: FileSummary, by: Origin) -> Receipt:
-    counts = {"rows": figures.rows, "invalid": figures.invalid, "nulls": figures.nulls}
+def make(
+    command: str, stamped: str, inputs: Listing, source: Listing, figures: FileSummary, by: Origin
+) -> Receipt:
+    """`inputs` are this output's share of the run's `source`."""
     return {
         "command": command,
-        "input": input_paths(inputs),
+        "inputs": sorted(names_of(inputs)),
+        "source": sorted(names_of(source)),
         "stamp": stamped,
         **by._asdict(),
-        "figures": counts,
+        "figures": {"rows": figures.rows, "invalid": figures.invalid, "nulls": figures.nulls},
         "ada_url_version": _ada_url_version(),
     }
 
@@ -92,15 +76,27 @@ def holds(receipt: Receipt, stamped: str) -> bool:
     )
 
 
-def keep_beside(output: Place, partial: Place, receipt: Receipt, *, lone: bool) -> None:
-    """`partial` is the finished file, still under its hidden name."""
-    data = json.dumps({**receipt, "output": _size_and_tail(partial)}).encode()
-    if lone and output.is_local and hasattr(os, "setxattr"):
-        with suppress(OSError):
-            os.setxattr(partial.path, _ATTRIBUTE, data)
-            return
-    with publish(sidecar(output), overwrite=True) as file:
-        file.write(data)
+def other_job(receipt: Receipt, command: str, inputs: Listing | None = None) -> str | None:
+    """How the job that left this receipt differs. 0.1.0 had only `keys`, and named no input."""
+    if inputs and "inputs" in receipt and names_of(inputs).isdisjoint(receipt["inputs"]):
+        return "from another input"
+    theirs = receipt.get("command", "keys") if receipt else command
+    return None if theirs == command else f"by `urlnorm {theirs}`"
+
+
+def is_from(receipt: Receipt, source: Listing) -> bool:
+    """Whether a run on this glob or folder left the receipt."""
+    return not names_of(source).isdisjoint(receipt.get("source", ()))
+
+
+def keep_beside(output: Place, holder: Place, receipt: Receipt) -> None:
+    """`holder` is the output's finished file, which may still have its hidden name."""
+    data = json.dumps({**receipt, "output": _size_and_tail(holder)}).encode()
+    try:
+        os.setxattr(holder.path if holder.is_local else "", _ATTRIBUTE, data)
+    except (OSError, AttributeError):
+        with publish(beside(output), overwrite=True) as file:
+            file.write(data)
 
 
 def find(output: Place) -> Receipt | None:
@@ -118,14 +114,30 @@ def find(output: Place) -> Receipt | None:
     return receipt
 
 
+def move_released(output: Place, is_good: bool) -> None:
+    """Up to 0.2.0 a receipt lay among the data, where other readers take it for rows."""
+    if (released := _as_released(output)).exists():
+        if is_good and (receipt := find(output)):
+            keep_beside(output, output, receipt)
+        _delete([released])
+
+
 def remove(output: Place) -> None:
     """Delete an output, and its receipt."""
-    for place in filter(Place.exists, [output, sidecar(output)]):
-        place.filesystem.delete_file(place.path)
+    _delete([output, beside(output), _as_released(output)])
 
 
-def sidecar(output: Place) -> Place:
+def beside(output: Place) -> Place:
+    return output.parent().child(f".urlnorm/{posixpath.basename(output.path)}.receipt")
+
+
+def _as_released(output: Place) -> Place:
     return output.parent().child(f".{posixpath.basename(output.path)}.urlnorm")
+
+
+def _delete(places: Iterable[Place]) -> None:
+    for place in filter(Place.exists, places):
+        place.filesystem.delete_file(place.path)
 
 
 def _paths(place: Place) -> list[str]:
@@ -133,7 +145,11 @@ def _paths(place: Place) -> list[str]:
         return ["-"]
     store, *parts = identity(place)
     real = posixpath.join(*parts) if store == "local" else "/".join([store, *parts])
-    return sorted({real, os.path.normpath(place.path)}) if place.is_local else [real]
+    return [real, os.path.normpath(place.path)] if place.is_local else [real]
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.encode(errors="surrogatepass")).hexdigest()[:32]
 
 
 @cache
@@ -142,17 +158,19 @@ def _ada_url_version() -> str:
 
 
 def _read_beside(output: Place) -> bytes:
-    if output.is_local and hasattr(os, "getxattr"):
-        with suppress(OSError):
-            return os.getxattr(output.path, _ATTRIBUTE)
-    with suppress(FileNotFoundError):
-        return sidecar(output).read()
-    return b""
+    with suppress(OSError, AttributeError):
+        return os.getxattr(output.path if output.is_local else "", _ATTRIBUTE)
+    return next((p.read() for p in (beside(output), _as_released(output)) if p.exists()), b"")
 
 
 def _parse(data: bytes) -> Receipt | None:
-    with suppress(ValueError):
+    with suppress(ValueError, TypeError):
         if isinstance(receipt := json.loads(data), dict):
+            # 0.2.0 gave its input's paths in full. Any folder above them may have been its source.
+            if paths := receipt.pop("input", None):
+                folders = (above for path in paths for above in PurePosixPath(path).parents)
+                receipt["inputs"] = list(map(_digest, paths))
+                receipt["source"] = [_digest(f"{folder / '**'}") for folder in folders]
             return receipt
     return None
 

@@ -11,15 +11,11 @@
 A source is a file, a glob, a folder, a URI that pyarrow knows, or `-` for stdin. A destination is a
 file, a URI or `-`, and appears whole or not at all. Broken data raises FormatError, a choice that
 the caller must make or mend raises OptionError, and an existing output raises FileExistsError.
-A command that writes first gives its outputs, and all that it reads, to `refuse_overwriting`.
 """
 
 from urlnorm_df.formats.columns import choose_url_column, column_of
-from urlnorm_df.formats.guarding import refuse_overlap, refuse_overwriting
 from urlnorm_df.formats.joining import open_source
-from urlnorm_df.formats.listing import find_files
 from urlnorm_df.formats.model import READ_FORMATS, WRITE_FORMATS, ReadOptions, Source, WriteOptions
-from urlnorm_df.formats.provenance import fingerprint_of
 from urlnorm_df.formats.reading import open_file
 from urlnorm_df.formats.writing import write_batches
 
@@ -31,11 +27,7 @@ __all__ = [
     "WriteOptions",
     "choose_url_column",
     "column_of",
-    "find_files",
-    "fingerprint_of",
     "open_file",
     "open_source",
-    "refuse_overlap",
-    "refuse_overwriting",
     "write_batches",
 ]

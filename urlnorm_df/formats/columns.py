@@ -3,12 +3,15 @@
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator, Mapping
+from functools import reduce
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from urlnorm_df.arrow.inputs import holds_text
 from urlnorm_df.errors import OptionError, suggest
 from urlnorm_df.formats.as_text import as_text
+from urlnorm_df.formats.decoding import BROKEN
 from urlnorm_df.formats.model import VERBATIM, Source
 
 _SAMPLE_ROWS = 1000
@@ -25,15 +28,20 @@ def loosely(name: str) -> str:
     return unicodedata.normalize("NFKC", name).strip().casefold()
 
 
-def choose_url_column(source: Source, name: str | None = None, besides: str | None = None) -> str:
+def choose_url_column(
+    source: Source, name: str | None = None, besides: str | None = None, option: str = "--column"
+) -> str:
     """The exact name of the column that `name` means, for `column_of`.
 
     With no name it is the column called `url`, or else the only one that holds URLs. The column
     `besides` is then no candidate.
     """
-    fields = [field for field in _named_fields(source) if name is not None or field[0] != besides]
+    passed_over = [] if name is not None else [besides, *source.in_path]
+    fields = [field for field in _named_fields(source) if field[0] not in passed_over]
     if name is None and all(loosely(path) != "url" for path, _ in fields):
-        return _choose_by_content(source, [path for path, kind in fields if holds_text(kind)])
+        return _choose_by_content(
+            source, [path for path, kind in fields if holds_text(kind)], option
+        )
     path = choose_column(source, "url" if name is None else name)
     if not holds_text(kind := dict(fields)[path]):
         raise OptionError(f"{source.name}: the column {path!r} holds {kind}, not text")
@@ -77,6 +85,15 @@ def column_of(batch: pa.RecordBatch | pa.StructArray, name: str) -> pa.Array:
     raise KeyError(name)
 
 
+def spoiled_if_broken(batch: pa.RecordBatch, urls: pa.Array) -> pa.Array:
+    """A row that lost bytes may have lost a delimiter too, so its URL is made invalid UTF-8."""
+    marks = (pc.match_substring(as_text(column), BROKEN) for column in batch.columns)
+    is_broken = reduce(pc.or_kleene, marks).fill_null(False)
+    return pc.if_else(
+        is_broken, pa.scalar(b"\xff", pa.large_binary()), urls.cast(pa.large_binary())
+    )
+
+
 def with_fields(schema: pa.Schema, fields: Iterable[pa.Field]) -> pa.Schema:
     """Each field takes the place of those of its name, or else goes last."""
     new = {field.name: field for field in fields}
@@ -107,12 +124,13 @@ def _fields(fields: Iterable[pa.Field], prefix: str = "") -> Iterator[tuple[str,
 def samples(source: Source, names: Iterable[str] | None = None) -> dict[str, list[str]]:
     """The filled cells in the first rows of these columns, or of every column of text."""
     if names is None:
-        names = [path for path, kind in _named_fields(source) if holds_text(kind)]
+        texts = (path for path, kind in _named_fields(source) if holds_text(kind))
+        names = [path for path in texts if path not in source.in_path]
     sample = source.peek().slice(0, _SAMPLE_ROWS)
     return {name: _filled_cells(column_of(sample, name)) for name in names}
 
 
-def _choose_by_content(source: Source, texts: list[str]) -> str:
+def _choose_by_content(source: Source, texts: list[str], option: str) -> str:
     cells = samples(source, texts)
     # A column of bare hosts is a candidate only where none has whole URLs.
     for is_url in (_WITH_SCHEME.match, looks_like_url):
@@ -131,7 +149,7 @@ def _choose_by_content(source: Source, texts: list[str]) -> str:
     problem = "several columns hold URLs" if candidates else "no column plainly holds URLs"
     names = candidates or list(cells) or [name for name, _ in _named_fields(source)]
     listed = ", ".join(map(repr, names[:20]))
-    raise OptionError(f"{source.name}: {problem}; choose with --column from {listed}")
+    raise OptionError(f"{source.name}: {problem}; choose with {option} from {listed}")
 
 
 def _filled_cells(column: pa.Array) -> list[str]:

@@ -1,63 +1,57 @@
-"""Bytes to text, in the encoding that is given or else the one that chardet guesses."""
+"""Bytes to text: UTF-8, or what a BOM or the user says. No guess is safe on URLs."""
 
 import codecs
 import re
 from collections.abc import Iterable, Iterator
-from itertools import filterfalse, islice
 from typing import BinaryIO
 
 from urlnorm_df.errors import FormatError
+from urlnorm_df.formats.model import ReadOptions
 
 BLOCK_BYTES = 1 << 22
 # A longer line or quoted cell is taken for a broken file, before it fills the memory.
 LONGEST_ROW = 1 << 26
+# What `allow_broken_bytes` puts for them.
+BROKEN = "\ufffd"
 
-_ENCODINGS = (
-    *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le", "utf-32-be"),
-    *("cp932", "euc_jp", "iso2022_jp", "cp1250", "cp1251", "cp1252", "cp949", "big5", "gb18030"),
-)
-_WITH_BOM = {"utf-8-sig": "UTF-8", "utf-16": "UTF-16", "utf-32": "UTF-32"}
-_NAMES = {
-    "cp932": "Shift_JIS (cp932)",
-    **{f"cp{page}": f"Windows-{page}" for page in (1250, 1251, 1252)},
-    "euc_jis_2004": "EUC-JP",
-    "iso2022_jp_2": "ISO-2022-JP",
-    "big5hkscs": "Big5",
+_BOMS = {
+    "utf-32": (codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE),
+    "utf-16": (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE),
+    "utf-8": (codecs.BOM_UTF8,),
 }
-# More guess no better, and are likelier to hold a broken byte that spoils the guess.
-_SAMPLE_PIECES = 20
-_CELL = re.compile(rb'[^\t,;/=?&"]+')
-_GUESS = "which is a guess: if it is wrong, give --encoding"
-# Stands for bytes that do not decode, so that the lines above them can be counted.
-_UNDECODED = "\udfff"
-codecs.register_error("urlnorm.mark", lambda error: (_UNDECODED, error.end))
+# Bytes that do not decode become a NUL, so that the lines above them can be counted.
+codecs.register_error("urlnorm.mark", lambda error: ("\0", error.end))
+# UTF-16 and ISO-2022-JP can pass for UTF-8, but for these.
+_NOT_TEXT = re.compile("\0|\x1b\\$")
 
 
-def decoded(stream: BinaryIO, given: str | None, notes: list[str]) -> Iterator[str]:
+def decoded(stream: BinaryIO, options: ReadOptions) -> Iterator[str]:
     """Pieces of text with no BOM, none of which ends inside a CRLF."""
-    encoding, line, held, at_start = given, 1, "", True
-    decoder = codecs.getincrementaldecoder(encoding or "ascii")("urlnorm.mark")
+    data, line, held = stream.read(BLOCK_BYTES), 1, ""
+    marked = (name for name, boms in _BOMS.items() if data.startswith(boms))
+    encoding = next(marked, options.encoding or "utf-8")
+    decoder = codecs.getincrementaldecoder(encoding)("urlnorm.mark")
+    text = decoder.decode(data, not data).lstrip("\ufeff")
     while True:
-        data = stream.read(BLOCK_BYTES)
-        if encoding is None and not _is_plain(data):
-            data += stream.read(BLOCK_BYTES)  # What tells may start at a block's very end.
-            encoding = _guess(data, notes)
-            decoder = codecs.getincrementaldecoder(encoding)("urlnorm.mark")
-        text = held + decoder.decode(data, not data)
-        if at_start and text:
-            text, at_start = text.lstrip("\ufeff"), False
-        faults = {_UNDECODED: f"the text is not valid {_name(encoding or '')}"}
-        faults |= {} if given else {"\0": "a NUL byte, so this is not plain text"}
-        for mark, cause in faults.items():
-            if (place := text.find(mark)) >= 0:
-                line += count_lines(text[:place])
-                remedy = "mend the file, or name one with --encoding"
-                raise FormatError(f"line {line:,}: {cause}; {remedy}")
-        text, held = (text[:-1], "\r") if data and text.endswith("\r") else (text, "")
+        if ("\0" in text or "\x1b" in text) and (fault := _NOT_TEXT.search(text)):
+            if not options.allow_broken_bytes:
+                raise _undecoded(line + count_lines(text[: fault.start()]), encoding)
+            text = _NOT_TEXT.sub(BROKEN, text)
+        text, held = (text[:-1], text[-1]) if data and text.endswith(("\r", "\x1b")) else (text, "")
         line += count_lines(text)
         yield text
         if not data:
             return
+        data = stream.read(BLOCK_BYTES)
+        text = held + decoder.decode(data, not data)
+
+
+def _undecoded(line: int, encoding: str) -> FormatError:
+    return FormatError(
+        f"line {line:,}: the text is not valid {encoding.upper()}. Save it as UTF-8, or for an "
+        "input give --encoding: Excel saves cp932 in Japan and cp1252 in the West. "
+        "If only a few bytes are broken, give --allow-broken-bytes"
+    )
 
 
 def whole_lines(pieces: Iterable[str]) -> Iterator[str]:
@@ -74,47 +68,9 @@ def whole_lines(pieces: Iterable[str]) -> Iterator[str]:
         yield rest
 
 
+def lines_of(block: str) -> list[str]:
+    return block.replace("\r\n", "\n").replace("\r", "\n").removesuffix("\n").split("\n")
+
+
 def count_lines(text: str) -> int:
     return text.count("\n") + ("\r" in text and text.count("\r") - text.count("\r\n"))
-
-
-def guesses(notes: Iterable[str]) -> list[str]:
-    """The notes that even a quiet run must show, since a wrong guess gives wrong keys."""
-    return [note for note in notes if note.endswith(_GUESS)]
-
-
-def _is_plain(data: bytes) -> bool:
-    """Whether the bytes mean the same in all of the encodings."""
-    return data.isascii() and b"\0" not in data and b"\x1b" not in data
-
-
-def _guess(data: bytes, notes: list[str]) -> str:
-    import chardet  # Slow to load, and ASCII does without it.
-
-    found = chardet.detect(
-        _sample(data), include_encodings=_ENCODINGS, compat_names=False, no_match_encoding=None
-    )
-    encoding = found["encoding"] or "utf-8"
-    if encoding in _WITH_BOM:
-        notes.append(f"{_name(encoding)} with a BOM")
-    elif encoding != "utf-8":
-        notes.append(f"read as {_name(encoding)}, {_GUESS}")
-    return encoding.removesuffix("-sig")
-
-
-def _sample(data: bytes) -> bytes:
-    """What tells. chardet overlooks it among much plain text, and is misled by what repeats."""
-    if b"\0" in data:  # UTF-16 has no plain text.
-        return data
-    if data.isascii():  # ISO-2022-JP spells its letters with the delimiters too.
-        escaped = (line for line in data.splitlines(keepends=True) if not _is_plain(line))
-        return b"".join(islice(escaped, _SAMPLE_PIECES))
-    lines = list(islice(filterfalse(bytes.isascii, data.splitlines()), _SAMPLE_PIECES))
-    cells = filterfalse(bytes.isascii, (cell[0] for line in lines for cell in _CELL.finditer(line)))
-    sample = b"\n".join([*dict.fromkeys(islice(cells, _SAMPLE_PIECES)), b""])
-    # A lone sign, such as a currency's, is not taken for text without its line.
-    return sample if len(sample) > 4 else sample + lines[0] + b"\n"
-
-
-def _name(encoding: str) -> str:
-    return (_NAMES | _WITH_BOM).get(encoding, encoding.upper())

@@ -2,19 +2,19 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 
 import pyarrow as pa
 
 from urlnorm_df.errors import FormatError
-from urlnorm_df.formats.batching import text_schema
-from urlnorm_df.formats.listing import find_files
 from urlnorm_df.formats.model import ReadOptions, Source
 from urlnorm_df.formats.provenance import as_entries, fingerprint_of, origins
 from urlnorm_df.formats.reading import open_file
 from urlnorm_df.formats.retyping import TEXT_TYPES
 from urlnorm_df.formats.schema_copies import drop_range_index
-from urlnorm_df.formats.tables.widening import widened
-from urlnorm_df.storage.places import Listing, Place, PlaceLike
+from urlnorm_df.storage.listing import Listing
+from urlnorm_df.storage.places import Place, PlaceLike
+from urlnorm_df.tables import find_files
 
 
 @contextmanager
@@ -31,10 +31,9 @@ def open_source(
     `verbatim` is that of `open_file`, and holds only for a lone file.
     """
     listing = source if isinstance(source, Listing) else find_files(source)
-    if listing.root and not listing.files:  # A table with no rows.
-        yield Source(listing.root.name, "parquet", text_schema(wanted or ["url"]), iter([]), [])
-        return
-    places = list((widened(listing) if len(listing.files) > 1 else listing).files.values())
+    places = list(listing.files.values())
+    nulls = dict.fromkeys(name for place in places for name in place.partition)
+    places = [replace(place, partition=nulls | place.partition) for place in places]
     verbatim = verbatim and len(places) == 1
     with open_file(places[0], options, wanted=wanted, verbatim=verbatim) as first:
         if len(places) == 1:
@@ -55,17 +54,13 @@ def open_source(
                     notes.extend(f"{other.name}: {n}" for n in other.notes if n not in first.notes)
 
         notes = list(first.notes)
-        yield Source(
-            first.name,
-            first.format,
-            _with_shared_origins(first, places[1:], options, wanted, notes),
-            batches(),
-            notes,
+        yield replace(
+            first,
+            schema=_with_shared_origins(first, places[1:], options, wanted, notes),
+            batches=batches(),
+            notes=notes,
             share_read=lambda: done / len(places),
-            parquet_options=first.parquet_options,
-            parquet_types=first.parquet_types,
-            parquet_order=first.parquet_order,
-            too_wide_for_parquet=first.too_wide_for_parquet,
+            footer={},
         )
 
 

@@ -11,7 +11,7 @@ import pyarrow as pa
 from urlnorm_df.errors import OptionError, suggest
 
 WRITE_FORMATS = ("parquet", "csv", "tsv", "jsonl", "arrow", "arrows")
-READ_FORMATS = (*WRITE_FORMATS, "list", "xlsx")
+READ_FORMATS = (*WRITE_FORMATS, "list", "xlsx", "log")
 BATCH_ROWS = 1 << 17
 # The column that holds each line of JSON as it was written. Its metadata names the fields to set.
 VERBATIM = "\0line"
@@ -26,8 +26,9 @@ class ReadOptions:
     delimiter: str | None = None
     header: bool | None = None
     skip_lines: int | None = None
-    quotes: bool = True
+    quotes: bool | None = None
     sheet: str | None = None
+    allow_broken_bytes: bool = False
 
     def __post_init__(self) -> None:
         _check_format(self.format, READ_FORMATS)
@@ -41,8 +42,10 @@ class ReadOptions:
             raise OptionError(f"unknown encoding {self.encoding!r}") from None
 
     def settings(self) -> dict[str, object]:
-        """For the stamp of a receipt."""
-        return asdict(self)
+        """For the stamp of a receipt. An option that only lets a run go on changes no output."""
+        settings = asdict(self) | {"quotes": self.quotes is not False}
+        del settings["allow_broken_bytes"]
+        return settings
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -68,6 +71,10 @@ class Source:
     notes: list[str]
     # How much of the input has been read, from 0 to 1.
     share_read: Callable[[], float] = lambda: 0.0
+    # The columns that the names of the file's folders give.
+    in_path: list[str] = field(default_factory=list)
+    # Whether a U+FFFD in its text may stand for bytes that did not decode.
+    may_be_broken: bool = False
     # For a Parquet copy: ParquetWriter's options, what each column is said to be, and the footer.
     parquet_options: dict[str, Any] = field(default_factory=dict)
     parquet_types: dict[str, str] = field(default_factory=dict)

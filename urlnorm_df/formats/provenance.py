@@ -15,7 +15,7 @@ from urlnorm_df.formats.model import Source
 from urlnorm_df.formats.parquet import RECEIPT_KEY
 from urlnorm_df.rules import BUILT_IN, Profile
 
-Entries = Mapping[bytes, bytes]
+Footer = Mapping[bytes, bytes]
 
 _COLUMN = "urlnorm.column."
 
@@ -50,10 +50,14 @@ def fingerprint_of(source: Source, column: str) -> str | None:
 
 def origins(source: Source) -> dict[str, Origin]:
     """The key columns whose origin the file tells."""
-    return origins_in({**(source.schema.metadata or {}), **source.footer}, source.schema.names)
+    return origins_in(footer_of(source), source.schema.names)
 
 
-def origins_in(entries: Entries, names: list[str]) -> dict[str, Origin]:
+def footer_of(source: Source) -> Footer:
+    return {**(source.schema.metadata or {}), **source.footer}
+
+
+def origins_in(entries: Footer, names: list[str]) -> dict[str, Origin]:
     """The same, from a footer's entries and the names of all the columns."""
     if any(key.startswith(_COLUMN.encode()) for key in entries):
         found = {name: _read(entries, f"{_COLUMN}{name}.") for name in names}
@@ -62,7 +66,7 @@ def origins_in(entries: Entries, names: list[str]) -> dict[str, Origin]:
     return {name: origin for name, origin in found.items() if origin}
 
 
-def last_run(entries: Entries) -> Origin | None:
+def last_run(entries: Footer) -> Origin | None:
     """The profile of the last run that added keys."""
     return _read({b"urlnorm.profile": b"", **entries}, "urlnorm.")
 
@@ -75,13 +79,13 @@ def as_entries(columns: Mapping[str, Origin]) -> dict[bytes, bytes]:
     }
 
 
-def _read(entries: Entries, start: str) -> Origin | None:
+def _read(entries: Footer, start: str) -> Origin | None:
     parts = [entries.get(f"{start}{part}".encode()) for part in Origin._fields]
     texts = [part.decode(errors="replace") for part in parts if part is not None]
     return Origin(*texts) if len(texts) == len(parts) else None
 
 
-def _made_by_last_run(entries: Entries, names: list[str]) -> list[str]:
+def _made_by_last_run(entries: Footer, names: list[str]) -> list[str]:
     """A run gives each column of URLs one prefix. More prefixes than that show an earlier run."""
     prefixes = {n: n.removesuffix(key) for n in names for key in COLUMNS if n.endswith(key)}
     try:

@@ -2,30 +2,34 @@
 
 import io
 import lzma
-import re
 import sys
-import warnings
 import zipfile
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from itertools import chain
 from pathlib import Path
 from typing import Any, BinaryIO, cast
 
 import pyarrow as pa
 
 from urlnorm_df.errors import FormatError, masked
-from urlnorm_df.formats.changes import watching
-from urlnorm_df.formats.decoding import decoded, guesses
+from urlnorm_df.formats import batching
+from urlnorm_df.formats.as_text import text_scalar
+from urlnorm_df.formats.decoding import decoded, whole_lines
 from urlnorm_df.formats.delimited.reading import read_text
 from urlnorm_df.formats.ipc import read_ipc
 from urlnorm_df.formats.json.reading import read_jsonl
-from urlnorm_df.formats.model import ReadOptions, Source
+from urlnorm_df.formats.logs import is_log, read_log
+from urlnorm_df.formats.model import BATCH_ROWS, ReadOptions, Source
 from urlnorm_df.formats.parquet import read_parquet
 from urlnorm_df.formats.xlsx import read_xlsx
+from urlnorm_df.storage.changes import watching
 from urlnorm_df.storage.compression import Unpacked
 from urlnorm_df.storage.names import parse_name
-from urlnorm_df.storage.places import Place
+from urlnorm_df.storage.places import Place, TableRows
+from urlnorm_df.storage.scratch import ScratchError
+from urlnorm_df.tables.common import blaming_library
 
 _BROKEN = EOFError, UnicodeError, lzma.LZMAError, zipfile.BadZipFile, zlib.error
 _FORMAT_MAGIC = {
@@ -47,15 +51,20 @@ def open_file(
     verbatim: bool = False,
 ) -> Iterator[Source]:
     """One file. With `verbatim`, JSON Lines also yields each line, to be written back as it was."""
-    name = "stdin" if place.is_stream else place.name
+    name = _shown(place)
     with ExitStack() as stack:
-        watch = stack.enter_context(watching(place))
-        raw = _open(place, stack)
-        with _blaming(name):
-            file = Unpacked(raw, place.path, stack)
-            source = _read(name, file, options or ReadOptions(), wanted, verbatim)
-        source.batches = _blamed(name, source.batches)
-        yield watch(place.as_in_table(source) if place.as_in_table else source)
+        has_grown = stack.enter_context(watching(place))
+        if place.rows:
+            source = _read_table(name, place.rows)
+            source.in_path = [n for n in place.rows.partition_columns if n in place.partition]
+        else:
+            raw, wanted = _open(place, stack), [n for n in wanted if n not in place.partition]
+            with _blaming(name):
+                file = Unpacked(raw, place.path, stack)
+                source = _read(name, file, options or ReadOptions(), wanted, verbatim)
+            source.batches = _watched(name, source.batches, has_grown, source.notes)
+            _add_partition(source, place.partition)
+        yield source
 
 
 def format_of(place: Place) -> str | None:
@@ -66,36 +75,23 @@ def format_of(place: Place) -> str | None:
 
 def read_whole_text(place: Place, most_mib: int) -> str:
     """A small file that is not a table. It may be compressed."""
-    name, notes = "stdin" if place.is_stream else place.name, list[str]()
-    with ExitStack() as stack, without_encoding_option(), _blaming(name):
+    with ExitStack() as stack, _blaming(_shown(place)):
         file, pieces, size = Unpacked(_open(place, stack), place.path, stack), [], 0
-        for piece in decoded(cast(BinaryIO, file.stream), None, notes):
+        for piece in decoded(cast(BinaryIO, file.stream), ReadOptions()):
             pieces.append(piece)
             if (size := size + len(piece)) > most_mib << 20:
                 raise FormatError(f"larger than {most_mib} MiB")
-    warn_of_guesses(name, notes)
     return "".join(pieces)
 
 
-@contextmanager
-def without_encoding_option() -> Iterator[None]:
-    """Around the reading of a list, to which `--encoding` does not apply."""
-    try:
-        yield
-    except FormatError as error:
-        raise FormatError(_for_a_list(str(error))) from None
-
-
-def warn_of_guesses(name: str, notes: list[str]) -> None:
-    for note in guesses(notes):
-        warnings.warn(f"{masked(name)}: {_for_a_list(note)}", UnicodeWarning, stacklevel=2)
-
-
-def _for_a_list(advice: str) -> str:
-    return re.sub("(?:give|name one with) --encoding", "save the list as UTF-8", advice)
+def _shown(place: Place) -> str:
+    return "stdin" if place.is_stream else place.name
 
 
 def _open(place: Place, stack: ExitStack) -> Any:
+    if place.copy:
+        place.copy.seek(0)
+        return place.copy
     if place.is_stream:
         return sys.stdin.buffer
     if place.is_device:
@@ -111,21 +107,61 @@ def _read(
         return read_parquet(name, file.seekable())
     if kind == "xlsx":
         return read_xlsx(name, io.BytesIO(stream.read()), options, wanted)
-    if kind == "jsonl":
-        return read_jsonl(name, file.seekable(), options, wanted, verbatim)
     if kind in ("arrow", "arrows"):
         is_file = stream.head.startswith(b"ARROW1")
         source = read_ipc(name, file.seekable() if is_file else stream, is_file)
     else:
-        source = read_text(name, cast(BinaryIO, stream), kind, options, wanted)
-    if size := file.size:
+        if kind == "jsonl":
+            source = read_jsonl(name, file.seekable(), options, wanted, verbatim)
+        else:
+            source = _read_lines(name, cast(BinaryIO, stream), kind, options, wanted)
+        source.may_be_broken = options.allow_broken_bytes
+    if (size := file.size) and kind != "jsonl":
         source.share_read = lambda: file.outer.position / size
     return source
 
 
+def _read_lines(
+    name: str, stream: BinaryIO, kind: str | None, options: ReadOptions, wanted: Sequence[str]
+) -> Source:
+    rest = whole_lines(decoded(stream, options))
+    head = next(rest, "")
+    blocks = chain(filter(None, [head]), rest)
+    if kind == "log" or (not (options.format or options.delimiter) and is_log(head)):
+        return read_log(name, head, blocks, options.skip_lines or 0)
+    return read_text(name, blocks, kind, options, wanted)
+
+
+def _read_table(name: str, rows: TableRows) -> Source:
+    def batches() -> Iterator[pa.RecordBatch]:
+        with blaming_library(f"{name}: cannot be read"):
+            for batch in batching.joined(rows.read(), BATCH_ROWS):
+                yield from batching.split(batch)
+
+    return Source(name, "parquet", rows.schema, batches(), [])
+
+
+def _add_partition(source: Source, partition: dict[str, str | None]) -> None:
+    """As text, so that `month=01` stays `01`. A column that the file has counts instead."""
+    values = {name: text for name, text in partition.items() if name not in source.schema.names}
+    if not values:
+        return
+    fields = [*source.schema, *batching.text_schema(values)]
+    schema = source.schema = pa.schema(fields, source.schema.metadata)
+    null = pa.nulls(1, pa.large_string())[0]
+    scalars = [null if text is None else text_scalar(text) for text in values.values()]
+    source.in_path = list(values)
+    source.batches = (
+        pa.RecordBatch.from_arrays(
+            [*batch.columns, *(pa.repeat(value, len(batch)) for value in scalars)], schema=schema
+        )
+        for batch in source.batches
+    )
+
+
 def _tell_format(file: Unpacked) -> str | None:
-    head, path = file.stream.head, file.path
     """Magic numbers outrank the name. None is text of some kind."""
+    head, path = file.stream.head, file.path
     for magic, kind in _FORMAT_MAGIC.items():
         if head.startswith(magic):
             return kind
@@ -143,6 +179,8 @@ def _blaming(name: str) -> Iterator[None]:
     except FormatError as error:
         joint = ", " if str(error).startswith("line ") else ": "
         raise FormatError(f"{name}{joint}{error}") from None
+    except ScratchError:
+        raise
     except (pa.ArrowException, OSError, *_BROKEN) as error:
         # pyarrow reports corrupt data as an OSError too, but one without a number.
         if getattr(error, "errno", None) or "AWS Error" in str(error):
@@ -150,6 +188,10 @@ def _blaming(name: str) -> Iterator[None]:
         raise FormatError(f"{name}: cannot be read: {error}") from error
 
 
-def _blamed(name: str, batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+def _watched(
+    name: str, batches: Iterator[pa.RecordBatch], has_grown: Callable[[], bool], notes: list[str]
+) -> Iterator[pa.RecordBatch]:
     with _blaming(name):
         yield from batches
+    if has_grown():
+        notes.append("it grew while it was read, and its last rows may be left out")

@@ -1,9 +1,7 @@
 """Write a stream of batches to any destination, in any format, whole or not at all."""
 
-import os
 import sys
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Mapping
 
 import pyarrow as pa
 
@@ -18,7 +16,7 @@ from urlnorm_df.formats.schema_copies import drop_range_index
 from urlnorm_df.storage.compression import compressed
 from urlnorm_df.storage.names import parse_name
 from urlnorm_df.storage.places import Place, PlaceLike, locate
-from urlnorm_df.storage.publishing import publish
+from urlnorm_df.storage.publishing import Draft, publish
 
 TEXT_FORMATS = ("csv", "tsv", "jsonl")
 
@@ -32,13 +30,13 @@ def write_batches(
     like: Source | None = None,
     footer: Callable[[], Mapping[str, str]] = dict,
     hold_stdout: bool = False,
-    before_publishing: Callable[[Place], None] | None = None,
+    when_whole: Callable[[Draft], None] = Draft.publish,
 ) -> None:
     """Publish the batches. If they raise, nothing is published, though stdout cannot be unsaid.
 
     `like` is the source that the rows came from: Parquet keeps its codec and footer, and stdout
     its text format. `footer` is called after the last batch, for more keys of a Parquet footer.
-    `hold_stdout` and `before_publishing` are passed to `publish`.
+    `hold_stdout` and `when_whole` are passed to `publish`.
     """
     place, options = locate(destination), options or WriteOptions()
     source_format = like.format if like else None
@@ -50,9 +48,8 @@ def write_batches(
     if kind not in ("csv", "tsv"):
         schema, batches = storable(schema, batches, kind, like)
     with (
-        _naming(place),
         publish(
-            place, overwrite=options.overwrite, hold_stdout=hold_stdout, before=before_publishing
+            place, overwrite=options.overwrite, hold_stdout=hold_stdout, when_whole=when_whole
         ) as file,
         compressed(file, place.path, kind) as sink,
     ):
@@ -88,18 +85,6 @@ def output_format(place: Place, options: WriteOptions, source_format: str | None
     if options.excel and kind != "csv":
         raise OptionError(f"--excel writes CSV, not {kind}")
     return kind
-
-
-@contextmanager
-def _naming(place: Place) -> Iterator[None]:
-    """The system's errors name the hidden file, or none: name the output."""
-    try:
-        yield
-    except OSError as error:
-        if not error.errno or isinstance(error, BrokenPipeError):
-            raise
-        name, cause = "stdout" if place.is_stream else place.name, os.strerror(error.errno)
-        raise OSError(error.errno, f"cannot write {name}: {cause}") from error
 
 
 def _for_terminal(chunk: bytes) -> bytes:

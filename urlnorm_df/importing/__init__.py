@@ -12,13 +12,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 from urlnorm_df.errors import masked, printable
-from urlnorm_df.formats import find_files
 from urlnorm_df.formats.reading import read_whole_text
 from urlnorm_df.importing import brave, filters, trackers, wrappers
 from urlnorm_df.importing.model import Findings
 from urlnorm_df.importing.scopes import View
 from urlnorm_df.rules import BUILT_IN, DEFAULT_PROFILE, Profile, rules_of, writing
 from urlnorm_df.rules.files import NOTHING
+from urlnorm_df.tables import find_files
 
 __all__ = ["Imported", "Skipped", "import_rules"]
 

@@ -11,7 +11,7 @@ from urlnorm_df.kernel.base.text cimport PADDING, Span, put, span
 from urlnorm_df.kernel.steps.columns cimport Given, Value, Writer, most_bytes, null, text
 from urlnorm_df.kernel.steps.keys cimport make_row
 from urlnorm_df.kernel.steps.parts cimport read_parts, read_query
-from urlnorm_df.kernel.steps.resolving cimport Base, read_base, read_reference
+from urlnorm_df.kernel.steps.resolving cimport BaseUrl, read_base, read_reference
 from urlnorm_df.kernel.steps.workspace cimport (
     DEFER, MAX_NAME_BYTES, MAX_URL_BYTES, OK, TOO_LONG, Row, Status, Workspace, open_row,
 )
@@ -71,7 +71,7 @@ cdef inline Pause write_rows(Batch* batch, Workspace* work) noexcept nogil:
     cdef Status status
     cdef Span url, base_text = span(NULL, 0)
     cdef Row row
-    cdef Base base = Base(base_text, DEFER, False)
+    cdef BaseUrl base = BaseUrl(base_text, DEFER, False)
     open_row(&row, work)
     while batch.done < batch.length:
         if budget < 0:

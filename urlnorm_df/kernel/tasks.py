@@ -44,7 +44,7 @@ class Task(NamedTuple):
     def define(self, url: bytes, base: bytes = b"") -> tuple[list[Value], str | None]:
         """One row by the definition: the value of each column, and the reason if it has no keys."""
         if self.reading == Reading.REFERENCE:
-            return [resolving.resolve(url, self.base or base)], None
+            return [resolving.resolve(url, self.base or base, self.rules)], None
         if self.reading != Reading.KEYS:
             read = parts.read_parts if self.reading == Reading.PARTS else parts.read_query
             row = read(url, self.rules)

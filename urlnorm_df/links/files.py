@@ -3,19 +3,24 @@
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import partial
 
 import polars as pl
 import pyarrow as pa
 
 from urlnorm_df import formats
 from urlnorm_df.errors import OptionError
+from urlnorm_df.etl.bases import Base
 from urlnorm_df.formats import ReadOptions, Source, WriteOptions
 from urlnorm_df.formats.columns import with_columns, with_fields
 from urlnorm_df.formats.model import VERBATIM
 from urlnorm_df.formats.writing import output_format
 from urlnorm_df.links.columns import read_strings
 from urlnorm_df.links.table import BATCH_ROWS, LinkTable
-from urlnorm_df.storage.places import Listing, PlaceLike, locate
+from urlnorm_df.storage.guarding import refuse_overwriting
+from urlnorm_df.storage.listing import Listing
+from urlnorm_df.storage.places import PlaceLike, locate
+from urlnorm_df.tables import find_files
 
 _MAX_GROUP_BYTES = 128 << 20
 
@@ -54,7 +59,9 @@ def shorten_file(
     with _open(table, source, destination, wanted, read, write, run) as opened:
         name = formats.choose_url_column(opened, column)
         schema = _with_new_columns(opened, starts, "give --prefix")
-        batches = _rewritten(opened, name, shorten, schema, list(starts))
+        batches = _rewritten(
+            opened, partial(Base().bind(opened).read, name=name), shorten, schema, list(starts)
+        )
         formats.write_batches(destination, schema, batches, write, like=opened)
     return run
 
@@ -90,7 +97,9 @@ def expand_file(
             if into
             else _with_plain_column(opened, name)
         )
-        batches = _rewritten(opened, name, expand, schema, [into or name])
+        batches = _rewritten(
+            opened, partial(formats.column_of, name=name), expand, schema, [into or name]
+        )
         formats.write_batches(destination, schema, batches, write, like=opened)
     return run
 
@@ -99,7 +108,7 @@ def write_clicks(
     table: LinkTable, destination: PlaceLike, *, write: WriteOptions | None = None
 ) -> Run:
     """Write `table.clicks()`. The run's `links` counts those that were clicked."""
-    formats.refuse_overwriting([destination], link_tables=[table.path])
+    refuse_overwriting([destination], link_tables=[table.path])
     clicks = table.clicks()
     rows = clicks.to_arrow()
     formats.write_batches(destination, rows.schema, rows.to_batches(BATCH_ROWS), write)
@@ -117,13 +126,13 @@ def _open(
     run: Run,
 ) -> Iterator[Source]:
     """The source, if it may be copied to the destination. Its notes go to `run` at the end."""
-    listing = source if isinstance(source, Listing) else formats.find_files(source)
+    listing = source if isinstance(source, Listing) else find_files(source)
     output = locate(destination)
-    formats.refuse_overwriting([output], inputs=[listing], link_tables=[table.path])
+    refuse_overwriting([output], inputs=[listing], link_tables=[table.path])
     verbatim = output_format(output, write or WriteOptions(), "jsonl") == "jsonl"
     with formats.open_source(listing, read, wanted=wanted, verbatim=verbatim) as opened:
         yield opened
-        run.notes = opened.notes + listing.joining_notes()
+        run.notes = opened.notes + list(listing.notes)
 
 
 def _refuse_code_as_header(table: LinkTable, source: Source) -> None:
@@ -155,15 +164,15 @@ def _with_plain_column(source: Source, name: str) -> pa.Schema:
 
 def _rewritten(
     source: Source,
-    column: str,
+    read: Callable[[pa.RecordBatch], pa.Array],
     make: Callable[[pl.Series], list[pl.Series]],
     schema: pa.Schema,
     names: list[str],
 ) -> Iterator[pa.RecordBatch]:
-    """The rows under `schema`, whose columns `names` are made from `column`."""
+    """The rows under `schema`, whose columns `names` are made from what `read` gives."""
     for group in _groups(source.batches):
-        given = pa.chunked_array([formats.column_of(batch, column) for batch in group])
-        made = dict(zip(names, make(read_strings(given)), strict=True))
+        given = read_strings(pa.chunked_array(map(read, group)))
+        made = dict(zip(names, make(given), strict=True))
         start = 0
         for batch in group:
             columns = {

@@ -8,19 +8,14 @@ import pyarrow.compute as pc
 
 from urlnorm_df.arrow.inputs import as_chunks, cast_text
 from urlnorm_df.errors import OptionError
-from urlnorm_df.formats import (
-    ReadOptions,
-    Source,
-    choose_url_column,
-    column_of,
-    find_files,
-    open_source,
-)
+from urlnorm_df.formats import ReadOptions, Source, choose_url_column, column_of, open_source
 from urlnorm_df.formats.columns import loosely
-from urlnorm_df.formats.reading import format_of, warn_of_guesses, without_encoding_option
+from urlnorm_df.formats.reading import format_of
 from urlnorm_df.sites.published import COMMENT_LINE
+from urlnorm_df.storage.listing import Listing
 from urlnorm_df.storage.names import parse_name
-from urlnorm_df.storage.places import Listing, Place
+from urlnorm_df.storage.places import Place
+from urlnorm_df.tables import find_files
 
 _USUAL_HEADERS = ("entry", "site", "domain", "host", "url")
 # In these formats, whether the first row is a header is a guess.
@@ -32,7 +27,6 @@ _NO_ENTRY = rf"^(\s|\xC2\xA0|\xE3\x80\x80)*($|{COMMENT_LINE})"
 _ENTRY = re.compile(r"\s*\S*?(?:\w\.\w\w|\*\.|::)\S*\s*")
 
 
-@without_encoding_option()
 def read_list(path: str | os.PathLike[str], column: str | None) -> pa.Array:
     """Blank cells and comments are not entries."""
     listing = find_files(os.fspath(path))
@@ -73,7 +67,6 @@ def _read_every_row(files: Listing, kind: str, position: int) -> pa.Array:
 
 def _cells(source: Source, column: str) -> pa.Array:
     chunks = [as_lines(column_of(batch, column)) for batch in source.batches]
-    warn_of_guesses(source.name, source.notes)
     return pa.chunked_array(chunks, _BYTES).combine_chunks()
 
 

@@ -6,7 +6,6 @@ import lzma
 import posixpath
 import re
 import shutil
-import tempfile
 import zipfile
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -17,6 +16,7 @@ import pyarrow as pa
 
 from urlnorm_df.errors import FormatError
 from urlnorm_df.storage.names import parse_name
+from urlnorm_df.storage.scratch import Scratch
 
 _HEAD_BYTES = 512
 _STEP = 1 << 16
@@ -55,7 +55,7 @@ class Unpacked:
         if self.size is not None and self.stream is self.outer:
             self._raw.seek(0)
             return self._raw
-        spool = self._stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
+        spool = self._stack.enter_context(Scratch())
         shutil.copyfileobj(self.stream, spool, 1 << 20)
         spool.seek(0)
         return spool

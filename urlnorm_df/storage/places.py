@@ -4,12 +4,11 @@ import glob
 import os
 import posixpath
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
-from fnmatch import fnmatchcase
 from pathlib import Path
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, BinaryIO, NamedTuple, TypeAlias
 from urllib.parse import unquote
 
 import pyarrow as pa
@@ -32,6 +31,16 @@ class Stat:
     inode: int | None = None
 
 
+class TableRows(NamedTuple):
+    """A part of a table, as its library gives it. `state` changes whenever the rows may have."""
+
+    schema: pa.Schema
+    read: Callable[[], Iterable[pa.RecordBatch]]
+    state: str
+    # The columns that the table's own files do not hold.
+    partition_columns: tuple[str, ...] = ()
+
+
 @dataclass(frozen=True)
 class Place:
     """A path on a file system, or with none, stdin or stdout. `name` holds no credentials."""
@@ -39,9 +48,12 @@ class Place:
     filesystem: FileSystem
     path: str
     name: str
-    # For an input: how it was when it was listed, and what its table makes of its rows.
+    # The rest is for an input. How it was when it was listed, and what its folders' names say.
     listed: Stat | None = field(default=None, compare=False)
-    as_in_table: Callable[[Any], Any] | None = field(default=None, compare=False)
+    partition: dict[str, str | None] = field(default_factory=dict, compare=False)
+    # What is read in its stead: the rows of a table, or the copy of a pipe.
+    rows: TableRows | None = field(default=None, compare=False)
+    copy: BinaryIO | None = field(default=None, compare=False)
 
     @property
     def is_stream(self) -> bool:
@@ -60,12 +72,17 @@ class Place:
         # /dev/stdout may lead to a plain file, but must never be renamed over.
         return not path.is_file() or str(path.parent) in ("/dev", "/dev/fd")
 
+    @property
+    def is_file(self) -> bool:
+        """Whether it is, or would be, a file that can be read again."""
+        return not (self.is_stream or self.is_device)
+
     def info(self) -> FileInfo:
         return self.filesystem.get_file_info(self.path)
 
     def stat(self) -> Stat | None:
         """None unless it is a plain file."""
-        if self.is_stream or self.is_device or not (info := self.info()).is_file:
+        if not self.is_file or self.rows or not (info := self.info()).is_file:
             return None
         inode = Path(self.path).stat().st_ino if self.is_local else None
         return Stat(info.size, info.mtime_ns or 0, inode)
@@ -103,42 +120,6 @@ class Place:
 
 
 PlaceLike: TypeAlias = str | os.PathLike[str] | Place
-
-
-class Listing(NamedTuple):
-    """The files of a source by their paths under `root`, which is None for a lone file."""
-
-    root: Place | None
-    files: dict[str, Place]
-    pattern: str = "**"
-    # How the paths of files that belong to a Delta, Iceberg or Hudi table start.
-    tables: tuple[str, ...] = ()
-    notes: tuple[str, ...] = ()
-
-    def joining_notes(self) -> list[str]:
-        """What is lost when the files become one table."""
-        partitioned = any("=" in posixpath.dirname(name) for name in self.files)
-        lost = ["one output does not keep the values in partition folders' names"] * partitioned
-        return [*self.notes, *lost]
-
-    def would_hold(self, place: Place) -> bool:
-        """Whether reading the source again would come upon this place."""
-        if self.root is None:
-            return False
-        above, parts = identity(self.root), identity(place)
-        inside = parts[len(above) :]
-        return parts[: len(above)] == above and (
-            not inside or matches(inside, self.pattern.split("/"))
-        )
-
-
-def matches(parts: Sequence[str], pattern: Sequence[str]) -> bool:
-    """Whether the pattern matches the path, or a folder that holds it."""
-    if not pattern or not parts:
-        return not pattern
-    if pattern[0] == "**":
-        return matches(parts, pattern[1:]) or matches(parts[1:], pattern)
-    return fnmatchcase(parts[0], pattern[0]) and matches(parts[1:], pattern[1:])
 
 
 def locate(where: PlaceLike, filesystem: FileSystem = None) -> Place:
@@ -204,14 +185,25 @@ def identity(place: Place) -> tuple[str, ...]:
     return (store.type_name + _server(store), *posixpath.normpath(place.path).split("/"))
 
 
+def store_options(store: FileSystem) -> dict[str, Any]:
+    """Those of S3, GCS or Azure, with `endpoint` for any address but the provider's own."""
+    (options,) = store.__reduce__()[1]  # pyarrow shows a file system's options nowhere else.
+    address, scheme = options.get("endpoint_override"), options.get("scheme")
+    if store.type_name == "s3" and not address:
+        address = os.environ.get("AWS_ENDPOINT_URL_S3") or os.environ.get("AWS_ENDPOINT_URL")
+    if store.type_name == "abfs":
+        host, account = options["blob_storage_authority"], options["account_name"]
+        address = account + host if host.startswith(".") else f"{host}/{account}"
+        scheme = options["blob_storage_scheme"]
+    return {**options, "endpoint": address and ("://" not in address) * f"{scheme}://" + address}
+
+
 def _server(store: FileSystem) -> str:
     """What tells apart two buckets of one name. It holds no credentials."""
     if store.type_name not in ("s3", "gcs", "abfs"):
         return ""
-    (options,) = store.__reduce__()[1]  # pyarrow shows a file system's options nowhere else.
-    address = options.get("endpoint_override") or options.get("blob_storage_authority") or ""
-    if store.type_name == "s3" and not address:
-        address = os.environ.get("AWS_ENDPOINT_URL_S3") or os.environ.get("AWS_ENDPOINT_URL", "")
+    options = store_options(store)
+    address = options.get("blob_storage_authority") or options["endpoint"] or ""
     host = re.sub(r"^\w+://|[^/]*@|(:80|:443)?/*$", "", address.lower())
     host = "" if _AMAZON.fullmatch(host) else host.replace("localhost", "127.0.0.1")
     return f":{options.get('account_name', '')}@{host}"

@@ -6,15 +6,15 @@ import posixpath
 import re
 import shutil
 import sys
-import tempfile
 import zlib
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, NamedTuple
 
 from urlnorm_df.errors import OptionError, masked
 from urlnorm_df.storage.places import Place
+from urlnorm_df.storage.scratch import Scratch, ScratchError
 
 _PARTIAL = re.compile(r"(\.urlnorm-[0-9a-f]{8})-[0-9a-f]{12}\.partial")
 # S3 renames by copying, and refuses to copy more than this in one request.
@@ -28,45 +28,54 @@ def refuse_existing(place: Place, overwrite: bool) -> None:
         raise FileExistsError(f"{masked(place.name)} already exists; --overwrite replaces it")
 
 
+class Draft(NamedTuple):
+    """A whole file that still has its hidden name."""
+
+    place: Place
+    hidden: Place
+    overwrite: bool
+
+    def publish(self) -> None:
+        refuse_existing(self.place, self.overwrite)
+        with _naming(self.place):
+            _move(self.hidden, self.place)
+
+    def discard(self) -> None:
+        with suppress(OSError):
+            self.hidden.filesystem.delete_file(self.hidden.path)
+
+
 @contextmanager
 def publish(
     place: Place,
     *,
     overwrite: bool,
     hold_stdout: bool = False,
-    before: Callable[[Place], None] | None = None,
+    when_whole: Callable[[Draft], None] = Draft.publish,
 ) -> Iterator[BinaryIO]:
     """A file to write, which takes the place only if the block ends without an error.
 
-    `before` is given the finished file under its hidden name. With `hold_stdout`, stdout too gets
-    nothing until the block ends.
+    With `hold_stdout`, stdout too gets nothing until the block ends.
     """
     if place.is_stream and hold_stdout:
-        with tempfile.TemporaryFile() as spool, publish(place, overwrite=overwrite) as stdout:
+        with Scratch() as spool, publish(place, overwrite=overwrite) as stdout:
             yield spool
             spool.seek(0)
             shutil.copyfileobj(spool, stdout)
         return
-    if place.is_stream:
-        with _stdout() as stdout:
-            yield stdout
+    if not place.is_file:
+        with _naming(place), _stdout() if place.is_stream else Path(place.path).open("ab") as file:
+            yield file
         return
     refuse_existing(place, overwrite)
-    if place.is_device:
-        with Path(place.path).open("ab") as device:
-            yield device
-        return
-    partial = place.parent().child(f"{_partial_prefix(place)}-{os.urandom(6).hex()}.partial")
+    hidden = place.parent().child(f"{_partial_prefix(place)}-{os.urandom(6).hex()}.partial")
+    draft = Draft(place, hidden, overwrite)
     try:
-        with _create(partial) as file:
+        with _naming(place), _create(hidden) as file:
             yield file
-        refuse_existing(place, overwrite)
-        if before:
-            before(partial)
-        _move(partial, place)
+        when_whole(draft)
     except BaseException:
-        with suppress(OSError):
-            partial.filesystem.delete_file(partial.path)
+        draft.discard()
         raise
 
 
@@ -81,6 +90,18 @@ def clear_partials(outputs: Iterable[Place]) -> None:
             found = _PARTIAL.fullmatch(info.base_name)
             if found and found[1] in prefixes:
                 folder.filesystem.delete_file(info.path)
+
+
+@contextmanager
+def _naming(place: Place) -> Iterator[None]:
+    """The system's errors name the hidden file, or none: name the output."""
+    try:
+        yield
+    except OSError as error:
+        if not error.errno or isinstance(error, BrokenPipeError | ScratchError):
+            raise
+        name, cause = "stdout" if place.is_stream else place.name, os.strerror(error.errno)
+        raise OSError(error.errno, f"cannot write {name}: {cause}") from error
 
 
 @contextmanager

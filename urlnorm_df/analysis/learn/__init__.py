@@ -23,8 +23,9 @@ from urlnorm_df.analysis.score import Agreement
 from urlnorm_df.analysis.source import Source, UrlColumn, check_top
 from urlnorm_df.analysis.tally import Spool, among
 from urlnorm_df.etl.bases import Base
-from urlnorm_df.formats import ReadOptions, refuse_overwriting
+from urlnorm_df.formats import ReadOptions
 from urlnorm_df.rules import BUILT_IN, DEFAULT_PROFILE, Profile, ProfileLike
+from urlnorm_df.storage.guarding import refuse_overwriting
 from urlnorm_df.storage.places import PlaceLike, locate
 from urlnorm_df.storage.publishing import publish
 

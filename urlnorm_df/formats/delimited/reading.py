@@ -10,7 +10,6 @@ import re
 from collections import deque
 from collections.abc import Iterator, Sequence
 from itertools import chain, islice
-from typing import BinaryIO
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -18,7 +17,8 @@ import pyarrow.csv
 
 from urlnorm_df.errors import FormatError, counted
 from urlnorm_df.formats.batching import text_batches, text_schema
-from urlnorm_df.formats.decoding import LONGEST_ROW, count_lines, decoded, whole_lines
+from urlnorm_df.formats.columns import looks_like_url
+from urlnorm_df.formats.decoding import LONGEST_ROW, count_lines, lines_of
 from urlnorm_df.formats.layout import (
     DELIMITERS,
     MOST_CELLS,
@@ -84,12 +84,12 @@ class _Lines:
 
 
 def read_text(
-    name: str, stream: BinaryIO, kind: str | None, options: ReadOptions, wanted: Sequence[str]
+    name: str, blocks: Iterator[str], kind: str | None, options: ReadOptions, wanted: Sequence[str]
 ) -> Source:
     """`kind` is what the name or the options call the file: `csv`, `tsv`, `list` or nothing."""
     csv.field_size_limit(max(csv.field_size_limit(), LONGEST_ROW))
     notes: list[str] = []
-    lines = _Lines(whole_lines(decoded(stream, options.encoding, notes)))
+    lines = _Lines(blocks)
     lines.skip(options.skip_lines or 0)
     blank_lines = lines.skip_blank()
     delimiter, sample = options.delimiter, lines.sample()
@@ -102,14 +102,14 @@ def read_text(
         return Source(name, kind or "csv", schema, iter([]), [*notes, "it is empty"])
     usual = _USUAL_DELIMITERS.get(kind or "")
     if delimiter is None and options.format != "list":
-        delimiter = find_delimiter(sample, usual, wanted, options.quotes)
+        delimiter = find_delimiter(sample, usual, wanted, options.quotes is not False)
         if delimiter != usual:
             notes.append(
                 f"cells split by {DELIMITERS[delimiter]}" if delimiter else "one URL a line"
             )
 
     # In a plain list a quote is part of the URL.
-    quotes = options.quotes and bool(delimiter or usual)
+    quotes = options.quotes is not False and bool(delimiter or usual)
     rows = split_rows(sample, delimiter or _NO_DELIMITER, quotes and bool(delimiter))
     if quotes and not delimiter:
         rows = [(line, [_unquoted(cell) for cell in row]) for line, row in rows]
@@ -122,6 +122,7 @@ def read_text(
     width = len(layout.names)
     trailing = bool(body) and all(len(row) == width + 1 and not row[-1] for row in body)
     table = _Table(lines, delimiter, quotes, layout.names, trailing)
+    table.doubts_quotes = options.quotes is None
     if layout.has_header:
         next(table.rows())
     found = "list" if not (delimiter or usual) else "tsv" if delimiter == "\t" else "csv"
@@ -132,6 +133,10 @@ def _unquoted(line: str) -> str:
     return quoted[1].replace('""', '"') if (quoted := _QUOTED_LINE.fullmatch(line)) else line
 
 
+def _is_address(cell: str) -> bool:
+    return cell.startswith("/") or looks_like_url(cell)
+
+
 class _Table:
     def __init__(
         self, lines: _Lines, delimiter: str | None, quotes: bool, names: list[str], trailing: bool
@@ -139,6 +144,7 @@ class _Table:
         self.lines, self.delimiter, self.quotes = lines, delimiter, quotes
         self.schema, self.width = text_schema(names), len(names)
         self.trailing = trailing  # Whether each row ends in a delimiter that the header lacks.
+        self.doubts_quotes = False
         self.row_line = self.blank_rows = self.short_rows = self.first_short_line = 0
 
     def batches(self, notes: list[str]) -> Iterator[pa.RecordBatch]:
@@ -146,7 +152,6 @@ class _Table:
         for batch in self._read_blocks():
             rows += len(batch)
             yield batch
-        # Two stray quotes make valid CSV of the rows between them, so this is worth telling.
         if breaks := self.lines.number - first_line - rows - self.blank_rows:
             notes.append(f"{counted(breaks, 'line break')} inside quoted cells")
         if self.blank_rows:
@@ -158,7 +163,7 @@ class _Table:
     def _read_blocks(self) -> Iterator[pa.RecordBatch]:
         for block in filter(None, chain([self.lines.rest()], self.lines.blocks)):
             if (regular := self._read_regular(block)) is not None:
-                self.lines.number += count_lines(block) + (block[-1] not in "\r\n")
+                self.lines.number += len(regular)
                 yield from regular.to_batches()
                 continue
             self.lines.split(block)
@@ -171,6 +176,8 @@ class _Table:
             for row in self._split(self.lines):
                 if len(row) > MOST_CELLS:
                     raise self._broken(f"{len(row):,} cells, where the limit is {MOST_CELLS:,}")
+                if self.lines.number > self.row_line and self.doubts_quotes:
+                    self._refuse_swallowed_rows(row)
                 yield row
                 self.row_line = self.lines.number + 1
         except csv.Error as error:
@@ -178,6 +185,18 @@ class _Table:
             if "expected after" in str(error):
                 cause = f"a quote is not closed, or text follows it on line {self.lines.number:,}"
             raise self._broken(f"{cause}; if quotes are plain text, give --no-quotes") from None
+
+    def _refuse_swallowed_rows(self, row: list[str]) -> None:
+        """Two stray quotes make valid CSV of the rows between them."""
+        split = self.delimiter or _NO_DELIMITER
+        first, *others = (line.split(split) for line in lines_of(split.join(row)))
+        places = [place for place, cell in enumerate(first) if _is_address(cell)]
+        if any(place < len(cells) and _is_address(cells[place]) and len(cells) >= self.width
+               for cells in others for place in places):  # fmt: skip
+            raise self._broken(
+                f"a quote runs on to line {self.lines.number:,}, over what looks like other rows; "
+                "give --no-quotes if quotes are plain text, or --quotes if it is one cell"
+            )
 
     def _split(self, lines: _Lines) -> Iterator[list[str]]:
         if self.delimiter:
@@ -221,7 +240,7 @@ class _Table:
         return FormatError(f"line {self.row_line:,}: {cause}")
 
     def _read_regular(self, block: str) -> pa.Table | None:
-        """The block by pyarrow, if it has only whole rows, of the right width and none blank."""
+        """The block by pyarrow, if it has one row a line, of the right width and none blank."""
         if block.startswith("\ufeff") or (not self.delimiter and self.quotes and '"' in block):
             return None
         data, split = block.encode(), self.delimiter or "\x01"
@@ -249,7 +268,9 @@ class _Table:
             )
         except pa.ArrowInvalid:
             return None
-        return None if _has_blank_row(table) else table.rename_columns(self.schema.names)
+        if len(table) < count_lines(block) + (block[-1] not in "\r\n") or _has_blank_row(table):
+            return None
+        return table.rename_columns(self.schema.names)
 
 
 def _has_blank_row(table: pa.Table) -> bool:

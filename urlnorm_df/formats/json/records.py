@@ -7,7 +7,7 @@ from itertools import chain
 from typing import Any, BinaryIO
 
 from urlnorm_df.errors import FormatError
-from urlnorm_df.formats.decoding import LONGEST_ROW, count_lines, decoded, whole_lines
+from urlnorm_df.formats.decoding import LONGEST_ROW, count_lines, decoded, lines_of, whole_lines
 from urlnorm_df.formats.model import ReadOptions
 
 Block = tuple[list[str], list[dict[str, Any]]]
@@ -21,7 +21,7 @@ _FOLLOWERS = {"": "[", "[": "{]", "{": ",]", ",": "{", "]": ""}
 
 
 def read_records(file: BinaryIO, options: ReadOptions, notes: list[str]) -> Iterator[Block]:
-    pieces, head = decoded(file, options.encoding, notes), ""
+    pieces, head = decoded(file, options), ""
     while (
         not head.strip() and len(head) < LONGEST_ROW and (piece := next(pieces, None)) is not None
     ):
@@ -36,7 +36,7 @@ def _from_lines(blocks: Iterable[str], skipped: int) -> Iterator[Block]:
     number = 0
     for block in blocks:
         lines, records = [], []
-        for line in block.replace("\r\n", "\n").replace("\r", "\n").removesuffix("\n").split("\n"):
+        for line in lines_of(block):
             number += 1
             if number > skipped and (line := line.strip()):
                 lines.append(line)

@@ -3,7 +3,7 @@
 # It handles http and https without credentials, and defers the rest.
 
 from libc.stdint cimport uint8_t
-from libc.string cimport memcpy
+from libc.string cimport memcmp, memcpy
 
 from urlnorm_df.kernel.base.chars cimport (
     DIGITS, ENDS_AUTHORITY, REMOVED, VISIBLE, find_any, holds_only, is_in, run,
@@ -23,16 +23,17 @@ from urlnorm_df.kernel.steps.writing cimport (
 
 
 # The base of the row before, which is most often this row's too. Its Url is in `work.pages[1]`.
-cdef struct Base:
+cdef struct BaseUrl:
     Span written  # It starts at NULL until a base has been read.
     Status status
     bint is_bare_host
 
 
-cdef inline Status read_reference(Row* row, Span text, const Base* base) noexcept nogil:
+cdef inline Status read_reference(Row* row, Span text, const BaseUrl* base) noexcept nogil:
     """After OK, the row's Url is the absolute one."""
     cdef Workspace* work = row.work
     cdef Page* page = &work.pages[0]
+    cdef bint is_asked_of_server = base.is_bare_host
     row.page = page
     if not holds_only(text, VISIBLE):
         if not is_utf8(text):
@@ -42,22 +43,31 @@ cdef inline Status read_reference(Row* row, Span text, const Base* base) noexcep
         text = without_outer_spaces(text)
         if find_any(text, REMOVED) < text.size:
             return DEFER
+        if version_size(text):
+            text, is_asked_of_server = plain_page(text), True
+            if not text.size:
+                return DEFER
     elif is_missing(text):
         return EMPTY
+    if (is_asked_of_server or base.status != OK) and find(text, c'\\') < text.size:
+        return DEFER
 
     page.url.text = text
     if text.start[0] != c'/' and has_scheme(text):
         return read_absolute(work, text, page)
     if base.status != OK:
         return base.status
-    if has_slash_at(text, 0) and has_slash_at(text, 1) and not base.is_bare_host:
+    if is_asked_of_server:
+        if text.start[0] != c'/' and text.start[0] != c'?':
+            return DEFER
+    elif has_slash_at(text, 0) and has_slash_at(text, 1):
         page.url.https = work.pages[1].url.https
         return read_from_host(work, after(text, 2), page)
     read_relative(work, text, &work.pages[1].url, page)
     return OK
 
 
-cdef inline void read_base(Workspace* work, Span written, Base* base) noexcept nogil:
+cdef inline void read_base(Workspace* work, Span written, BaseUrl* base) noexcept nogil:
     """`written` needs no padding, and is empty for a null."""
     cdef Page* page = &work.pages[1]
     if base.written.start and equal(written, base.written):
@@ -77,8 +87,42 @@ cdef inline void read_base(Workspace* work, Span written, Base* base) noexcept n
     elif read_web_scheme(text, &page.url):
         base.status = read_absolute(work, text, page)
     elif starts_with_host(text):
-        base.status = read_from_host(work, text, page)
+        if read_from_host(work, text, page) == OK and is_plain_host(page.url.host, text):
+            base.status = OK
         base.is_bare_host = find_any(text, ENDS_AUTHORITY) == text.size
+
+
+cdef inline Py_ssize_t version_size(Span text) noexcept nogil:
+    """That of ` HTTP/1.1` or ` HTTP/2`, if the text may end as a request line does."""
+    cdef Py_ssize_t size
+    for size in range(7, min(10, text.size)):
+        if not memcmp(text.start + text.size - size, b" HTTP/", 6):
+            return size
+    return 0
+
+
+cdef inline Span plain_page(Span line) noexcept nogil:
+    """The path in an ordinary request line. Empty for any other text."""
+    cdef Span version = after(line, line.size - version_size(line) + 6), page = span(line.start, 0)
+    if not (is_word(version, b"1.1") or is_word(version, b"1.0") or is_word(version, b"2.0")):
+        return page
+    cdef Py_ssize_t method = 0
+    while c'A' <= line.start[method] <= c'Z':
+        method += 1
+    if not method or is_word(span(line.start, method), b"CONNECT") or line.start[method] != c' ':
+        return page
+    if line.start[method + 1] == c'/':
+        page = between(line.start + method + 1, version.start - 6)
+    return page if holds_only(page, VISIBLE) else span(line.start, 0)
+
+
+cdef inline bint is_plain_host(Span host, Span written) noexcept nogil:
+    """It has a dot, and was not read from a bare number."""
+    if find(host, c'.') == host.size:
+        return False
+    if not is_in(DIGITS, host.start[host.size - 1]):
+        return True
+    return written.size >= host.size and equal(span(written.start, host.size), host)
 
 
 cdef inline bint is_missing(Span text) noexcept nogil:

@@ -8,10 +8,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 
-import pyarrow as pa
-
 from urlnorm_df.errors import FormatError
-from urlnorm_df.formats.model import Source
 from urlnorm_df.storage.places import Place, Stat
 
 _SAMPLE_BYTES = 1 << 12
@@ -34,10 +31,10 @@ def refuse_changed(place: Place) -> Stat | None:
 
 
 @contextmanager
-def watching(place: Place) -> Iterator[Callable[[Source], Source]]:
-    """Around the reading of a file. Gives what makes its source check it after the last batch."""
+def watching(place: Place) -> Iterator[Callable[[], bool]]:
+    """Around the reading of a file. Gives what checks it at the end, and tells if it has grown."""
     if (start := refuse_changed(place)) is None:
-        yield lambda source: source
+        yield lambda: False
         return
     opened, mark = replace(place, listed=start), _mark(place, start.size)
 
@@ -47,17 +44,8 @@ def watching(place: Place) -> Iterator[Callable[[Source], Source]]:
             raise _changed(place)
         return now is not None and now.size > start.size
 
-    def checked(batches: Iterator[pa.RecordBatch], notes: list[str]) -> Iterator[pa.RecordBatch]:
-        yield from batches
-        if has_grown():
-            notes.append("it grew while it was read, and its last rows may be left out")
-
-    def watch(source: Source) -> Source:
-        source.batches = checked(source.batches, source.notes)
-        return source
-
     try:
-        yield watch
+        yield has_grown
     except FormatError:
         has_grown()  # A change is the cause of whatever the reader tripped on.
         raise

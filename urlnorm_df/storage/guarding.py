@@ -6,11 +6,11 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
 from urlnorm_df.errors import OptionError
-from urlnorm_df.formats.listing import find_files
-from urlnorm_df.formats.tables import is_log
 from urlnorm_df.rules import Profile, ProfileLike
 from urlnorm_df.rules.files import chain_paths
-from urlnorm_df.storage.places import Listing, Place, PlaceLike, identity, locate
+from urlnorm_df.storage.listing import Listing, list_files
+from urlnorm_df.storage.names import table_of
+from urlnorm_df.storage.places import Place, PlaceLike, identity, locate
 
 Readable = PlaceLike | Listing
 
@@ -29,7 +29,7 @@ def refuse_overwriting(
     those that it extends. None is an option that was not given.
     """
     places = [locate(output) for output in outputs if output is not None]
-    files = [place for place in places if not (place.is_stream or place.is_device)]
+    files = [place for place in places if place.is_file]
     if not files:
         return
     named = [profile for profile in profiles if not isinstance(profile, Profile | None)]
@@ -37,7 +37,7 @@ def refuse_overwriting(
     tables = [os.path.realpath(t) + end for t in link_tables for end in ("", "-wal", "-shm")]
     written = {identity(file): file for file in files}
     for parts, file in written.items():
-        if is_log("/".join(parts)):
+        if table_of("/".join(parts)):
             raise OptionError(f"the output {file.name} is in the log of a table")
     for role, sources in (
         ("the input", inputs),
@@ -53,18 +53,13 @@ def refuse_overwriting(
                 raise OptionError(f"the output {output.name} is {role} or lies inside it")
 
 
-def refuse_overlap(listing: Listing, destination: Place) -> None:
-    """`refuse_overwriting`, for one input and one output."""
-    refuse_overwriting([destination], inputs=[listing])
-
-
 def _listings(sources: Iterable[Readable | None]) -> Iterator[Listing]:
     for source in sources:
         if isinstance(source, Listing):
             yield source
         elif source is not None:
             try:
-                yield find_files(source, read_tables=False)
+                yield list_files(source)
             except FileNotFoundError:  # The run says so, or makes it, as it does a link table.
                 yield Listing(None, {"": locate(source)})
 
