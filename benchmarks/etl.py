@@ -1,4 +1,4 @@
-"""Time `add_keys` on Parquet beside a plain pyarrow rewrite, and measure its peak memory.
+"""Time `add_keys` on Parquet beside Polars' own scan and sink, and measure its peak memory.
 
     python -m benchmarks.etl [FILE ...] [--rows N] [--memory-rows SMALL LARGE]
 
@@ -11,17 +11,23 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
+from statistics import median
 
+import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+import urlnorm_df as un
 from benchmarks import adlog
-from benchmarks.timing import best_seconds, read_urls, repeated
+from benchmarks.timing import read_urls, repeated
 from urlnorm_df.etl import add_keys
 
 GROUP_ROWS = 1_000_000
-MOST_TIME_RATIO = 1.5
+# By the number of files.
+MOST_TIME_RATIOS = {10: 1.1, 1: 1.4}
 MOST_BYTES = 10**9
 MOST_MEMORY_RATIO = 1.25
 
@@ -44,26 +50,32 @@ def write_log(path: Path, urls: list[str], rows: int) -> None:
             writer.write_table(group.slice(0, rows - start))
 
 
-def measure_time(folder: Path, urls: list[str], rows: int, rounds: int) -> bool:
-    log, keyed, copy = (folder / f"{name}.parquet" for name in ("log", "keyed", "copy"))
-    write_log(log, urls, rows)
-    cores = []
+def measure_time(folder: Path, urls: list[str], rows: int, files: int, rounds: int) -> bool:
+    logs, keyed, sunk = (folder / f"{name}{files}" for name in ("logs", "keyed", "sunk"))
+    logs.mkdir()
+    for number in range(files):
+        write_log(logs / f"{number}.parquet", urls, rows // files)
 
-    def job() -> None:
-        wall, processor = time.perf_counter(), time.process_time()
-        add_keys(log, keyed, overwrite=True)
-        cores.append((time.process_time() - processor) / (time.perf_counter() - wall))
+    def polars() -> None:
+        un.with_keys(pl.scan_parquet(logs), "url").sink_parquet(sunk)
 
-    def rewrite() -> None:
-        pq.write_table(pq.read_table(keyed), copy)
+    jobs = {"add_keys": partial(add_keys, logs, keyed, overwrite=True), "Polars": polars}
+    times = [{name: seconds(job) for name, job in jobs.items()} for _ in range(rounds + 1)][1:]
+    ratio = median(each["add_keys"] / each["Polars"] for each in times)
+    sizes = [sum(file.stat().st_size for file in keyed.iterdir()), sunk.stat().st_size]
+    print(
+        f"{rows:,} rows in {files} Parquet file(s), median of {rounds}, on {os.cpu_count()} cores"
+    )
+    for name, size in zip(jobs, sizes, strict=True):
+        print(f"  {name:10}{median(each[name] for each in times):6.2f} s {size / 1e6:6.0f} MB")
+    print(f"  ratio {ratio:.2f} (goal: at most {MOST_TIME_RATIOS[files]})")
+    return ratio <= MOST_TIME_RATIOS[files]
 
-    best = best_seconds({"add_keys": job, "pyarrow": rewrite}, rounds)
-    ratio = best["add_keys"] / best["pyarrow"]
-    print(f"{rows:,} rows, Parquet to Parquet, best of {rounds}, on {os.cpu_count()} cores")
-    print(f"  add_keys                  {best['add_keys']:6.2f} s, {max(cores):.2f} cores busy")
-    print(f"  pyarrow read and rewrite  {best['pyarrow']:6.2f} s")
-    print(f"  ratio {ratio:.2f} (goal: at most {MOST_TIME_RATIO})")
-    return ratio <= MOST_TIME_RATIO
+
+def seconds(job: Callable[[], object]) -> float:
+    start = time.perf_counter()
+    job()
+    return time.perf_counter() - start
 
 
 def measure_memory(folder: Path, urls: list[str], sizes: list[int]) -> bool:
@@ -84,14 +96,16 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("files", nargs="*", type=Path)
     parser.add_argument("--rows", type=int, default=5_000_000)
-    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--memory-rows", type=int, nargs=2, default=[5_000_000, 50_000_000])
     given = parser.parse_args()
     urls = read_urls(given.files) if given.files else adlog.urls(250_000)
     with tempfile.TemporaryDirectory() as folder:
-        is_fast = measure_time(Path(folder), urls, given.rows, given.rounds)
+        met = [
+            measure_time(Path(folder), urls, given.rows, n, given.rounds) for n in MOST_TIME_RATIOS
+        ]
         is_small = measure_memory(Path(folder), urls, given.memory_rows)
-    sys.exit(not (is_fast and is_small))
+    sys.exit(not (all(met) and is_small))
 
 
 if __name__ == "__main__":

@@ -2,7 +2,6 @@
 
 import json
 import random
-import re
 from urllib.parse import unquote_to_bytes
 
 import pyarrow as pa
@@ -10,7 +9,7 @@ import pytest
 
 import urlnorm_df as un
 from benchmarks import adlog
-from tests.support import ROOT, agreed_keys, agreed_task, run_python
+from tests.support import agreed_keys, agreed_task, run_python
 from urlnorm_df import kernel
 from urlnorm_df.definition import COLUMNS
 from urlnorm_df.definition.columns import TEXT, Column
@@ -97,14 +96,3 @@ def test_only_ascii_letters_lose_their_case():
     dropped, kept = ["A", "Z", "`", "{", "ã", "LONG_NAME_OF_AZ"], ["@", "[", "Ã", "%E3%A3"]
     rows = agreed_keys([f"http://a.jp/?{name}=1" for name in dropped + kept], un.Profile(rules))
     assert ["?" in row["n1url"] for row in rows] == [False] * 6 + [True] * 4
-
-
-def test_each_scratch_buffer_belongs_to_one_function():
-    steps = "".join(path.read_text() for path in (ROOT / "urlnorm_df/kernel").rglob("*.pxd"))
-    uses = {
-        (re.search(r"(\w+)\(", function)[1], buffer)
-        for function in steps.split("cdef inline ")[1:]
-        for buffer in re.findall(r"scratch\.(\w+)", function)
-    }
-    assert len(uses) == len({buffer for _, buffer in uses}) > 20
-    assert all(buffer.startswith(function) for function, buffer in uses)

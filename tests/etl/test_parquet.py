@@ -277,3 +277,9 @@ def test_a_tree_is_mirrored(tmp_path):
     add_keys(tmp_path / "in/**/*.parquet", tmp_path / "all.csv")
     assert pl.read_csv(tmp_path / "all.csv")["n1url"].to_list() == [N1URL, None] * 2
     assert pl.read_csv(tmp_path / "all.csv")["city"].to_list() == ["New York"] * 2 + [None] * 2
+
+
+def test_only_columns_that_repeat_get_a_dictionary(tmp_path):
+    add_keys(save(tmp_path / "in.parquet", [f"a.jp/{n}" for n in range(9000)]), tmp_path / "o.pq")
+    group = pq.read_metadata(tmp_path / "o.pq").row_group(0)
+    assert [group.column(n).has_dictionary_page for n in range(3)] == [False, False, True]

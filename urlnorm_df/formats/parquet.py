@@ -4,7 +4,9 @@ import inspect
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import suppress
 from functools import cache, partial
+from itertools import chain, islice
 from math import ceil
 from typing import Any, BinaryIO
 
@@ -23,6 +25,7 @@ RECEIPT_KEY = "urlnorm.receipt"
 MOST_CHUNKS = 250_000
 # The rows to read at a time where nothing tells how long their values are.
 _CAUTIOUS_ROWS = 256
+_SAMPLE_ROWS = 8192
 _LONG_VALUE = 1 << 14
 _SIGNATURE_BYTES = 28
 # pyarrow shows a group's annotation only in the text of the schema.
@@ -174,7 +177,7 @@ def write_parquet(
     schema: pa.Schema,
     batches: Iterable[pa.RecordBatch],
     like: Source | None,
-    last_words: Callable[[], Mapping[str, str]],
+    more_footer: Callable[[], Mapping[str, str]],
 ) -> None:
     if like and like.too_wide_for_parquet:
         raise FormatError(
@@ -189,11 +192,24 @@ def write_parquet(
         like.notes.extend(_losses(like, _logical_types(stored)))
     footer = dict(schema.metadata or {})
     footer.pop(RECEIPT_KEY.encode(), None)
+    filled = filter(len, batches)
+    first = list(islice(filled, 1))
+    plain = {name for batch in first for name in _seldom_repeating(batch)}
+    options["use_dictionary"] = [leaf.path for leaf in stored if leaf.path not in plain]
     with pq.ParquetWriter(file, schema.with_metadata(footer), **options) as writer:
-        for batch in batches:
-            if len(batch):
-                writer.write_batch(batch)
-        writer.add_key_value_metadata(dict(last_words()))
+        for batch in chain(first, filled):
+            writer.write_batch(batch)
+        writer.add_key_value_metadata(dict(more_footer()))
+
+
+def _seldom_repeating(batch: pa.RecordBatch) -> Iterator[str]:
+    """Columns such as ids and page keys, whose dictionary would fill up and be given up."""
+    sample = batch.slice(0, _SAMPLE_ROWS)
+    for name, column in zip(sample.schema.names, sample.columns, strict=True):
+        with suppress(pa.ArrowNotImplementedError):
+            is_flat = not pa.types.is_dictionary(column.type)
+            if is_flat and pc.count_distinct(column).as_py() > 0.9 * _SAMPLE_ROWS:
+                yield name
 
 
 def _codecs(known: dict[str, str], leaves: Iterable[Any]) -> object:
