@@ -29,6 +29,7 @@ def in_a_folder(tmp_path, monkeypatch):
     """Few shares are quicker, and make different keys meet. No run may leave a temporary file."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(spill, "SHARES", 3)
+    monkeypatch.setattr("urlnorm_df.duplicates.ledger._HELD_BYTES", 2000)
     (scratch := tmp_path / "scratch[1]").mkdir()
     monkeypatch.setattr(tempfile, "tempdir", str(scratch))
     yield
@@ -152,6 +153,7 @@ def test_one_runs_output_is_the_next_ones_earlier_keys(tmp_path):
     [
         ("9", " 10 "),
         ("9", "1e1"),
+        ("９", "１０"),
         ("", "-5"),
         ("9007199254740992", "9007199254740993"),
         ("-9007199254740993", "-9007199254740992.0"),

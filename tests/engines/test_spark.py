@@ -91,7 +91,7 @@ def test_a_list_is_broadcast_rather_than_sent_with_each_task(in_spark, spark, mo
 
 @pytest.mark.parametrize("choice", CHOICES, ids=str)
 def test_dedupe_keeps_the_rows_that_a_frame_keeps(in_spark, spark, choice):
-    log = spark.createDataFrame(TABLE.to_pylist(), "id long, url string, score double")
+    log = spark.createDataFrame(TABLE.to_pylist(), "id long, url string, score double, part long")
     assert log.rdd.getNumPartitions() > 1
     stored = spark.createDataFrame([(key,) for key in EARLIER], "old string")
     against = {"against": stored, "against_column": "old"} if "by" in choice else {}
@@ -99,6 +99,18 @@ def test_dedupe_keeps_the_rows_that_a_frame_keeps(in_spark, spark, choice):
     assert kept.columns == log.columns + ["copies"] * ("count" in choice)
     rows = [row.asDict() for row in kept.collect()]
     assert found(rows) == expected(**choice, earlier=EARLIER if against else ())
+
+
+def test_dedupe_reads_text_and_earlier_urls_as_a_frame_does(in_spark, spark):
+    rows = [("a.jp", 1, "9"), ("a.jp/", 1, "10"), ("a.jp", 2, None), ("a.jp", None, "1")]
+    log = spark.createDataFrame(rows, "url string, day long, at string")
+    seen = spark.createDataFrame([(" https://A.jp/#top", "2")], "url string, day string")
+    kept = in_spark.dedupe(log, "url", keep="max", by=["day", "at"], within="day", against=seen)
+    assert list(map(tuple, kept.collect())) == [rows[1], rows[3]]
+    with pytest.raises(ValueError, match="neither keys nor URLs"):
+        in_spark.dedupe(log, "url", against=seen, against_column="day")
+    with pytest.raises(ValueError, match="must be all numbers"):
+        in_spark.dedupe(log, "url", keep="max", by="url")
 
 
 def test_dedupe_checks_the_footers_of_earlier_keys(in_spark, spark, tmp_path):

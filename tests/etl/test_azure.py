@@ -9,11 +9,13 @@ import sys
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
+import deltalake
 import pyarrow.parquet as pq
 import pytest
 from pyarrow.fs import AzureFileSystem
 
-from tests.etl.support import N1URL, save, statuses
+from tests.etl.support import N1URL, files_in, save, statuses
+from tests.etl.test_tables import numbers_in, rows
 from urlnorm_df.etl import FormatError, OptionError, add_keys
 
 pytestmark = pytest.mark.slow
@@ -82,7 +84,7 @@ def test_mirror_resume_and_overwrite(containers):
     assert "sig=" not in str(add_keys(*lake).to_dict())
     assert statuses(add_keys(*lake, resume=True)) == ["skipped", "skipped"]
     assert statuses(add_keys(*lake, overwrite=True, keys="n1url")) == ["written", "written"]
-    assert container.keys("out/") == [NAMES[0], "m=02/.b.csv.urlnorm", NAMES[1]]
+    assert container.keys("out/") == [NAMES[0], "m=02/.urlnorm/b.csv.receipt", NAMES[1]]
     stored = container.client.download_blob(f"out/{NAMES[0]}").readall()
     assert pq.read_table(io.BytesIO(stored)).drop(["url"]).to_pydict() == {"n1url": [N1URL, None]}
 
@@ -115,3 +117,12 @@ def test_a_failed_upload_leaves_no_blob(containers):
     with pytest.raises(FormatError, match="line 3"):
         add_keys(container.uri("bad.csv"), container.uri("out/bad.parquet"))
     assert container.keys("out/") == []
+
+
+def test_a_delta_table(containers, tmp_path):
+    deltalake.write_deltalake(tmp_path / "table", rows(1, 2))
+    deltalake.DeltaTable(tmp_path / "table").delete("n = 1")
+    for name in files_in(tmp_path / "table"):
+        containers[0].client.upload_blob(f"table/{name}", (tmp_path / "table" / name).read_bytes())
+    add_keys(containers[0].uri("table"), tmp_path / "out")
+    assert numbers_in(tmp_path / "out") == [2]

@@ -197,7 +197,7 @@ def test_resume_after_the_disk_fills(tmp_path):
         [*COMMAND, lake[0], "-o", lake[1]],
         capture_output=True,
         text=True,
-        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (1 << 19, 1 << 19)),
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (1 << 16, 1 << 16)),
     )
     assert job.stderr == f"Error: cannot write {lake[1]}/big.parquet: File too large\n"
     assert (job.returncode, files_in(lake[1])) == (1, ["a.parquet"])

@@ -78,7 +78,7 @@ def bucket(endpoints, tmp_path):
 def test_mirror_and_resume(bucket):
     lake = bucket.uri("in"), bucket.uri("out")
     assert "hush" not in str(add_keys(*lake).to_dict())
-    assert bucket.keys("out/") == [NAMES[0], "m=02/.b.csv.urlnorm", NAMES[1]]
+    assert bucket.keys("out/") == [NAMES[0], "m=02/.urlnorm/b.csv.receipt", NAMES[1]]
     keyed = pq.read_table(io.BytesIO(bucket.get(f"out/{NAMES[0]}")))
     assert keyed["n1url"].to_pylist() == [N1URL, None]
     with pytest.raises(FileExistsError):
@@ -114,7 +114,7 @@ def test_an_empty_object_may_mark_a_folder(bucket, source):
         bucket.put(marker, b"")
     run = add_keys(bucket.uri(source), bucket.uri("out"))
     assert (run.rows, len(run.files)) == (4, 2)
-    assert bucket.keys("out/") == [NAMES[0], "m=02/.b.csv.urlnorm", NAMES[1]]
+    assert bucket.keys("out/") == [NAMES[0], "m=02/.urlnorm/b.csv.receipt", NAMES[1]]
 
 
 def test_a_bucket_of_the_same_name_on_another_server_is_another_place(bucket, endpoints):
@@ -157,3 +157,18 @@ def test_a_delta_table(bucket, tmp_path):
     assert numbers_in(tmp_path / "out") == [1, 4, 5]
     add_keys(bucket.uri("table/day=a%20b%3A0"), tmp_path / "part")
     assert numbers_in(tmp_path / "part") == [4]
+
+
+def test_an_iceberg_table_that_was_copied_there(bucket, tmp_path):
+    from pyiceberg.catalog.sql import SqlCatalog
+
+    with SqlCatalog("made_up", uri="sqlite:///:memory:", warehouse=tmp_path.as_uri()) as catalog:
+        catalog.create_namespace("lake")
+        table = catalog.create_table("lake.log", rows(1).schema)
+        table.append(rows(1, 2))
+        table.delete("n = 1")
+    for name in files_in(tmp_path / "lake"):
+        bucket.put(name, (tmp_path / "lake" / name).read_bytes())
+        (tmp_path / "lake" / name).unlink()
+    add_keys(bucket.uri("log"), tmp_path / "out")
+    assert numbers_in(tmp_path / "out") == [2]

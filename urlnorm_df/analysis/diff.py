@@ -12,7 +12,7 @@ import polars as pl
 from urlnorm_df.analysis.causes import Key, cause
 from urlnorm_df.analysis.display import Result, Section, as_text, records
 from urlnorm_df.analysis.ranking import HashedLeaders, Leaders, compact
-from urlnorm_df.analysis.source import Source, UrlColumn, check_top
+from urlnorm_df.analysis.source import FrameOrPath, UrlColumn, check_top
 from urlnorm_df.analysis.tally import Spool, Tally, among, count, grouped
 from urlnorm_df.etl.bases import Base
 from urlnorm_df.formats import ReadOptions, WriteOptions, write_batches
@@ -119,7 +119,7 @@ class Diff(Result):
 
 
 def diff(
-    source: Source,
+    source: FrameOrPath,
     column: str | None = None,
     *,
     profile: ProfileLike = DEFAULT_PROFILE,

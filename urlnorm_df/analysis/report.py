@@ -7,7 +7,7 @@ import polars as pl
 
 from urlnorm_df.analysis.display import Result, Section, records
 from urlnorm_df.analysis.ranking import HashedLeaders, Leaders
-from urlnorm_df.analysis.source import Source, UrlColumn, check_top
+from urlnorm_df.analysis.source import FrameOrPath, UrlColumn, check_top
 from urlnorm_df.analysis.tally import Spool, Tally, count, grouped
 from urlnorm_df.analysis.trackers import TrackerSearch
 from urlnorm_df.errors import printable, redact
@@ -74,7 +74,7 @@ class Report(Result):
 
 
 def report(
-    source: Source,
+    source: FrameOrPath,
     column: str | None = None,
     *,
     profile: ProfileLike = DEFAULT_PROFILE,

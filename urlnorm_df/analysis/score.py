@@ -10,7 +10,7 @@ import polars as pl
 from urlnorm_df.analysis.display import Result, Section, as_text, records
 from urlnorm_df.analysis.labels import MAX_PATHS, Labelled, Progress, key_hashes, stretch
 from urlnorm_df.analysis.ranking import Leaders, compact
-from urlnorm_df.analysis.source import Source, UrlColumn, check_top
+from urlnorm_df.analysis.source import FrameOrPath, UrlColumn, check_top
 from urlnorm_df.analysis.tally import among, grouped, in_parts
 from urlnorm_df.etl.bases import Base
 from urlnorm_df.formats import ReadOptions
@@ -70,7 +70,7 @@ class Score(Result):
 
 
 def score(
-    source: Source,
+    source: FrameOrPath,
     column: str | None = None,
     *,
     label: str,

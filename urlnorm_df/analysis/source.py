@@ -20,7 +20,7 @@ from urlnorm_df.storage.places import PlaceLike
 from urlnorm_df.storage.scratch import Scratch
 from urlnorm_df.tables import find_files
 
-Source: TypeAlias = pl.DataFrame | pl.LazyFrame | pa.Table | str | os.PathLike[str]
+FrameOrPath: TypeAlias = pl.DataFrame | pl.LazyFrame | pa.Table | str | os.PathLike[str]
 # Some URLs, and their labels if any are wanted.
 _Rows: TypeAlias = tuple[pa.Array, pa.Array | None]
 
@@ -35,7 +35,7 @@ class UrlColumn:
     has been read, `notes` says what was detected in it.
     """
 
-    source: Source
+    source: FrameOrPath
     name: str | None
     read: ReadOptions | None
     base: Base

@@ -14,7 +14,7 @@ from urlnorm_df.arrow.options import Options
 from urlnorm_df.definition import COLUMNS
 from urlnorm_df.errors import InvalidURLError, redact
 from urlnorm_df.kernel.layouts import LAYOUTS
-from urlnorm_df.kernel.tasks import Refusal, Result, Task
+from urlnorm_df.kernel.tasks import MadeColumns, Refusal, Task
 
 T = TypeVar("T")
 
@@ -64,11 +64,11 @@ def run_task(
 
 def _results(
     chunks: Sequence[pa.Array], task: Task, threads: int | None, views: bool
-) -> Generator[Result, None, None]:
+) -> Generator[MadeColumns, None, None]:
     chunks = [chunk for chunk in chunks if len(chunk)]
     if not chunks or pa.types.is_null(chunks[0].type):
         rows = sum(map(len, chunks))
-        yield Result([pa.nulls(rows, column.type) for column in task.columns], None, 0)
+        yield MadeColumns([pa.nulls(rows, column.type) for column in task.columns], None, 0)
     elif pa.types.is_dictionary(chunks[0].type):
         yield from _run_on_dictionaries(chunks, task, threads)
     else:
@@ -77,7 +77,7 @@ def _results(
 
 def _run_on_pieces(
     chunks: list[pa.Array], task: Task, threads: int | None, views: bool
-) -> Iterable[Result]:
+) -> Iterable[MadeColumns]:
     rows = sum(map(len, chunks))
     threads = min(threads or pa.cpu_count(), max(rows // MIN_PIECE_ROWS, 1))
     most_rows = MAX_VIEW_ROWS if views else MAX_PIECE_ROWS
@@ -119,7 +119,7 @@ def _map_in_threads(
 
 def _run_on_dictionaries(
     chunks: list[pa.Array], task: Task, threads: int | None
-) -> Iterator[Result]:
+) -> Iterator[MadeColumns]:
     """Work on each dictionary once, however many chunks and rows use it."""
     # A bad value that no row uses is no error, so strictness is judged row by row.
     errors = (COLUMNS["url_error"],) if task.strict else ()
@@ -131,7 +131,7 @@ def _run_on_dictionaries(
         for chunk in sharing:
             columns = [column.take(chunk.indices) for column in values]
             refusal = _first_refusal(chunk, columns.pop()) if task.strict else None
-            yield Result(columns, refusal, 0)
+            yield MadeColumns(columns, refusal, 0)
 
 
 def _identity(array: pa.Array) -> tuple[object, ...]:

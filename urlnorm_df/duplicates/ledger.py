@@ -5,6 +5,9 @@ import polars as pl
 from urlnorm_df.duplicates.choice import Keep
 from urlnorm_df.storage.spill import Spill
 
+# Polars takes as long to write a small frame as a large one.
+_HELD_BYTES = 48 << 20
+
 
 class Ledger:
     """Add every row's key in order, and any earlier keys; then ask for `copies`."""
@@ -12,6 +15,7 @@ class Ledger:
     def __init__(self) -> None:
         self.rows = self.rows_seen_earlier = 0
         self._spill = Spill()
+        self._held = pl.DataFrame(schema={"row": pl.Int64, "key": pl.String})
         self._has_no_key = pl.Series(dtype=pl.Boolean)
 
     def add(self, keys: pl.Series) -> None:
@@ -24,6 +28,7 @@ class Ledger:
 
     def copies(self, keep: Keep, by: list[pl.Series]) -> pl.Series:
         """For each row, how many it stands for: 0 if it is dropped. `by` are whole columns."""
+        self._spill_held()
         copies = self._has_no_key.rechunk().cast(pl.UInt32)
         row = pl.col("row")
         for share in self._spill.shares():
@@ -42,4 +47,10 @@ class Ledger:
         return copies
 
     def _write(self, keys: pl.Series, rows: pl.Series) -> None:
-        self._spill.add(pl.DataFrame({"row": rows, "key": keys}).drop_nulls("key"), ["key"])
+        self._held.vstack(pl.DataFrame({"row": rows, "key": keys}).drop_nulls("key"), in_place=True)
+        if self._held.estimated_size() > _HELD_BYTES:
+            self._spill_held()
+
+    def _spill_held(self) -> None:
+        self._spill.add(self._held, ["key"])
+        self._held = self._held.clear()

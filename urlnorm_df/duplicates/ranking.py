@@ -28,7 +28,7 @@ class Ranking:
 
     def add(self, column: pa.Array, where: str) -> None:
         if holds_text(column.type):
-            text = pl.Series(as_text(column)).str.strip_chars()
+            text = pl.Series(as_text(column)).str.normalize("NFKC").str.strip_chars()
             values = pl.select(pl.when(~text.str.to_lowercase().is_in(MISSING)).then(text))[:, 0]
             if values.count():
                 return self._add_text(values, where)

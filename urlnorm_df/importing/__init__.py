@@ -68,8 +68,7 @@ def import_rules(
     """Make a rule file of `$removeparam` filters, and of Brave's three lists in JSON.
 
     `extends` is a built-in profile, `"none"`, or a rule file, which is named by its absolute path.
-    A file that is none of these formats raises FormatError, a ValueError. One whose encoding
-    had to be guessed causes a UnicodeWarning.
+    A file that is none of these formats raises FormatError, a ValueError.
     """
     if not isinstance(extends, str | os.PathLike):
         raise TypeError(f"extends must be a name or a path, not {type(extends).__name__}")

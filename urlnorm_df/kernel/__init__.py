@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import pyarrow as pa
 
-from urlnorm_df.kernel.tasks import Result, keys_task
+from urlnorm_df.kernel.tasks import MadeColumns, keys_task
 from urlnorm_df.rules import RuleSet
 
 # Why the compiled kernel is not in use; None if it is.
@@ -23,6 +23,6 @@ LOADED = FAILURE is None
 __all__ = ["FAILURE", "LOADED", "key_array", "key_one", "run"]
 
 
-def key_array(array: pa.Array, keys: Sequence[str], rules: RuleSet) -> Result:
+def key_array(array: pa.Array, keys: Sequence[str], rules: RuleSet) -> MadeColumns:
     """Keys on this thread alone, with the count of deferred rows that benchmarks report."""
     return run(array, keys_task(keys, rules))

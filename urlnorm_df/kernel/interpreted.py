@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from urlnorm_df.definition import make_keys
 from urlnorm_df.definition.columns import Value
-from urlnorm_df.kernel.tasks import Refusal, Result, Task
+from urlnorm_df.kernel.tasks import MadeColumns, Refusal, Task
 from urlnorm_df.rules import RuleSet
 
 _AS_BYTES = {
@@ -42,7 +42,7 @@ def _warn_once() -> None:
 
 def run(
     array: pa.Array, task: Task, *, views: bool = False, check: Callable[[], None] = lambda: None
-) -> Result:
+) -> MadeColumns:
     _warn_once()
     array, bases = task.values_and_bases(array)
     each_base = cycle([None] if bases is None else _as_bytes(bases))
@@ -62,7 +62,7 @@ def run(
         pa.array([known[row][position] for row in rows], column.type)
         for position, column in enumerate(task.columns)
     ]
-    return Result(columns, refusal, len(array) - array.null_count)
+    return MadeColumns(columns, refusal, len(array) - array.null_count)
 
 
 def _as_bytes(array: pa.Array) -> list[bytes | None]:

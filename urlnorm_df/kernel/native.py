@@ -12,7 +12,7 @@ from urlnorm_df.kernel import sources
 from urlnorm_df.kernel._kernel import BUILT_FROM, Run, Worker
 from urlnorm_df.kernel._rules import CompiledIndex, CompiledRules
 from urlnorm_df.kernel.layouts import LAYOUTS
-from urlnorm_df.kernel.tasks import Refusal, Result, Task
+from urlnorm_df.kernel.tasks import MadeColumns, Refusal, Task
 from urlnorm_df.rules import RuleSet
 from urlnorm_df.rules.sharing import building
 from urlnorm_df.syntax import hosts
@@ -58,7 +58,7 @@ def _compiled(index: Index) -> CompiledIndex:
 
 def run(
     array: pa.Array, task: Task, *, views: bool = False, check: Callable[[], None] = lambda: None
-) -> Result:
+) -> MadeColumns:
     """Do a task on an array of one of the LAYOUTS, which must not be empty.
 
     Text comes as large strings or, with `views`, as string views where that is cheaper.
@@ -86,7 +86,7 @@ def run(
         deferred += 1
     refusal = batch.first_refusal() if task.strict else None
     columns = [batch.column(position, views) for position in range(len(task.columns))]
-    return Result(columns, refusal and Refusal(array, *refusal), deferred)
+    return MadeColumns(columns, refusal and Refusal(array, *refusal), deferred)
 
 
 def key_one(value: bytes, key: str, rules: RuleSet) -> tuple[str | None, str | None]:

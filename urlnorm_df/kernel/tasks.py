@@ -72,7 +72,7 @@ class Refusal(NamedTuple):
         return bytes(cell.as_buffer())
 
 
-class Result(NamedTuple):
+class MadeColumns(NamedTuple):
     columns: list[pa.Array]
     first_refusal: Refusal | None
     # How many rows were left to the definition.

@@ -18,7 +18,7 @@ from urlnorm_df.rules.model import (
     Trackers,
     Wrapper,
 )
-from urlnorm_df.rules.paths import Parts, PathTest
+from urlnorm_df.rules.paths import PathTest, Pieces
 from urlnorm_df.rules.where import (
     BEYOND_PATH_KEYS,
     WHERE_KEYS,
@@ -83,7 +83,7 @@ def _optional_text(entry: Fields, key: str) -> bytes:
     return _short_text(entry, key, entry.get(key, str, "")) if key in entry else b""
 
 
-def _read_source(entry: Fields, key: str, text: str, where: PathTest) -> bytes | Parts:
+def _read_source(entry: Fields, key: str, text: str, where: PathTest) -> bytes | Pieces:
     if not text:
         entry.fail(f"{key!r} must name a parameter, or be a template such as '{{rest}}'")
     if "{" not in text:
@@ -135,7 +135,7 @@ def _read_app_store(entry: Fields, where: PathTest, origin: str) -> AppStore:
     return AppStore(where, origin, _read_take(entry, "take", where))
 
 
-def _read_to_host(entry: Fields, text: str) -> Parts:
+def _read_to_host(entry: Fields, text: str) -> Pieces:
     if "{" in text:
         template = read_parts(entry, "to_host", text, str.lower)
     else:
@@ -146,7 +146,7 @@ def _read_to_host(entry: Fields, text: str) -> Parts:
     return template
 
 
-def _read_to_path(entry: Fields, text: str) -> Parts:
+def _read_to_path(entry: Fields, text: str) -> Pieces:
     template = read_path_parts(entry, "to_path", text)
     # As spelled, because `%2E` becomes a dot.
     first, *segments = paths.join(template).split("/")
@@ -159,14 +159,14 @@ def _read_to_path(entry: Fields, text: str) -> Parts:
     return template
 
 
-def _read_to_query(entry: Fields, text: str) -> Parts:
+def _read_to_query(entry: Fields, text: str) -> Pieces:
     def spell(literal: str) -> str:
         return escapes.encode(literal.encode(), chars.BROWSER_QUERY)
 
     return read_parts(entry, "to_query", text.lstrip("?"), spell)
 
 
-def _read_to_fragment(entry: Fields, text: str) -> Parts:
+def _read_to_fragment(entry: Fields, text: str) -> Pieces:
     def spell(literal: str) -> str:
         return escapes.encode(literal.encode(), chars.BROWSER_FRAGMENT)
 
@@ -182,7 +182,7 @@ TEMPLATES = {
 
 
 def _read_rewrite(entry: Fields, where: PathTest, origin: str) -> Rewrite:
-    templates: dict[str, Parts] = {}
+    templates: dict[str, Pieces] = {}
     for key, read in TEMPLATES.items():
         if key in entry:
             templates[key] = read(entry, entry.get(key, str, ""))

@@ -29,7 +29,7 @@ _FOLDER = Path(__file__).resolve().parent / "profiles"
 _CLOCK_TICK_SECONDS = 2
 
 
-class Source:
+class RuleFile:
     """A file as it was read, which can tell cheaply whether it has changed since."""
 
     def __init__(self, path: Path) -> None:
@@ -67,7 +67,7 @@ def _is_past(status: os.stat_result) -> bool:
     return time.time() - max(status.st_mtime, status.st_ctime) > _CLOCK_TICK_SECONDS
 
 
-Chain = tuple[tuple[Layer, ...], tuple[Source, ...]]
+Chain = tuple[tuple[Layer, ...], tuple[RuleFile, ...]]
 
 
 def read_chain(name: str, folder: Path, seen: tuple[Path, ...] = ()) -> Chain:
@@ -78,7 +78,7 @@ def read_chain(name: str, folder: Path, seen: tuple[Path, ...] = ()) -> Chain:
     given = folder / name
     try:
         given = folder / Path(name).expanduser()
-        source, path = Source(given.absolute()), given.resolve()
+        source, path = RuleFile(given.absolute()), given.resolve()
     except (OSError, ValueError, RuntimeError) as error:
         cause = getattr(error, "strerror", error)
         problem = f"{name!r} is neither a built-in profile nor a rule file ({cause})"
@@ -104,7 +104,7 @@ def chain_paths(name: str) -> list[Path]:
         while name not in BUILT_IN and len(paths) < MAX_CHAIN:
             folder = paths[-1].parent if paths else Path()
             paths.append((folder / Path(name).expanduser()).resolve())
-            name = _parse(Source(paths[-1]).content, name).get("extends", DEFAULT_PROFILE)
+            name = _parse(RuleFile(paths[-1]).content, name).get("extends", DEFAULT_PROFILE)
             if name == NOTHING:
                 break
     return paths

@@ -7,7 +7,7 @@ from functools import lru_cache
 from typing import Generic, NamedTuple, Protocol, TypeVar
 
 from urlnorm_df.rules import labels
-from urlnorm_df.rules.paths import Parts, PathTest
+from urlnorm_df.rules.paths import PathTest, Pieces
 from urlnorm_df.syntax import hosts
 from urlnorm_df.syntax.shapes import DIGEST, Shape
 
@@ -33,7 +33,7 @@ class Alias(NamedTuple):
 class Take(NamedTuple):
     """One place that may hold a page or an app's id: a parameter, or a template of the path."""
 
-    source: bytes | Parts
+    source: bytes | Pieces
     app: str | None = None
     when: tuple[NamedValue, ...] = ()
     # How the Go parser reads a page: "repaired", "as-is" or "as-is-unless-empty".
@@ -63,10 +63,10 @@ class Wrapper(NamedTuple):
 class Rewrite(NamedTuple):
     where: PathTest
     origin: str
-    to_host: Parts | None
-    to_path: Parts | None
-    to_query: Parts | None
-    to_fragment: Parts | None
+    to_host: Pieces | None
+    to_path: Pieces | None
+    to_query: Pieces | None
+    to_fragment: Pieces | None
     drop_segments: int
 
 

@@ -41,7 +41,7 @@ class Hole(NamedTuple):
     is_open: bool = False
 
 
-Parts = tuple[str | Hole, ...]
+Pieces = tuple[str | Hole, ...]
 
 
 @cache
@@ -50,7 +50,7 @@ def shape_of(kind: str) -> Shape:
     return shapes.parse(kind[1:]) or Shape("any", 0 if kind == "?" else 1)
 
 
-def split(text: str) -> Parts:
+def split(text: str) -> Pieces:
     """The literal runs and the placeholders of a pattern or a template, in order."""
     pieces = _AT_PLACEHOLDERS.split(text)
     pieces[1::2] = map(_hole, pieces[1::2])
@@ -62,7 +62,7 @@ def _hole(placeholder: str) -> Hole:
     return Hole(placeholder[1:-1].removesuffix(kind), kind)
 
 
-def measured(pattern: Parts, *, is_open: bool) -> Parts:
+def measured(pattern: Pieces, *, is_open: bool) -> Pieces:
     """The pattern with each placeholder's end settled. Text must stand between any two."""
     parts = [*pattern, "", ""]
     for index in reversed(range(len(pattern))):
@@ -82,12 +82,12 @@ def measured(pattern: Parts, *, is_open: bool) -> Parts:
     return tuple(parts[: len(pattern)])
 
 
-def join(parts: Parts) -> str:
+def join(parts: Pieces) -> str:
     """The inverse of `split`."""
     return "".join(p if isinstance(p, str) else f"{{{p.name}{p.kind}}}" for p in parts)
 
 
-def fill(template: Parts, captures: Captures) -> str:
+def fill(template: Pieces, captures: Captures) -> str:
     def text_of(hole: Hole) -> str:
         text = captures[hole.name]
         return escapes.lower_letters(text) if hole.kind == LOWER else text
@@ -95,11 +95,11 @@ def fill(template: Parts, captures: Captures) -> str:
     return "".join(part if isinstance(part, str) else text_of(part) for part in template)
 
 
-def hole_names(parts: Parts) -> list[str]:
+def hole_names(parts: Pieces) -> list[str]:
     return [part.name for part in parts if isinstance(part, Hole)]
 
 
-def match_start(pattern: Parts, text: str, start: int = 0) -> tuple[dict[str, str], int] | None:
+def match_start(pattern: Pieces, text: str, start: int = 0) -> tuple[dict[str, str], int] | None:
     """The captures of a match that begins at `start`, and where it ends."""
     captures, position = {}, start
     for index, part in enumerate(pattern):
@@ -118,7 +118,7 @@ def match_start(pattern: Parts, text: str, start: int = 0) -> tuple[dict[str, st
     return captures, position
 
 
-def _size_of(hole: Hole, following: Parts, left: str) -> int:
+def _size_of(hole: Hole, following: Pieces, left: str) -> int:
     """How much of what is left of its segment a placeholder takes; below 0 if it cannot match."""
     match hole.ends, following:
         case "run", _:
@@ -136,7 +136,7 @@ def _run_size(hole: Hole, text: str) -> int:
     return min(len(text) - len(text.lstrip(shapes.RUNS[shape.name])), shape.most)
 
 
-def match_whole(pattern: Parts, text: str) -> Captures | None:
+def match_whole(pattern: Pieces, text: str) -> Captures | None:
     found = match_start(pattern, text)
     return found[0] if found and found[1] == len(text) else None
 
@@ -145,12 +145,12 @@ class PathTest(NamedTuple):
     """Where a rule applies. Only `path_holds` has several patterns: the leftmost match wins."""
 
     anchor: Anchor
-    patterns: tuple[Parts, ...]
+    patterns: tuple[Pieces, ...]
     # Lower-case words that a capture must not be; `*word` is any text that ends with it.
     unless: tuple[tuple[str, frozenset[str]], ...] = ()
     # What a rewrite also asks of parameters, by name, and of the fragment. `match` does not.
-    params: tuple[tuple[bytes, Parts], ...] = ()
-    fragment: Parts | None = None
+    params: tuple[tuple[bytes, Pieces], ...] = ()
+    fragment: Pieces | None = None
 
     def match(self, path: str) -> Captures | None:
         start = 0
@@ -162,7 +162,7 @@ class PathTest(NamedTuple):
             start = path.find("/", start + 1) if self.anchor == "path_holds" else -1
         return None
 
-    def _match_at(self, pattern: Parts, path: str, start: int) -> Captures | None:
+    def _match_at(self, pattern: Pieces, path: str, start: int) -> Captures | None:
         found = match_start(pattern, path, start)
         if found is None:
             return None
@@ -181,7 +181,7 @@ class PathTest(NamedTuple):
         return shared + [name for _, pattern in self._beyond_path for name in hole_names(pattern)]
 
     @property
-    def _beyond_path(self) -> list[tuple[str, Parts]]:
+    def _beyond_path(self) -> list[tuple[str, Pieces]]:
         patterns = [(f"?{name.decode()}=", pattern) for name, pattern in self.params]
         return patterns if self.fragment is None else [*patterns, ("#", self.fragment)]
 
@@ -215,13 +215,13 @@ class PathTest(NamedTuple):
 ANY_PATH = PathTest("path_starts", ((),))
 
 
-def _narrowest_first(pattern: Parts, unwritten: int = 0) -> tuple[object, ...]:
+def _narrowest_first(pattern: Pieces, unwritten: int = 0) -> tuple[object, ...]:
     length = sum(len(part) for part in pattern if isinstance(part, str)) + unwritten
     holes = [shape_of(part.kind) for part in pattern if isinstance(part, Hole)]
     return -length, -len(pattern), [(shapes.NAMES.index(s.name), -s.least, s.most) for s in holes]
 
 
-def _without_names(pattern: Parts) -> str:
+def _without_names(pattern: Pieces) -> str:
     return "".join([part if isinstance(part, str) else f"{{{part.kind}}}" for part in pattern])
 
 

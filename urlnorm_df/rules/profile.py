@@ -166,7 +166,7 @@ def _unpickle(packed: bytes, name: str) -> Profile:
     return _from_layers(pickle.loads(packed), name)
 
 
-_loaded_files: dict[tuple[str, str], tuple[Profile, tuple[files.Source, ...]]] = {}
+_loaded_files: dict[tuple[str, str], tuple[Profile, tuple[files.RuleFile, ...]]] = {}
 
 
 def _load_file(name: str) -> Profile:

@@ -9,7 +9,7 @@ from urlnorm_df.errors import redact, suggest
 from urlnorm_df.rules import paths
 from urlnorm_df.rules.fields import Fields
 from urlnorm_df.rules.model import EVERYWHERE
-from urlnorm_df.rules.paths import ANCHORS, ANY_PATH, LOWER, Anchor, Hole, Parts, PathTest
+from urlnorm_df.rules.paths import ANCHORS, ANY_PATH, LOWER, Anchor, Hole, PathTest, Pieces
 from urlnorm_df.syntax import escapes, hosts
 
 MAX_PATTERN_BYTES = 1024
@@ -85,7 +85,7 @@ def _read_paths(entry: Fields) -> list[PathTest]:
     return [_with_unless(entry, test) for test in tests] if "unless" in entry else tests
 
 
-def read_parts(entry: Fields, key: str, text: str, spell: Callable[[str], str]) -> Parts:
+def read_parts(entry: Fields, key: str, text: str, spell: Callable[[str], str]) -> Pieces:
     """A pattern or a template, whose literal runs `spell` checks and spells."""
     too_long = f"{key!r} is longer than {MAX_PATTERN_BYTES} characters, once escaped"
     if len(text) > MAX_PATTERN_BYTES:
@@ -101,11 +101,11 @@ def read_parts(entry: Fields, key: str, text: str, spell: Callable[[str], str]) 
     return parts
 
 
-def read_path_parts(entry: Fields, key: str, text: str) -> Parts:
+def read_path_parts(entry: Fields, key: str, text: str) -> Pieces:
     return read_parts(entry, key, text, partial(_spell_path, entry, key, text))
 
 
-def check_template(entry: Fields, key: str, where: PathTest, template: Parts) -> None:
+def check_template(entry: Fields, key: str, where: PathTest, template: Pieces) -> None:
     """Refuse a placeholder that the path does not fill."""
     known = [*where.shared_names, *paths.IMPLICIT_CAPTURES]
     for part in template:
@@ -124,21 +124,21 @@ def _spell_path(entry: Fields, key: str, text: str, literal: str) -> str:
     return escapes.canonical_path(literal)
 
 
-def _read_pattern(entry: Fields, anchor: Anchor, text: str) -> Parts:
+def _read_pattern(entry: Fields, anchor: Anchor, text: str) -> Pieces:
     if not text.startswith("/"):
         entry.fail(f"{anchor!r} must start with '/'; did you mean {'/' + text!r}?")
     parts = read_path_parts(entry, anchor, text.removesuffix("/") if anchor == "path" else text)
     return paths.measured(_checked(entry, anchor, text, parts), is_open=False)
 
 
-def _read_whole(entry: Fields, key: str) -> Parts:
+def _read_whole(entry: Fields, key: str) -> Pieces:
     """The pattern for all of a parameter's value, or of a fragment."""
     text = entry.get(key, str, "")
     parts = read_parts(entry, key, text, escapes.canonical_path)
     return paths.measured(_checked(entry, key, text, parts), is_open=True)
 
 
-def _checked(entry: Fields, key: str, text: str, pattern: Parts) -> Parts:
+def _checked(entry: Fields, key: str, text: str, pattern: Pieces) -> Pieces:
     """The pattern with one spelling for each shape."""
 
     def spelled(hole: Hole) -> Hole:

@@ -20,7 +20,7 @@ from urlnorm_df.analysis.learn.rule import Rule, extended
 from urlnorm_df.analysis.learn.search import Bounds, Search
 from urlnorm_df.analysis.learn.trials import Corpus, Outcome, Trials
 from urlnorm_df.analysis.score import Agreement
-from urlnorm_df.analysis.source import Source, UrlColumn, check_top
+from urlnorm_df.analysis.source import FrameOrPath, UrlColumn, check_top
 from urlnorm_df.analysis.tally import Spool, among
 from urlnorm_df.etl.bases import Base
 from urlnorm_df.formats import ReadOptions
@@ -108,7 +108,7 @@ class Learned(Result):
 
 
 def learn(
-    source: Source,
+    source: FrameOrPath,
     column: str | None = None,
     *,
     label: str,
