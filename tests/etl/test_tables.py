@@ -197,6 +197,20 @@ def test_a_mirror_with_released_receipts_follows_its_table(delta, tmp_path):
     assert numbers_in(out) == [5]
 
 
+@pytest.mark.parametrize("glob", ["", "day=*"])
+def test_so_does_one_whose_receipts_give_paths(delta, tmp_path, glob):
+    add_keys(delta / glob, out := tmp_path / "out")
+    released = pq.read_metadata(ROOT / "testdata/released/0.2.0/out/log.parquet").metadata
+    for name in files_in(out):
+        receipt = json.loads(released[b"urlnorm.receipt"]) | {"input": [str(delta / name)]}
+        table = pq.ParquetFile(out / name).read()
+        footer = {"urlnorm.receipt": json.dumps(receipt)}
+        pq.write_table(table.replace_schema_metadata(footer), out / name)
+    deltalake.write_deltalake(delta, rows(5), mode="overwrite")
+    add_keys(delta / glob, out, resume=True)
+    assert numbers_in(out) == [5]
+
+
 def test_the_partitions_of_a_table_may_share_a_mirror(delta, tmp_path):
     for partition in delta.glob("day=*"):
         add_keys(partition, tmp_path / "out", resume=True)

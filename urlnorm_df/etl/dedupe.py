@@ -53,6 +53,7 @@ class DedupeJob(Job):
     """`added` names the column of URLs, and any keys that the kept rows are to get."""
 
     command = "dedupe"
+    spans_files = True
     choice: Choice
     against: list[Listing]
     against_column: str | None

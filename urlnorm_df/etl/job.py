@@ -39,6 +39,8 @@ class TooManyInvalidError(MaskedError):
 @dataclass(kw_only=True)
 class Job:
     command: ClassVar[str] = "keys"
+    # Whether what one file holds bears on the others' outputs.
+    spans_files: ClassVar[bool] = False
     source: Listing
     destination: Place
     added: AddedColumns
@@ -61,7 +63,7 @@ class Job:
         outputs = self._plan()
         # Every refusal comes before the first write.
         found = self._check(outputs)
-        others = list(leftovers(self.source, self.destination, outputs))
+        others = list(leftovers(self.source, self.destination, outputs, self.spans_files))
         superseded = self._superseded(others)
         files = [output.place for output in outputs if output.place.is_file]
         with suppress(OSError):  # One may be allowed to write where one cannot list.

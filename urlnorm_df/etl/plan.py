@@ -64,7 +64,10 @@ def plan(listing: Listing, destination: Place, write: WriteOptions) -> list[Outp
     return list(outputs.values())
 
 
-def leftovers(listing: Listing, destination: Place, outputs: list[Output]) -> Iterator[Leftover]:
+def leftovers(
+    listing: Listing, destination: Place, outputs: list[Output], reads_every_receipt: bool
+) -> Iterator[Leftover]:
+    """Those of a table's outputs are always read."""
     if not (listing.root and outputs[0].is_mirrored):
         return
     planned = {output.place.path for output in outputs}
@@ -73,14 +76,15 @@ def leftovers(listing: Listing, destination: Place, outputs: list[Output]) -> It
         lying = {n: p for n, p in list_files(destination).files.items() if p.path not in planned}
     inputs = {name for output in outputs if lying for name in receipts.names_of(output.inputs)}
     for name, place in lying.items():
-        receipt: receipts.Receipt = {}
-        with suppress(OSError):
+        is_in_table, receipt = name.startswith(listing.tables), receipts.Receipt()
+        if is_in_table or reads_every_receipt:
             receipt = receipts.find(place) or {}
-        is_lost = receipts.is_from(receipt, listing) and inputs.isdisjoint(receipt["inputs"])
+        is_from = receipts.is_from_folder if is_in_table else receipts.is_from
+        is_lost = is_from(receipt, listing) and inputs.isdisjoint(receipt["inputs"])
         if receipt and "inputs" not in receipt:  # 0.1.0 named none, but a table keeps its files.
             was = f"{parse_name(name).stem}.parquet"
             is_lost = was not in listing.files and listing.root.child(was).exists()
-        yield Leftover(place, receipt, is_lost, is_lost and name.startswith(listing.tables))
+        yield Leftover(place, receipt, is_lost, is_lost and is_in_table)
 
 
 def _is_mirror(listing: Listing, destination: Place) -> bool:

@@ -59,7 +59,7 @@ def make(
     return {
         "command": command,
         "inputs": sorted(names_of(inputs)),
-        "source": sorted(names_of(source)),
+        "source": sorted(names_of(source) | _folder_names(source)),
         "stamp": stamped,
         **by._asdict(),
         "figures": {"rows": figures.rows, "invalid": figures.invalid, "nulls": figures.nulls},
@@ -87,6 +87,11 @@ def other_job(receipt: Receipt, command: str, inputs: Listing | None = None) -> 
 def is_from(receipt: Receipt, source: Listing) -> bool:
     """Whether a run on this glob or folder left the receipt."""
     return not names_of(source).isdisjoint(receipt.get("source", ()))
+
+
+def is_from_folder(receipt: Receipt, source: Listing) -> bool:
+    """The same, by whichever glob the run reached the folder."""
+    return not _folder_names(source).isdisjoint(receipt.get("source", ()))
 
 
 def keep_beside(output: Place, holder: Place, receipt: Receipt) -> None:
@@ -131,6 +136,10 @@ def beside(output: Place) -> Place:
     return output.parent().child(f".urlnorm/{posixpath.basename(output.path)}.receipt")
 
 
+def _folder_names(source: Listing) -> set[str]:
+    return set(map(_digest, _paths(source.root))) if source.root else set()
+
+
 def _as_released(output: Place) -> Place:
     return output.parent().child(f".{posixpath.basename(output.path)}.urlnorm")
 
@@ -170,7 +179,7 @@ def _parse(data: bytes) -> Receipt | None:
             if paths := receipt.pop("input", None):
                 folders = (above for path in paths for above in PurePosixPath(path).parents)
                 receipt["inputs"] = list(map(_digest, paths))
-                receipt["source"] = [_digest(f"{folder / '**'}") for folder in folders]
+                receipt["source"] = [_digest(str(f / end)) for f in folders for end in ("", "**")]
             return receipt
     return None
 
