@@ -56,7 +56,8 @@ ENDS = [""] * 12 + [
 SECRET = "SECRET"
 SECRET_TEXTS = [
     "SECRET@example.com", "a.SECRET%40shop.example", "eyJhbGciOiJub25lIn0.SECRET.",
-    "%65yJa.SECRET.c", "to%3ASECRET%2540example.com",
+    "%65yJa.SECRET.c", "to%3ASECRET%2540example.com", "v1.eyJa.SECRET.c", '{"token":"SECRET"}',
+    "%7B%22a%22:1,%22api_key%22%20%3A%20%22SECRET%22%7D",
 ]
 SECRET_PAIRS = [
     "password=SECRET", "Access_Token=SECRET", "token=SECRET", "user[password]=SECRET",

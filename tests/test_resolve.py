@@ -39,6 +39,7 @@ CASES = [
     ("a.jp:81", "example.com", "http://a.jp:81/"),
     *[(junk, "example.com", None) for junk in ("(not set)", "Total", "index.html", "./a", "#a")],
     ('/caf\\xC3\\xa9?q=\\"\\\\x41', "example.com", "http://example.com/caf%C3%a9?q=%22%5Cx41"),
+    ("/\\xC3\\xA9", PAGE, "https://example.com/%C3%A9"),
     ("GET /a?b HTTP/1.1", "example.com", "http://example.com/a?b"),
     ("POST //a b HTTP/2", PAGE, "https://example.com//a%20b"),
     ("GET http://a.jp/b HTTP/1.0", None, "http://a.jp/b"),

@@ -28,6 +28,7 @@ NAMES = """
     pwd pass pw passcode otp auth authorization jwt bearer hmac token_hash tokenid token_id
     resourcekey rlkey mkt_tok _hsenc mc_eid _kx CFID osCsid zenid ASPSESSIONIDQQGGQGPG
     GoogleAccessId Key-Pair-Id Policy subscription-key password_confirmation token[] user_pass
+    passwordConfirm
 """
 # The secret is between `<` and `>`.
 HIDDEN = [
@@ -48,6 +49,8 @@ HIDDEN = [
     "http://a.example/?<hunter2@mail.shop.test>",
     "http://a.example/users/<hunter2@例え.jp>/orders",
     "http://a.example/#<hunter2@shop.example>",
+    "http://a.example/?to=<hunter2@10x.co.jp>",
+    'http://a.example/?state={"token": "<hunter2"}>',
     f"http://a.example/verify/<{JWT}>/done",
     f"http://a.example/?state=<{JWT}>&page=2",
     "http://a.example/cart;jsessionid=<hunter2>/items?page=2",
@@ -199,6 +202,7 @@ def test_explain_hides_a_secret_that_a_rule_quotes():
         ("import-rules filters.txt --skipped", "?token=***"),
         ("report crawl.csv https://a.example/?token=hunter2", "?token=***"),
         ("https://a.example/?token=hunter2", "?token=***"),
+        ("links https://a.example/?token=hunter2", "?token=***"),
     ],
 )
 @pytest.mark.usefixtures("crawl")

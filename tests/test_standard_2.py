@@ -15,6 +15,7 @@ from urlnorm_df.definition import COLUMNS
 from urlnorm_df.rules import BUILT_IN, rules_of
 
 JWT = "eyJhbGciOiJIUzI1NiJ9.eyJzdWIiOiIxIn0.c2ln"
+MEMBER = '{"id":1,"token": "a"}'
 ADS = "pagead2.googlesyndication.com/gampad/ads"
 
 
@@ -35,6 +36,9 @@ KEYS = {
     "docs.google.com/document/d/1/edit#heading=h.1": "docs.google.com/document/d/1/edit/",
     "books.google.de/books?id=1#v=onepage&q=a&f=false": "books.google.de/books/?id=1",
     "mega.nz/#F!abc!def": "mega.nz/#!F!abc%21def",
+    "www.facebook.com/#!/photo.php?fbid=1": "www.facebook.com/#!/photo.php?fbid=1",
+    "a.jp/#fbid=x1": "a.jp/",
+    "a.jp/#/list?token_type=erc20": "a.jp/#/list?token_type=erc20",
     # Inherited rules
     "touch.pixiv.net/member_illust.php?illust_id=1": "www.pixiv.net/member_illust.php/?illust_id=1",
     "tabelog.com/rstLst/?sw=soba": "tabelog.com/rstLst/?sw=soba",
@@ -87,6 +91,11 @@ KEYS = {
     "a.jp/?next=//kim:p!@localhost": f"a.jp/?next={digest('//kim:p!@localhost')}",
     "a.jp/#/u/ann@b.jp?token=1": f"a.jp/#/u/{digest('ann@b.jp')}?token={digest('1')}",
     "a.jp/q/owner:ann@b.jp/": f"a.jp/q/{digest('owner:ann@b.jp')}/",
+    "a.jp/?password2=a&u[api_key]=b": f"a.jp/?password2={digest('a')}&u%5Bapi_key%5D={digest('b')}",
+    f"a.jp/v1.{JWT}?t=jwt_{JWT}": f"a.jp/{digest(f'v1.{JWT}')}/?t={digest(f'jwt_{JWT}')}",
+    "a.jp/surveyJs.min.js": "a.jp/surveyJs.min.js/",
+    f"a.jp/{MEMBER}?v={MEMBER}": f"a.jp/{digest(MEMBER)}/?v={digest(MEMBER)}",
+    'a.jp/?v=["token","a"]': "a.jp/?v=%5B%22token%22%2C%22a%22%5D",
     "a.jp/?token=xxh-0123456789abcdef": "a.jp/?token=xxh-0123456789abcdef",
     "a.jp/@ann/pkg@1.2.3/logo@2x.png?f=A:w@400": "a.jp/@ann/pkg@1.2.3/logo@2x.png/?f=A%3Aw%40400",
 }
@@ -100,6 +109,8 @@ CLEAN_LINKS = {
     "a.jp/UnsubscribePage.html?mkt_tok=1&utm_id=2": "a.jp/UnsubscribePage.html?mkt_tok=1",
     "a.jp/x?mkt_unsubscribe=1&mkt_tok=2": "a.jp/x?mkt_unsubscribe=1&mkt_tok=2",
     "a.jp/email/emailWebview?mkt_tok=1&utm_id=2": "a.jp/email/emailWebview?mkt_tok=1",
+    "a.jp/opt_out?auth_token=1": "a.jp/opt_out?auth_token=1",
+    "a.jp/preferences?access_token=1&mkt_tok=2": "a.jp/preferences?mkt_tok=2",
     "a.jp/news?mkt_tok=1": "a.jp/news",
 }
 
@@ -115,6 +126,10 @@ def test_keys():
 
 def test_clean_links():
     assert column(CLEAN_LINKS, "clean_url") == CLEAN_LINKS
+
+
+def test_a_link_loses_a_login_in_its_fragment():
+    assert column(["a.jp/#/http://ann:pw@b.jp/"], "clean_url").popitem()[1] == "a.jp/#/http://b.jp/"
 
 
 def test_curl_keeps_its_query():

@@ -254,6 +254,38 @@ def test_earlier_paths_are_resolved_too(tmp_path):
     options = "--column", "path", "--base-column", "host", "--against", "old.csv"
     done = urlnorm("-", *options, stdin="host,path\na.jp,/x/\nb.jp,/x\n")
     assert done.stdout == "host,path\nb.jp,/x\n"
+    done = urlnorm("old.csv", "--column", "path", "--base", "b.jp", "--against", "old.csv")
+    assert "'path' holds paths, and does not say on which host" in done.stderr
+
+
+def test_a_day_of_bad_rows_does_not_stop_the_next(tmp_path):
+    for day, url in {"mon": "N/A", "tue": "a.jp"}.items():
+        run = dedupe_files(save(tmp_path / "in.csv", [url]), f"seen/{day}.csv", against="seen")
+        assert run.rows_kept == 1
+
+
+def test_the_dropped_rows_of_files_that_differ(tmp_path):
+    save(tmp_path / "in/0.csv").write_text("")
+    (tmp_path / "in/1.csv").write_text("link,n\na.jp,1\na.jp,007\n")
+    (tmp_path / "in/2.jsonl").write_text('{"link": "a.jp", "n": 2, "new": [1]}')
+    dedupe_files("in", "out", column="link", dropped="dropped.parquet")
+    assert pl.read_parquet("dropped.parquet").rows() == [("a.jp", "007", None), ("a.jp", "2", [1])]
+
+
+def test_a_rotated_input_is_known_by_any_glob_and_another_glob_s_is_not(tmp_path):
+    for name in "a1", "a2", "b1":
+        save(tmp_path / f"in/{name}.csv", ["a.jp"])
+    assert [dedupe_files(f"in/{glob}*", "out").rows_kept for glob in "ab"] == [1, 1]
+    (tmp_path / "in/a1.csv").unlink()
+    assert dedupe_files("in/a2*", "out", resume=True).rows_kept == 0
+
+
+def test_a_rotated_row_with_broken_bytes_had_no_key(tmp_path):
+    (first := save(tmp_path / "in/1.csv")).write_bytes(b"url,title\nhttp://a.jp/,\xff\n")
+    save(tmp_path / "in/2.csv", ["a.jp"])
+    dedupe_files("in", "out", allow_broken_bytes=True)
+    first.unlink()
+    assert dedupe_files("in", "out", allow_broken_bytes=True, resume=True).rows_kept == 1
 
 
 @pytest.mark.parametrize("suffix", ["csv", "parquet"])

@@ -1,4 +1,4 @@
-from datetime import date
+from datetime import date, datetime
 from decimal import Decimal
 
 import pandas as pd
@@ -109,6 +109,31 @@ def test_within_and_several_columns_to_compare_by(kind):
     seen = kind(pa.table({"url": ["https://a.jp/", "a.jp"], "day": ["2", None]}))
     kept = un.dedupe(kind(rows), "url", within="day", against=seen)
     assert as_table(kept)["day"].to_pylist() == [1]
+
+
+NINE = datetime(2024, 1, 31, 9, 0, 0, 500_000)
+
+
+@pytest.mark.parametrize(
+    ("ours", "theirs"),
+    [
+        (pa.array([NINE], pa.timestamp("us")), pa.array([NINE], pa.timestamp("ns"))),
+        (pa.array([NINE], pa.timestamp("ms")), ["2024-01-31T09:00:00.500000"]),
+        (pa.array([1], pa.timestamp("ms", "UTC")), pa.array([1], pa.timestamp("ms", "Asia/Tokyo"))),
+        ([datetime(2024, 1, 31)], [date(2024, 1, 31)]),
+        ([True], ["True"]),
+    ],
+)
+def test_within_matches_equal_values_of_other_types(kind, ours, theirs):
+    rows, seen = (kind(pa.table({"url": ["a.jp"], "at": at})) for at in (ours, theirs))
+    assert len(as_table(un.dedupe(rows, "url", within="at", against=seen))) == 0
+
+
+@pytest.mark.parametrize("by", [pa.array(["9", "10"]).dictionary_encode(), pa.array([b"9", b"10"])])
+def test_pandas_reads_text_of_any_type_as_numbers(by):
+    table = pa.table({"url": ["a.jp", "a.jp/"], "by": by})
+    for frame in table.to_pandas(), table.to_pandas(types_mapper=pd.ArrowDtype):
+        assert un.dedupe(frame, "url", keep="max", by="by")["url"].tolist() == ["a.jp/"]
 
 
 def test_within_tells_columns_apart(kind):

@@ -35,7 +35,7 @@ def test_dedupe_may_name_a_partition_and_a_mirror_leaves_it_in_the_path(tmp_path
     assert [file.rows_kept for file in run.files] == [0, 1, 1]
     assert pl.read_csv("out/host=a.jp/day=10/log.csv").columns[-1] == "url"
     assert dedupe_files(tree, "all.csv", base="c.jp", within="host").rows_kept == 2
-    assert dedupe_files("in", "new", base="c.jp", within="day", against="out").rows_kept == 1
+    assert dedupe_files("in", "new", base_column="host", within="day", against="out").rows_kept == 1
     assert len(files_in(tmp_path / "new")) == 3
 
 

@@ -5,6 +5,8 @@ import shutil
 import struct
 import sys
 import zlib
+from datetime import UTC, datetime
+from decimal import Decimal
 
 import deltalake
 import pyarrow as pa
@@ -15,6 +17,7 @@ from tests.etl.support import files_in, save, statuses
 from tests.support import ROOT
 from urlnorm_df import report
 from urlnorm_df.etl import FormatError, add_keys, dedupe_files
+from urlnorm_df.formats import open_source
 
 
 def rows(*numbers):
@@ -229,13 +232,48 @@ def test_mapped_columns_have_the_tables_names(tmp_path):
     mapped = {"delta.columnMapping.mode": "name"}
     deltalake.write_deltalake(tmp_path / "table", nested, partition_by="day", configuration=mapped)
     assert joined(tmp_path / "table") == nested.to_pylist()
-    assert statuses(add_keys(tmp_path / "table", tmp_path / "out")) == ["written"]
-    assert statuses(add_keys(tmp_path / "table", tmp_path / "out", resume=True)) == ["skipped"]
+    add_keys(tmp_path / "table", tmp_path / "out")
     deltalake.write_deltalake(tmp_path / "table", nested[:1], mode="append")
-    add_keys(tmp_path / "table", tmp_path / "out", resume=True)
+    assert add_keys(tmp_path / "table", tmp_path / "out", resume=True).files_skipped == 2
     assert numbers_in(tmp_path / "out") == [1, 1, 2]
-    with pytest.raises(FormatError, match="can be read only whole"):
-        add_keys(next(tmp_path.glob("table/??")), tmp_path / "part")
+
+
+@pytest.mark.parametrize("mode", ["none", "name", "id"])
+def test_the_rows_are_those_of_deltalake_s_own_scan(tmp_path, mode):
+    inner = pa.struct({"at": pa.timestamp("us", "UTC"), "cost": pa.decimal128(9, 2)})
+    item = {"at": datetime(1969, 1, 1, tzinfo=UTC), "cost": Decimal("1.50")}
+    columns = {
+        "ads": pa.array([[item, None], None], pa.list_(inner)),
+        "by_slot": pa.array([{"top": item}, {}], pa.map_(pa.string(), inner)),
+        "page": pa.array([None, {"first": item}], pa.struct({"first": inner})),
+    }
+    written = pa.table(rows(1, 2).to_pydict() | columns)
+    settings = {"partition_by": "day", "configuration": {"delta.columnMapping.mode": mode}}
+    for _ in range(2):
+        deltalake.write_deltalake(tmp_path, written, mode="append", **settings)
+    (table := deltalake.DeltaTable(tmp_path)).delete("n = 1 and ads is null")
+    with open_source(tmp_path) as source:
+        ours = pa.Table.from_batches(source.batches).sort_by("n").to_pylist()
+    assert ours == sorted(pa.table(table.scan()).to_pylist(), key=lambda row: row["n"])
+    assert len(ours) == 4
+
+
+def test_a_partition_that_is_gone_leaves_the_mirror(delta, tmp_path):
+    add_keys(delta / "day=*", tmp_path / "out")
+    deltalake.DeltaTable(delta).delete("day = 'a b:0'")
+    shutil.rmtree(delta / "day=a%20b%3A0")
+    add_keys(delta / "day=*1", tmp_path / "out", resume=True)
+    assert numbers_in(tmp_path / "out") == [1, 2, 3, 4]
+    add_keys(delta / "day=*", tmp_path / "out", resume=True)
+    assert numbers_in(tmp_path / "out") == [1, 3]
+
+
+def test_tables_and_files_in_one_tree(tmp_path):
+    for n in 2, 10:
+        deltalake.write_deltalake(tmp_path / f"lake/month={n}/t", rows(n), partition_by="url")
+    pq.write_table(rows(11), save(tmp_path / "lake/month=11/a.parquet"))
+    found = printed(add_keys, tmp_path / "lake")
+    assert [(row["n"], row["month"]) for row in found] == [(2, "2"), (10, "10"), (11, "11")]
 
 
 def test_a_column_that_was_added_is_null_in_older_files(tmp_path):
@@ -398,6 +436,18 @@ def test_iceberg_files_outside_the_data_folder(tmp_path, catalog, keyed, folder)
     settings = {"write.data.path": (tmp_path / folder).as_uri()}
     catalog.create_table("lake.log", rows(1).schema, properties=settings).append(rows(1))
     assert keyed(tmp_path / "lake/log") == [1]
+    if folder == "far":
+        with pytest.raises(FormatError, match="whose files may be among the others here"):
+            add_keys(tmp_path / "[fl]*", tmp_path / "out.csv")
+
+
+def test_files_that_were_added_to_an_iceberg_table(tmp_path, catalog, keyed):
+    table = catalog.create_table("lake.log", rows(1).schema)
+    for n, name in enumerate(["raw/1/a.parquet", "raw/2/a.parquet", "lake/log/data/_b.parquet"]):
+        pq.write_table(rows(n), file := save(tmp_path / name))
+        table.add_files([file.as_uri()])
+    add_keys(tmp_path / "lake/log", tmp_path / "mirror")
+    assert pq.read_table(tmp_path / "mirror").num_rows == 3
 
 
 HUDI_SETTINGS = """hoodie.table.name=log

@@ -211,7 +211,7 @@ def test_a_title_with_empty_cells_is_no_header(file, title):
         (CLEAN + f'9,"{A},x\n10,"{B}",y\n', "line 4: a quote is not closed, .* on line 5"),
         (CLEAN + f"9,{A},x\n" * 20 + f"9,{A},1,x\n", "line 24: 4 cells, where the table has 3"),
         (CLEAN + f"9,{A},1,\n", "line 4: 4 cells"),
-        (CLEAN + f"9,{A},\0\n", "line 4: the text is not valid UTF-8"),
+        (CLEAN + f"9,{A},\0\n", "line 4: the text holds .*, so it is not valid UTF-8"),
         (CLEAN.encode("utf-16")[:-1], "line 3: the text is not valid UTF-16"),
         (gzip.compress(CLEAN.encode() * 9)[:-12], "cannot be read"),
     ],
@@ -228,6 +228,8 @@ def test_a_broken_file_names_its_cause_and_line(file, data, message):
         f'n,url\n1,"{A}\n2,{B}"',
         f'url\ttitle\n{A}\t"Hello\n{B}\tmid\n{A}\tworld"\n{B}\tx\n',
         f'url,size\n{A},"5\n{B},3"\n',
+        f'id\ttitle\turl\n1\t"Al\t-\n2\t12"\t{A}\n',
+        f'id,title,url\n1,"Al,\n2,x,{B}\n3,12",{A}\n',
         'path,size\n/a,"5\n/b,3"\n',
     ],
 )
@@ -239,8 +241,8 @@ def test_two_stray_quotes_swallow_no_rows(file, text):
 
 
 def test_a_cell_of_several_lines_may_hold_a_link(file):
-    note = f"See\n{B}\nand, too"
-    assert read(file, f'url,note\n{A},"{note}"\n')[0][1:] == [(A, note)]
+    for note in f"See\n{B}\nand, too", "stack:\n/lib/a.py, line 3":
+        assert read(file, f'url,note\n{A},"{note}"\n')[0][1:] == [(A, note)]
 
 
 @pytest.mark.parametrize(("above", "line"), [("", 1), (CLEAN, 4)])
@@ -274,4 +276,5 @@ def test_every_cell_survives_at_any_block_size(tmp_path_factory, rows, delimiter
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(decoding, "BLOCK_BYTES", block)
         patch.setattr(delimited, "_SAMPLE_LINES", 2)
-        assert read(tmp_path_factory.getbasetemp() / "any.csv", text.getvalue())[0] == rows
+        path = tmp_path_factory.getbasetemp() / "any.csv"
+        assert read(path, text.getvalue(), quotes=True)[0] == rows

@@ -41,7 +41,7 @@ def test_a_bom_tells_the_encoding(tmp_path, encoding, given):
 
 
 def test_wide_text_without_a_bom_is_not_taken_for_utf_8(tmp_path):
-    with pytest.raises(FormatError, match="line 1: the text is not valid UTF-8"):
+    with pytest.raises(FormatError, match=r"line 1: the text holds .* not valid UTF-8"):
         read(tmp_path / "a.txt", PLAIN.encode("utf-16-le"))
     assert read(tmp_path / "a.txt", encoding="utf-16-le")[0][1:] == [(PLAIN,)]
 
@@ -85,6 +85,11 @@ def test_rows_with_broken_bytes_can_go_without_keys(tmp_path, monkeypatch, start
     assert json.loads(run("report log --json").stdout)["summary"]["pages"] == 1
     assert "3 kept" in run("dedupe log --on n2url").stderr
     assert "2 without a code" in run("links shorten links.db log").stderr
+
+
+def test_a_nul_is_text_once_the_encoding_is_named(tmp_path):
+    rows, _ = read(tmp_path / "a.csv", f"url,note\n{PLAIN},a\0", encoding="utf-8")
+    assert rows[1:] == [(PLAIN, "a\0")]
 
 
 def test_a_line_past_the_limit_is_refused(tmp_path, monkeypatch):

@@ -68,6 +68,11 @@ def test_a_w3c_line_that_does_not_fit(tmp_path, more, message):
         (f'a.jp@b.jp ::1 - - {TIME} "GET /a HTTP/1.1" 200 1', "/a"),
         (f'::1 - - {TIME} "GET http://b.jp/ HTTP/1.1" 200 1 "-" "-" "192.0.2.9"', "http://b.jp/"),
         (f'::1 - - {TIME} "\\x16\\x03\\x01" 400 0 "-" "-"', "-"),
+        (f'192.0.2.1 - Kim Lee {TIME} "GET /a HTTP/1.1" 200 1', "/a"),
+        (f'bot.a.jp - Kim Lee {TIME} "GET /a HTTP/1.1" 200 1', "/a"),
+        (f'10.0.0.1 192.0.2.1 - - {TIME} "GET /a HTTP/1.1" 200 1', "/a"),
+        (f'192.0.2.1, 2001:db8::1, 10.0.0.1 - - {TIME} "GET /a HTTP/1.1" 200 1', "/a"),
+        ('a.jp ::1 - - [2026-03-02T10:00:00+09:00] "GET /a HTTP/1.1" 200 1', "http://a.jp/a"),
         (f'::1 - - {TIME} "" 400 0 "-" "-"', "-"),
     ],
 )
@@ -96,3 +101,28 @@ def test_a_log_is_keyed_by_its_pages_and_loses_no_line(tmp_path):
     assert "1 other line kept in the column 'rest', the first on line 1" in run.files[0].notes
     dedupe_files(log, tmp_path / "last.csv", base="shop.example", keep="max", by="time_local")
     assert pl.read_csv(tmp_path / "last.csv")["url"][-1] == "/tea?utm_source=x"
+
+
+def test_iis_logs_the_stem_decoded(tmp_path):
+    fields = "#Fields: cs-uri-stem cs-uri-query cs-host s-port cs(User-Agent)\n"
+    lines = '/議事録\u3000三月 - a.jp 80 -\n/C#1? "x a.jp 443 y"\n'
+    assert urls(read(tmp_path / "a.log", fields + lines)[0]) == [
+        "http://a.jp/議事録\u3000三月",
+        'https://a.jp/C%231%3F?"x',
+    ]
+
+
+def test_a_table_that_quotes_a_log_is_a_table(tmp_path):
+    line = f'192.0.2.1 - - {TIME} "GET /a HTTP/1.1" 200 1'
+    for name in "a.csv", "a":
+        rows, _ = read(tmp_path / name, f"url,line\nhttp://a.jp/,{line}\n")
+        assert rows == [("url", "line"), ("http://a.jp/", line)]
+
+
+@pytest.mark.parametrize("base", ["a.jp", "https://a.jp"])
+def test_rotated_logs_are_one_table_under_any_base(tmp_path, base):
+    (tmp_path / "access.log").touch()
+    (tmp_path / "access.log.1").write_text(f'::1 - - {TIME} "GET //b.jp/c HTTP/1.1" 200 1')
+    (tmp_path / "access.log.2.gz").write_bytes(gzip.compress(b""))
+    add_keys(tmp_path / "access*", tmp_path / "all.csv", base=base)
+    assert pl.read_csv(tmp_path / "all.csv")["n1url"].to_list() == ["http://a.jp//b.jp/c/"]

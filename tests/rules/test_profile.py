@@ -32,7 +32,7 @@ segments = 2
 """
 RULES = tomllib.loads(TEXT)
 PINNED = {
-    "standard-2": "c9d5f7cebe3fff4c",
+    "standard-2": "2f58c1598f4d987d",
     "standard": "00cc8bbcad4ce386",
     "momentum": "ae2779224f344897",
     "web": "3d11f5ccfe0b8b6a",

@@ -7,8 +7,8 @@ from typing import Any
 import click
 
 from urlnorm_df import kernel
+from urlnorm_df.cli._groups import MaskingGroup
 from urlnorm_df.definition import domains
-from urlnorm_df.errors import masked
 from urlnorm_df.version import __version__
 
 _KERNEL = (
@@ -16,7 +16,7 @@ _KERNEL = (
 )
 
 
-class _Commands(click.Group):
+class _Commands(MaskingGroup):
     """Each public module here holds the command of its name, and is imported only to run it."""
 
     def main(self, *arguments: Any, **options: Any) -> Any:
@@ -34,12 +34,6 @@ class _Commands(click.Group):
         name = cmd_name.replace("-", "_")
         command: click.Command = getattr(import_module(f"{__name__}.{name}"), name)
         return command
-
-    def resolve_command(
-        self, ctx: click.Context, args: list[str]
-    ) -> tuple[str | None, click.Command | None, list[str]]:
-        # With `explain` forgotten, a URL stands here, and click quotes it.
-        return super().resolve_command(ctx, [masked(args[0]), *args[1:]])
 
 
 def _show_version(ctx: click.Context, _: click.Parameter, asked: bool) -> None:

@@ -12,6 +12,7 @@ from urlnorm_df.cli._common import (
     say_notes,
     write_options,
 )
+from urlnorm_df.cli._groups import MaskingGroup
 from urlnorm_df.errors import counted
 from urlnorm_df.formats import ReadOptions, WriteOptions
 from urlnorm_df.links import LinkTable, files
@@ -26,7 +27,7 @@ _column = click.option("--column", help="The column to read.  [default: the one 
 _base = click.option("--base", metavar="URL", help="What comes before a code in a short URL.")
 
 
-@click.group()
+@click.group(cls=MaskingGroup)
 def links() -> None:
     """Make, expand, serve and count short links.
 

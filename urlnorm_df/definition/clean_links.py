@@ -21,7 +21,8 @@ def whole(link: Url, *, is_copy: bool = True) -> str:
     """The link as it came, less the password of a URL inside it."""
     pieces = map(logins.without_after_slashes, link.query.split("&"))
     path = logins.without_in_path(link.path, is_copy=is_copy)
-    return str(link._replace(path=path, query="&".join(pieces)))
+    fragment = logins.without_after_slashes(link.fragment)
+    return str(link._replace(path=path, query="&".join(pieces), fragment=fragment))
 
 
 def _clean_query(written: bytes, judge: Judge, mends: bool) -> bytes:

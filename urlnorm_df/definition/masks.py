@@ -20,6 +20,8 @@ MAX_DECODINGS = 8
 _IN_NAME, _IN_VALUE = chars.none_of(chars.STARTS_NAME), chars.none_of(chars.ENDS_VALUE)
 _PAIR = re.compile(rf"(?<!{_IN_NAME})({_IN_NAME}*+)=(?=({_IN_VALUE}*+))".encode())
 _WORD = re.compile(rf"[{re.escape(chars.WORD)}\x80-\xff]++".encode())
+_JSON_MEMBER = re.compile(rb'"(?=([^"]*+)"[ +]*+:[ +]*+"([^"]*+))')
+_JWT_IN_WORD = re.compile(rb"[-._](eyJ.*+)", re.DOTALL)
 _FRAGMENT_PIECE = re.compile("[^?&]++")
 _BEFORE_NAME = re.compile(chars.one_of(chars.STARTS_NAME).encode())
 
@@ -74,7 +76,9 @@ class Masker:
         # In `a;token=1` or `/a/token=1`, the name that counts is `token`.
         parts: list[tuple[bytes | None, bytes]]
         parts = [] if name is None else [(_BEFORE_NAME.split(name)[-1], text)]
-        parts += [*_PAIR.findall(inner), *((None, word) for word in _WORD.findall(inner))]
+        parts += [*_PAIR.findall(inner), *_JSON_MEMBER.findall(inner)]
+        for word in _WORD.findall(inner):
+            parts += [(None, each) for each in (word, *_JWT_IN_WORD.findall(word))]
         for part, (host, rule) in product(parts, self._applying):
             if covering := rule.part_that_covers(*part):
                 yield Found(host, covering)

@@ -23,6 +23,7 @@ _HOST_AND_PORT = re.compile(
 )
 _REQUEST_LINE = re.compile(r"(?!CONNECT )[A-Z]++ (.+) HTTP/[0-9](?:\.[0-9])?", re.DOTALL)
 _SERVER_ESCAPE = re.compile(r'\\(?:x([0-9A-Fa-f]{2})|(["\\]))')
+_LOGGED_PATH = re.compile(r"/(?!/)[^\\]*+\\x[0-9A-Fa-f]{2}")
 _TWO_SLASHES = re.compile(r"[/\\]{2}")
 
 
@@ -85,7 +86,7 @@ def resolve(value: bytes, base_value: bytes, rules: RuleSet) -> str | None:
             return None
         text = text.strip(_CONTROLS_AND_SPACE).translate(_REMOVED)
         page = page_asked_for(text)
-        if page or (base and base.is_bare_host):
+        if page or (base and base.is_bare_host) or _LOGGED_PATH.match(text):
             text = undo_server_escapes(page or text)
             if base and text.startswith("/"):
                 text = browser.parse_any_scheme("/", base.url).href.removesuffix("/") + text

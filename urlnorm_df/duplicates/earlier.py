@@ -28,6 +28,10 @@ from urlnorm_df.tables import find_files
 UrlReader = Callable[[pa.RecordBatch, str], pa.Array]
 
 
+class NoEarlierKeysError(OptionError):
+    """A column of earlier rows has values, but no key can be had from any."""
+
+
 def earlier_keys(stored: Any, column: str | None, urls: str, choice: Choice) -> pl.Series:
     """From files, from any kind of frame, or from a column. `urls` names the new rows' column."""
     check_stored_column(column or "", choice)
@@ -101,7 +105,7 @@ def _keys_in(
         if not (are_keys or are_urls):  # It may be either, and keying a key again may change it.
             yield identities(pl.select(pl.when(text.ne_missing(keys)).then(text))[:, 0], others)
     if example and not has_keys:
-        raise OptionError(
+        raise NoEarlierKeysError(
             f"{source.name}: {column!r} holds neither keys nor URLs, but such as "
             f"'{redact(example)}', so no row would match"
         )

@@ -191,9 +191,10 @@ def _in_pandas_order(values: Any) -> pa.Array:
     """Text as it is. Else codes in pandas' own order, which Arrow would not keep for a category."""
     from pandas.api.types import infer_dtype
 
-    if values.dtype.name == "category" and not values.cat.ordered:
+    kind = getattr(values.dtype, "pyarrow_dtype", values.dtype)
+    if not getattr(kind, "ordered", True):
         values = values.astype(object)
-    if infer_dtype(values) == "string":
-        return pa.array(values, pa.large_string())
+    if infer_dtype(values) in ("string", "bytes"):
+        return pa.array(values, pa.large_binary())
     codes, _ = values.factorize(sort=True)
     return pa.array(codes, mask=(codes < 0) | values.ne(values).to_numpy(bool, na_value=True))

@@ -87,7 +87,7 @@ class Ranking:
 
 def ranks(text: pl.Series, name: str) -> pl.Series:
     """For a whole column of text: integers that sort as its values do."""
-    ranking, column = Ranking(), text.cast(pl.String).rechunk()
+    ranking, column = Ranking(), text.rechunk()
     for start in range(0, len(column), BATCH_ROWS):
         ranking.add(column.slice(start, BATCH_ROWS).to_arrow(), f"the column {name!r}")
     return ranking.order().rank("dense").cast(pl.Int64)

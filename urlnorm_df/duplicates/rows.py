@@ -9,6 +9,9 @@ from urlnorm_df.errors import OptionError
 from urlnorm_df.formats.as_text import as_text
 from urlnorm_df.formats.retyping import retyped, without_views
 
+_TIME = r"^(\d{4}-\d\d-\d\d)[T ](\d\d:\d\d:\d\d)(?:(\.\d*[1-9])0*|\.0+)?(Z?)$"
+_MIDNIGHT = r"^(\d{4}-\d\d-\d\d) 00:00:00$"
+
 
 def as_polars(column: pa.Array | pa.ChunkedArray, name: str) -> pl.Series:
     """In the same order. Polars takes neither every time zone nor 256-bit decimals."""
@@ -29,11 +32,20 @@ def identities(
 ) -> pl.Series:
     """What copies share: the key, and their values as text, which is alike in any format."""
     for column in within:
-        values = column.rechunk().to_arrow() if isinstance(column, pl.Series) else column
-        values = values.combine_chunks() if isinstance(values, pa.ChunkedArray) else values
-        text = pl.Series(as_text(values)).fill_null("")
+        text = _comparable_text(column)
         keys = keys + " " + text.str.len_bytes().cast(pl.String) + ":" + text
     return keys
+
+
+def _comparable_text(column: pa.Array | pa.ChunkedArray | pl.Series) -> pl.Series:
+    """A time is the same in any unit and zone, and a date is the same as its midnight."""
+    if isinstance(column, pl.Series):  # Arrow has no integers of 128 bits.
+        column = (column.cast(pl.String) if column.dtype.is_integer() else column).to_arrow()
+    values = column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column
+    if getattr(values.type, "tz", None):
+        values = values.cast(pa.timestamp(values.type.unit, "UTC"))
+    text = pl.Series(as_text(values)).fill_null("").replace({"True": "true", "False": "false"})
+    return text.str.replace(_TIME, "${1} ${2}${3}${4}").str.replace(_MIDNIGHT, "${1}")
 
 
 def filtered(batch: pa.RecordBatch, stays: pa.BooleanArray) -> pa.RecordBatch:

@@ -12,18 +12,19 @@ from string import hexdigits
 _LONG = 16
 
 _ENDINGS = (
-    "token|secret|password|passwd|pwd|passphrase|signature|credentials?|nonce|sessid|session[_-]?id"
+    "token|secret|password(?:_?confirm(?:ation)?)?|passwd|pwd|passphrase|signature|credentials?|nonce|sessid|session[_-]?id"
     "|(?:api|access|auth|secret|private)[_-]?key|access[_-]?key[_-]?id"
 )
 _WORDS = (
     "pass|pw|passcode|otp|auth|authorization|jwt|bearer|hmac|token_hash|token_?id|resourcekey|rlkey"
     "|mkt_tok|hsenc|mc_eid|kx|cfid|oscsid|zenid|aspsessionid[a-z]{0,32}|googleaccessid|key-pair-id"
-    "|policy|subscription-key|password_confirmation|sig|token_hint"
+    "|policy|subscription-key|sig|token_hint"
 )
 _WORDS_IF_LONG = "sid|session|key|code|ticket"
 # A word counts in `user[pass]` and `user_pass`, but not in `bypass`. JSON has `":"` for `=`.
 _NAME = re.compile(
-    rf'(?:{_ENDINGS}|(?<![a-z])(?:{_WORDS}|(?P<if_long>{_WORDS_IF_LONG})))[][0-9]{{0,8}}(?:=|":")',
+    rf"(?:{_ENDINGS}|(?<![a-z])(?:{_WORDS}|(?P<if_long>{_WORDS_IF_LONG})))"
+    r'[][0-9]{0,8}(?:=|"[ +]*+:[ +]*+")',
     re.IGNORECASE,
 )
 _DIGEST = re.compile("xxh-[0-9a-f]{16}")
@@ -33,7 +34,7 @@ _JWT = re.compile(r"(?<![a-z0-9])eyJ[\w-]*+(?P<rest>(?:\.[\w-]*+){2,4})?", re.IG
 _LETTER = r"a-z\x80-\U0010ffff"
 # What follows the `@` of `logo@2x.png`, `pkg@1.2.3.js` or `icon@dark.svg` is no domain.
 _DOMAIN = (
-    rf"(?!\d[\d.]*+x\b|v?\d++\.\d)(?:[{_LETTER}\d-]++\.)+"
+    rf"(?!\d[\d.]*+x(?![\w.-])|v?\d++\.\d)(?:[{_LETTER}\d-]++\.)+"
     rf"(?!(?:png|jpe?g|gif|svg|webp|avif|js|css|html?|php)\b)[{_LETTER}]{{2,}}"
 )
 _EMAIL = re.compile(rf"(?<![{_LETTER}\d_.+-])[{_LETTER}\d_.+-]++(@){_DOMAIN}", re.IGNORECASE)

@@ -159,7 +159,7 @@ def dedupe_files(
         raise OptionError("the input and --against cannot both be stdin")
     output = locate(destination, filesystem)
     job = DedupeJob(
-        source=find_files(locate(source, filesystem), by_commit=True),
+        source=find_files(locate(source, filesystem)),
         destination=output,
         dropped=None if dropped is None else locate(dropped, filesystem),
         choice=choice,

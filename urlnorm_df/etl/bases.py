@@ -90,10 +90,10 @@ class Base:
 
 def _columns_of_paths(source: Source, among: list[str] | None = None) -> list[str]:
     cells = samples(source, among).items()
-    return [name for name, values in cells if _are_mostly_paths(values)]
+    return [name for name, values in cells if are_mostly_paths(values)]
 
 
-def _are_mostly_paths(values: list[str]) -> bool:
+def are_mostly_paths(values: list[str]) -> bool:
     # `//a.b` may be a path or a URL, so it counts for neither.
     telling = [text.lstrip() for text in values if not text.lstrip().startswith("//")]
     pages = (page_asked_for(text) or text for text in telling)

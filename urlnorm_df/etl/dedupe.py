@@ -7,6 +7,7 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 
 import polars as pl
@@ -21,10 +22,12 @@ from urlnorm_df.duplicates.rows import filtered, identities
 from urlnorm_df.errors import FormatError, InvalidURLError, OptionError, counted, in_table
 from urlnorm_df.etl import receipts
 from urlnorm_df.etl.added import AddedColumns
+from urlnorm_df.etl.bases import are_mostly_paths
 from urlnorm_df.etl.job import Batches, Job
 from urlnorm_df.etl.plan import Leftover, Output
 from urlnorm_df.etl.summary import DedupedFile, DedupeSummary, FileSummary, Summary
 from urlnorm_df.formats import ReadOptions, Source, WriteOptions, column_of, open_file, open_source
+from urlnorm_df.formats.as_text import as_text
 from urlnorm_df.formats.columns import loosely, with_columns, with_fields
 from urlnorm_df.formats.schema_copies import drop_range_index
 from urlnorm_df.storage.guarding import refuse_overwriting
@@ -94,7 +97,7 @@ class DedupeJob(Job):
             excel=self.write.excel and kind in (None, "csv"),
             overwrite=self.write.overwrite,
         )
-        return [*outputs, Output(self.source, self.dropped, write)]
+        return [*outputs, Output(self.source, self.dropped, write, is_union=True)]
 
     def _is_ours(self, place: Place) -> bool:
         receipt = receipts.find(place)
@@ -123,7 +126,7 @@ class DedupeJob(Job):
         for other in others:
             # Its input was rotated away. It stays, so no other output may have its keys.
             is_ours = not receipts.other_job(other.receipt, self.command)
-            if is_ours and other.has_lost_input and not other.is_superseded:
+            if is_ours and other.has_lost_input:
                 self._enter_output(other.place, ledger)
         copies = ledger.copies(self.choice.keep, [ranking.order() for ranking in rankings])
         for figures, span in zip(files, spans, strict=True):
@@ -161,15 +164,21 @@ class DedupeJob(Job):
         urls, base = next(iter(self.added.prefixes), None), self.added.base
 
         def resolver(source: Source) -> earlier.UrlReader | None:
-            has_hosts = set(map(loosely, base.columns)) <= set(map(loosely, source.schema.names))
-            return base.bind(source).read if base and has_hosts else None
+            if base.column and loosely(base.column) in map(loosely, source.schema.names):
+                return base.bind(source).read
+            return partial(_without_paths, source) if base else None
 
-        for keys in earlier.read_keys(place, self.against_column, urls, self.choice, resolver):
-            ledger.add_earlier(keys)
+        try:
+            for keys in earlier.read_keys(place, self.against_column, urls, self.choice, resolver):
+                ledger.add_earlier(keys)
+        except earlier.NoEarlierKeysError:
+            if not (place.is_file and not place.rows and self._is_ours(place)):
+                raise  # Or it is a day that had only bad rows.
 
     def _enter_output(self, place: Place, ledger: Ledger) -> None:
         lenient = replace(self.choice, options=self.choice.options._replace(strict=False))
         with open_file(place, ReadOptions(header=True, quotes=True, skip_lines=0)) as source:
+            source.may_be_broken = self.read.allow_broken_bytes
             bound = replace(self.added, replaces=True).bind(source, self._last_column)
             for keys in map(_identifier(source, bound, lenient), source.batches):
                 ledger.add_earlier(keys)
@@ -227,6 +236,16 @@ def _identifier(
         return identities(pl.Series(keys), [column_of(batch, name) for name in within])
 
     return identify
+
+
+def _without_paths(source: Source, batch: pa.RecordBatch, name: str) -> pa.Array:
+    """Today's base may not be that of the earlier rows."""
+    if are_mostly_paths(as_text(urls := column_of(batch, name)).drop_null()[:1000].to_pylist()):
+        raise OptionError(
+            f"{source.name}: {name!r} holds paths, and does not say on which host; "
+            "give earlier rows their keys, with --keys"
+        )
+    return urls
 
 
 def _state(output: Output) -> str:

@@ -193,7 +193,13 @@ class Job:
     ) -> Iterator[Work]:
         """Open the input, give the work of writing it, and then publish what that wrote."""
         verbatim = output.format("jsonl") == "jsonl"
-        opening = open_source(output.inputs, self.read, wanted=self.added.wanted, verbatim=verbatim)
+        opening = open_source(
+            output.inputs,
+            self.read,
+            wanted=self.added.wanted,
+            verbatim=verbatim,
+            is_union=output.is_union,
+        )
         drafts: list[Draft] = []
         with opening as source, ExitStack() as stack:
             source.notes[:0] = figures.notes

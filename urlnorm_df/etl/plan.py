@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import cache
 from typing import NamedTuple
 
 from urlnorm_df.errors import OptionError, counted
@@ -21,6 +22,8 @@ class Output(NamedTuple):
     place: Place
     write: WriteOptions
     is_mirrored: bool = False
+    # Whether its inputs may have different columns.
+    is_union: bool = False
 
     @property
     def input_name(self) -> str:
@@ -42,9 +45,9 @@ class Leftover(NamedTuple):
 
     place: Place
     receipt: receipts.Receipt
-    # Whether it was made from this source, out of a file that is no longer there.
+    # Whether it was made from a file of this source that is no longer there.
     has_lost_input: bool
-    # Whether that was a table's file, whose rows it would bring back.
+    # Or from a file that a table has dropped, whose rows it would bring back.
     is_superseded: bool
 
 
@@ -74,17 +77,23 @@ def leftovers(
     lying: dict[str, Place] = {}
     with suppress(FileNotFoundError):
         lying = {n: p for n, p in list_files(destination).files.items() if p.path not in planned}
-    inputs = {name for output in outputs if lying for name in receipts.names_of(output.inputs)}
+    root, inputs = listing.root, cache(lambda: _names(listing))
+    every_file = cache(lambda: _names(list_files(root)))
     for name, place in lying.items():
-        is_in_table, receipt = name.startswith(listing.tables), receipts.Receipt()
-        if is_in_table or reads_every_receipt:
-            receipt = receipts.find(place) or {}
-        is_from = receipts.is_from_folder if is_in_table else receipts.is_from
-        is_lost = is_from(receipt, listing) and inputs.isdisjoint(receipt["inputs"])
+        is_in_table = name.startswith(listing.tables) and listing.would_hold(root.child(name))
+        receipt = (receipts.find(place) if is_in_table or reads_every_receipt else None) or {}
+        is_lost = receipts.is_from(receipt, listing) and inputs().isdisjoint(receipt["inputs"])
         if receipt and "inputs" not in receipt:  # 0.1.0 named none, but a table keeps its files.
             was = f"{parse_name(name).stem}.parquet"
-            is_lost = was not in listing.files and listing.root.child(was).exists()
-        yield Leftover(place, receipt, is_lost, is_lost and is_in_table)
+            is_lost = is_in_table and was not in listing.files and root.child(was).exists()
+        elif is_lost and not is_in_table:  # Another glob's input is not lost.
+            is_lost = every_file().isdisjoint(receipt["inputs"])
+        yield Leftover(place, receipt, is_lost and not is_in_table, is_lost and is_in_table)
+
+
+def _names(listing: Listing) -> set[str]:
+    files = (Listing(None, {"": file}) for file in listing.files.values())
+    return {name for file in files for name in receipts.names_of(file)}
 
 
 def _is_mirror(listing: Listing, destination: Place) -> bool:

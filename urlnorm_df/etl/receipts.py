@@ -59,7 +59,7 @@ def make(
     return {
         "command": command,
         "inputs": sorted(names_of(inputs)),
-        "source": sorted(names_of(source) | _folder_names(source)),
+        "source": sorted(_folder_names(source)),
         "stamp": stamped,
         **by._asdict(),
         "figures": {"rows": figures.rows, "invalid": figures.invalid, "nulls": figures.nulls},
@@ -85,12 +85,7 @@ def other_job(receipt: Receipt, command: str, inputs: Listing | None = None) -> 
 
 
 def is_from(receipt: Receipt, source: Listing) -> bool:
-    """Whether a run on this glob or folder left the receipt."""
-    return not names_of(source).isdisjoint(receipt.get("source", ()))
-
-
-def is_from_folder(receipt: Receipt, source: Listing) -> bool:
-    """The same, by whichever glob the run reached the folder."""
+    """Whether a run on this folder, or on any glob that starts there, left the receipt."""
     return not _folder_names(source).isdisjoint(receipt.get("source", ()))
 
 
@@ -179,7 +174,7 @@ def _parse(data: bytes) -> Receipt | None:
             if paths := receipt.pop("input", None):
                 folders = (above for path in paths for above in PurePosixPath(path).parents)
                 receipt["inputs"] = list(map(_digest, paths))
-                receipt["source"] = [_digest(str(f / end)) for f in folders for end in ("", "**")]
+                receipt["source"] = [_digest(str(folder)) for folder in folders]
             return receipt
     return None
 

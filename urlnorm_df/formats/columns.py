@@ -36,12 +36,10 @@ def choose_url_column(
     With no name it is the column called `url`, or else the only one that holds URLs. The column
     `besides` is then no candidate.
     """
-    passed_over = [] if name is not None else [besides, *source.in_path]
-    fields = [field for field in _named_fields(source) if field[0] not in passed_over]
+    fields = [field for field in _named_fields(source) if name is not None or field[0] != besides]
     if name is None and all(loosely(path) != "url" for path, _ in fields):
-        return _choose_by_content(
-            source, [path for path, kind in fields if holds_text(kind)], option
-        )
+        texts = [path for path, kind in fields if holds_text(kind) and path not in source.in_path]
+        return _choose_by_content(source, texts, option)
     path = choose_column(source, "url" if name is None else name)
     if not holds_text(kind := dict(fields)[path]):
         raise OptionError(f"{source.name}: the column {path!r} holds {kind}, not text")

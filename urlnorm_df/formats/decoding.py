@@ -1,7 +1,6 @@
 """Bytes to text: UTF-8, or what a BOM or the user says. No guess is safe on URLs."""
 
 import codecs
-import re
 from collections.abc import Iterable, Iterator
 from typing import BinaryIO
 
@@ -19,10 +18,11 @@ _BOMS = {
     "utf-16": (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE),
     "utf-8": (codecs.BOM_UTF8,),
 }
-# Bytes that do not decode become a NUL, so that the lines above them can be counted.
-codecs.register_error("urlnorm.mark", lambda error: ("\0", error.end))
+# Stands for bytes that do not decode, so that the lines above them can be counted.
+_UNDECODED = "\udfff"
+codecs.register_error("urlnorm.mark", lambda error: (_UNDECODED, error.end))
 # UTF-16 and ISO-2022-JP can pass for UTF-8, but for these.
-_NOT_TEXT = re.compile("\0|\x1b\\$")
+_NOT_PLAIN = ("\0", "\x1b$")
 
 
 def decoded(stream: BinaryIO, options: ReadOptions) -> Iterator[str]:
@@ -30,13 +30,14 @@ def decoded(stream: BinaryIO, options: ReadOptions) -> Iterator[str]:
     data, line, held = stream.read(BLOCK_BYTES), 1, ""
     marked = (name for name, boms in _BOMS.items() if data.startswith(boms))
     encoding = next(marked, options.encoding or "utf-8")
+    faults = (_UNDECODED, *(() if options.encoding else _NOT_PLAIN))
     decoder = codecs.getincrementaldecoder(encoding)("urlnorm.mark")
     text = decoder.decode(data, not data).lstrip("\ufeff")
     while True:
-        if ("\0" in text or "\x1b" in text) and (fault := _NOT_TEXT.search(text)):
+        for fault in (fault for fault in faults if fault in text):
             if not options.allow_broken_bytes:
-                raise _undecoded(line + count_lines(text[: fault.start()]), encoding)
-            text = _NOT_TEXT.sub(BROKEN, text)
+                raise _undecoded(line + count_lines(text[: text.index(fault)]), encoding, fault)
+            text = text.replace(fault, BROKEN)
         text, held = (text[:-1], text[-1]) if data and text.endswith(("\r", "\x1b")) else (text, "")
         line += count_lines(text)
         yield text
@@ -46,10 +47,11 @@ def decoded(stream: BinaryIO, options: ReadOptions) -> Iterator[str]:
         text = held + decoder.decode(data, not data)
 
 
-def _undecoded(line: int, encoding: str) -> FormatError:
+def _undecoded(line: int, encoding: str, fault: str) -> FormatError:
+    cause = "" if fault == _UNDECODED else f"holds {fault!r}, so it "
     return FormatError(
-        f"line {line:,}: the text is not valid {encoding.upper()}. Save it as UTF-8, or for an "
-        "input give --encoding: Excel saves cp932 in Japan and cp1252 in the West. "
+        f"line {line:,}: the text {cause}is not valid {encoding.upper()}. Save it as UTF-8, "
+        "or for an input give --encoding: Excel saves cp932 in Japan and cp1252 in the West. "
         "If only a few bytes are broken, give --allow-broken-bytes"
     )
 

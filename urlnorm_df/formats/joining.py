@@ -7,6 +7,8 @@ from dataclasses import replace
 import pyarrow as pa
 
 from urlnorm_df.errors import FormatError
+from urlnorm_df.formats.as_text import as_text
+from urlnorm_df.formats.columns import column_of
 from urlnorm_df.formats.model import ReadOptions, Source
 from urlnorm_df.formats.provenance import as_entries, fingerprint_of, origins
 from urlnorm_df.formats.reading import open_file
@@ -16,6 +18,9 @@ from urlnorm_df.storage.listing import Listing
 from urlnorm_df.storage.places import Place, PlaceLike
 from urlnorm_df.tables import find_files
 
+# In bytes, with any compression.
+_LARGEST_EMPTY = 256
+
 
 @contextmanager
 def open_source(
@@ -24,17 +29,25 @@ def open_source(
     *,
     wanted: Sequence[str] = (),
     verbatim: bool = False,
+    is_union: bool = False,
 ) -> Iterator[Source]:
     """Every file of a source as one table. They must have the same columns, in any order.
 
     `wanted` holds the column names that the user gave, which help to find a header.
     `verbatim` is that of `open_file`, and holds only for a lone file.
+    With `is_union` it has every file's columns instead, as text where their types differ.
     """
     listing = source if isinstance(source, Listing) else find_files(source)
     places = list(listing.files.values())
     nulls = dict.fromkeys(name for place in places for name in place.partition)
     places = [replace(place, partition=nulls | place.partition) for place in places]
+    if is_union and len(places) > 1 and (union := _union(places, options, wanted)):
+        yield union
+        return
     verbatim = verbatim and len(places) == 1
+    # An empty file, such as a log that was just rotated, may not know its columns.
+    while len(places) > 1 and _is_empty(places[0], options):
+        del places[0]
     with open_file(places[0], options, wanted=wanted, verbatim=verbatim) as first:
         if len(places) == 1:
             yield first
@@ -50,7 +63,7 @@ def open_source(
                 done += 1
                 with open_file(place, options, wanted=wanted) as other:
                     drop_range_index(other)
-                    yield from _conformed(other, first)
+                    yield from _conformed(other, first) if len(other.peek()) else ()
                     notes.extend(f"{other.name}: {n}" for n in other.notes if n not in first.notes)
 
         notes = list(first.notes)
@@ -62,6 +75,44 @@ def open_source(
             share_read=lambda: done / len(places),
             footer={},
         )
+
+
+def _is_empty(place: Place, options: ReadOptions | None) -> bool:
+    if not place.is_file or place.rows or place.info().size > _LARGEST_EMPTY:
+        return False
+    with open_file(place, options) as file:
+        return not len(file.peek())
+
+
+def _union(
+    places: list[Place], options: ReadOptions | None, wanted: Sequence[str]
+) -> Source | None:
+    """None if the files agree. Of columns with one name, it takes the first."""
+    schemas = []
+    for place in places:
+        with open_file(place, options, wanted=wanted) as file:
+            schemas.append(file.schema if len(file.peek()) else pa.schema([]))
+    if all(schema == schemas[0] for schema in schemas):
+        return None
+    types: dict[str, pa.DataType] = {}
+    for field in (field for schema in schemas for field in schema):
+        if types.setdefault(field.name, field.type) != field.type:
+            types[field.name] = pa.large_string()
+    schema = pa.schema(types)
+
+    def column(batch: pa.RecordBatch, field: pa.Field) -> pa.Array:
+        if field.name not in batch.schema.names:
+            return pa.nulls(len(batch), field.type)
+        values = column_of(batch, field.name)
+        return values if values.type == field.type else as_text(values)
+
+    def batches() -> Iterator[pa.RecordBatch]:
+        for place in places:
+            with open_file(place, options, wanted=wanted) as file:
+                for batch in file.batches:
+                    yield pa.record_batch([column(batch, field) for field in schema], schema)
+
+    return Source(places[0].name, "arrow", schema, batches(), [])
 
 
 def _with_shared_origins(

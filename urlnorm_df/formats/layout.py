@@ -18,7 +18,7 @@ _MOST_TITLE_ROWS = 30
 _DATUM = re.compile(r"[-+\d\s.,:/%]+|(?i:null|none|n/a|nan|about:blank|\(not set\))")
 _LONE_HEADER = re.compile(
     r"(?i)(?!bad|invalid|broken|not?[ _-])(?:\w{1,30}[ _-]?)?"
-    r"(?:ur[li]|link|href|page|site|domain|address|referr?er|リンク|アドレス)s?"
+    r"(?:ur[li]|link|href|page|path|site|domain|address|referr?er|リンク|アドレス)s?"
 )
 _DOTTED_NAME = re.compile(r"(?!www\.)[\w-]+(?:\.[\w-]+)+")
 # No top-level domain is one of these.

@@ -14,26 +14,29 @@ from urlnorm_df.formats.decoding import lines_of
 from urlnorm_df.formats.model import Source
 
 _QUOTED = r'(?>[^"\\]++|\\.)*+'
-# The names are nginx's. Apache's `vhost_combined` starts with the host.
+# The names are nginx's. Apache's `vhost_combined` starts with a host, and a proxy adds addresses.
 _COMBINED = re.compile(
-    r"(?:(?P<host>\S++) )?(?P<remote_addr>\S++) (?P<ident>\S++) (?P<remote_user>\S++) "
-    rf'\[(?P<time_local>\d\d?/\w{{3}}/[^]]++)\] "(?P<request>{_QUOTED})" (?P<status>\S++) '
+    r"(?:(?P<host>[\w.-]++:\d++|(?>[\w-]++\.)++[A-Za-z][\w-]*+) (?!- ))?"
+    r"(?P<remote_addr>[^\s/]++(?> [\da-fA-F]*+[.:][\w.:]++,?)*+) (?P<ident>\S++) "
+    r"(?P<remote_user>.{1,256}?) \[(?P<time_local>\d[^]]{15,40}+)\] "
+    rf'"(?P<request>{_QUOTED})" (?P<status>\S++) '
     r"(?P<body_bytes_sent>\S++)"
     rf'(?: "(?P<http_referer>{_QUOTED})" "(?P<http_user_agent>{_QUOTED})")?'
     r" *+(?P<rest>.*+)"
 )
 _REQUEST, _REFERER = (_COMBINED.groupindex[name] - 1 for name in ("request", "http_referer"))
 _FIELDS = "#Fields:"
-_W3C_CELL = re.compile(r'"((?>[^"]|"")*+)"(?!\S)|(\S++)')
+_W3C_CELL = re.compile(r'"(?>[^"]|"")*+"(?![^ ])|[^ ]++')
 # CloudFront's `cs(Host)` is its own name, so the header that the visitor sent comes first.
 _W3C_HOSTS = ("x-host-header", "cs-host", "cs(host)")
 _ESCAPED_TWICE = re.compile("%25(?=[0-9A-Fa-f]{2})")
 
 
-def is_log(head: str) -> bool:
+def is_log(head: str, is_named_table: bool) -> bool:
     """By its first lines, of which one may have been cut when the log was rotated."""
     lines = [line for line in lines_of(head[: 1 << 16]) if line.strip()]
-    return any(map(_COMBINED.fullmatch, lines[:2])) or _w3c_fields(lines) is not None
+    is_combined = not is_named_table and any(map(_COMBINED.fullmatch, lines[:2]))
+    return is_combined or _w3c_fields(lines) is not None
 
 
 def read_log(name: str, head: str, blocks: Iterable[str], skipped: int) -> Source:
@@ -83,31 +86,41 @@ def _w3c_rows(lines: Iterable[tuple[int, str]], names: list[str]) -> Iterator[li
                 raise FormatError(f"line {number:,}: a new field {min(new)!r}; split the log here")
         if line.startswith("#"):
             continue
-        cells = line.split("\t" if "\t" in line else None)
-        if '"' in line and "\t" not in line:
-            cells = [bare or quoted.replace('""', '"') for quoted, bare in _W3C_CELL.findall(line)]
+        cells = line.split("\t") if "\t" in line else list(filter(None, line.split(" ")))
+        if len(cells) != len(fields) and "\t" not in line:
+            cells = [found[0] for found in _W3C_CELL.finditer(line)]
         if len(cells) != len(fields):
             raise FormatError(
                 f"line {number:,}: {counted(len(cells), 'cell')}, where #Fields names {len(fields)}"
             )
-        row = dict(zip(fields, cells, strict=True))
+        row = dict(zip(fields, map(_unquoted, cells), strict=True))
+        if "x-edge-location" in row and "cs(referer)" in row:
+            row["cs(referer)"] = _ESCAPED_TWICE.sub("%", row["cs(referer)"])
         yield [*(row.get(name, "-") for name in columns), _w3c_url(row)]
+
+
+def _unquoted(cell: str) -> str:
+    is_quoted = len(cell) > 1 and cell[0] == cell[-1] == '"'
+    return cell[1:-1].replace('""', '"') if is_quoted else cell
 
 
 def _w3c_url(row: dict[str, str]) -> str:
     given = {name: cell for name, cell in row.items() if cell not in ("", "-")}
-    page = given.get("cs-uri-stem") or given.get("cs-uri-path") or given.get("cs-uri", "-")
+    # IIS logs the stem decoded.
+    stem = given.get("cs-uri-stem", "").replace("#", "%23").replace("?", "%3F")
+    page = stem or given.get("cs-uri-path") or given.get("cs-uri", "-")
     if "cs-uri-query" in given and "?" not in page:
         page += "?" + given["cs-uri-query"].removeprefix("?")
     if "x-edge-location" in row:  # CloudFront escapes the % of an escape.
         page = _ESCAPED_TWICE.sub("%", page)
     host = next((given[name] for name in _W3C_HOSTS if name in given), "")
-    return _url(host, given.get("cs-protocol") or given.get("cs-uri-scheme", ""), page)
+    scheme = given.get("cs-protocol") or given.get("cs-uri-scheme", "")
+    return _url(host, "https" if given.get("s-port") == "443" else scheme, page)
 
 
 def _url(host: str, scheme: str, page: str) -> str:
     if not (page.startswith("/") and _is_host(host)):
-        return page
+        return "/." * page.startswith("//") + page  # Or against a base, `//a` would be a host.
     is_secure = scheme.lower() == "https" or host.endswith(":443")
     return f"{'https' if is_secure else 'http'}://{host}{page}"
 

@@ -63,7 +63,7 @@ def open_file(
                 file = Unpacked(raw, place.path, stack)
                 source = _read(name, file, options or ReadOptions(), wanted, verbatim)
             source.batches = _watched(name, source.batches, has_grown, source.notes)
-            _add_partition(source, place.partition)
+        _add_partition(source, place.partition)
         yield source
 
 
@@ -127,7 +127,8 @@ def _read_lines(
     rest = whole_lines(decoded(stream, options))
     head = next(rest, "")
     blocks = chain(filter(None, [head]), rest)
-    if kind == "log" or (not (options.format or options.delimiter) and is_log(head)):
+    is_told = options.format or options.delimiter
+    if kind == "log" or (not is_told and is_log(head, kind in ("csv", "tsv"))):
         return read_log(name, head, blocks, options.skip_lines or 0)
     return read_text(name, blocks, kind, options, wanted)
 
@@ -150,7 +151,7 @@ def _add_partition(source: Source, partition: dict[str, str | None]) -> None:
     schema = source.schema = pa.schema(fields, source.schema.metadata)
     null = pa.nulls(1, pa.large_string())[0]
     scalars = [null if text is None else text_scalar(text) for text in values.values()]
-    source.in_path = list(values)
+    source.in_path += values
     source.batches = (
         pa.RecordBatch.from_arrays(
             [*batch.columns, *(pa.repeat(value, len(batch)) for value in scalars)], schema=schema

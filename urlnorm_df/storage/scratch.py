@@ -3,8 +3,6 @@
 import io
 import os
 import tempfile
-from collections.abc import Iterator
-from threading import Lock
 from typing import Any
 
 
@@ -30,30 +28,3 @@ class Scratch(io.FileIO):
             )
             raise ScratchError(error.errno, f"{cause}; set TMPDIR to one with room") from None
         return len(whole)
-
-
-class Buckets:
-    """Pieces of bytes on disk, read back by the number that they were added under."""
-
-    def __init__(self) -> None:
-        # For each bucket, the offset and the length of each of its pieces.
-        self.spans: dict[int, list[tuple[int, int]]] = {}
-        self._file: Scratch | None = None
-        self._lock = Lock()
-
-    def __del__(self) -> None:
-        if self._file:
-            self._file.close()
-
-    def add(self, bucket: int, piece: Any) -> None:
-        self._file = self._file or Scratch()
-        offset = self._file.seek(0, io.SEEK_END)
-        self.spans.setdefault(bucket, []).append((offset, self._file.write(piece)))
-
-    def read(self, bucket: int) -> Iterator[bytes]:
-        for offset, length in self.spans.get(bucket, ()):
-            assert self._file is not None
-            with self._lock:
-                self._file.seek(offset)
-                piece = self._file.read(length)
-            yield piece

@@ -11,18 +11,21 @@ from collections.abc import Collection, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from importlib import import_module
+from itertools import product
 from typing import NamedTuple
 
 from urlnorm_df.errors import FormatError, masked
 from urlnorm_df.errors.extras import needs_extra
 from urlnorm_df.storage.listing import Listing, list_files, takes_whole
-from urlnorm_df.storage.names import is_data, partition_of, table_of
-from urlnorm_df.storage.places import Place, PlaceLike, locate
-from urlnorm_df.tables.common import WHOLE, blaming_library
+from urlnorm_df.storage.names import is_data, natural_order, partition_of, table_of
+from urlnorm_df.storage.places import Place, PlaceLike, TableRows, locate
+from urlnorm_df.tables.common import NO_ROWS, OUTSIDE, blaming_library
 
 _LIBRARIES = {"delta": "deltalake", "iceberg": "pyiceberg", "hudi": "hudi"}
 # Partitions, or the random prefix that stands for them.
 _DELTA_PART = re.compile(r"(?:[^/=]*=[^/]*/)+|\w\w/")
+# A mirror's readers would pass over a name that starts so.
+_HIDING = re.compile(r"(?<![^/])[._]+(?![^/]*=)")
 
 
 class _Reach(NamedTuple):
@@ -34,12 +37,8 @@ class _Reach(NamedTuple):
     part: str = ""
 
 
-def find_files(source: PlaceLike, *, by_commit: bool = False) -> Listing:
-    """The data files of a source, with the parts of each table's latest version for its files.
-
-    A table's parts are in the order of their commits. With `by_commit` its rows are too, even if
-    they must wait on disk for that.
-    """
+def find_files(source: PlaceLike) -> Listing:
+    """The data files of a source. For a table's files it has its parts, in the order of commits."""
     listing = list_files(source)
     if listing.root is None:
         (file,) = listing.files.values()
@@ -49,17 +48,27 @@ def find_files(source: PlaceLike, *, by_commit: bool = False) -> Listing:
     else:
         reaches = list(_reaches(listing.root, [*listing.files, *listing.hidden], listing.pattern))
     starts = tuple(reach.under for reach in reaches)
-    files = {name: file for name, file in listing.files.items() if not name.startswith(starts)}
+    runs = {
+        name: {name: file} for name, file in listing.files.items() if not name.startswith(starts)
+    }
+    has_plain_files = bool(runs)
     # A glob may match many partitions of one table.
     for table in dict.fromkeys(reach.table.path for reach in reaches):
-        files |= _parts([reach for reach in reaches if reach.table.path == table], by_commit)
+        ways = [reach for reach in reaches if reach.table.path == table]
+        runs[ways[0].under] = _parts(ways, has_plain_files)
+    files = {
+        name: file for run in sorted(runs, key=natural_order) for name, file in runs[run].items()
+    }
     if not files:
         verb = "holds" if listing.pattern == "**" else "matches"
         raise FileNotFoundError(f"{masked(locate(source).name)} {verb} no data files")
-    return listing._replace(files=files, tables=starts)
+    # Inside a table, the glob stands for partitions that are gone too.
+    root = listing.root
+    is_inside = root and any(Listing(r.table, {}).would_hold(root) for r in reaches if r.part)
+    return listing._replace(files=files, tables=("",) if is_inside else starts)
 
 
-def _parts(reaches: list[_Reach], by_commit: bool) -> dict[str, Place]:
+def _parts(reaches: list[_Reach], has_plain_files: bool) -> dict[str, Place]:
     kind, table, *_ = reaches[0]
     what = f"{table.name} is {'an' if kind == 'iceberg' else 'a'} {kind.title()} table"
     try:
@@ -68,19 +77,21 @@ def _parts(reaches: list[_Reach], by_commit: bool) -> dict[str, Place]:
     except ModuleNotFoundError as error:
         raise FormatError(f"{what}, and {error}") from None
     with blaming_library(f"{what} that cannot be read"):
-        parts = library.parts(table, by_commit)
-    if WHOLE in parts and parts[WHOLE].state and any(reach.part for reach in reaches):
-        raise FormatError(f"{what} that can be read only whole: give its own folder")
-    found = {
-        reach.under + path.removeprefix(reach.part): replace(table.child(path), rows=rows)
-        for path, rows in parts.items()
-        for reach in reaches
-        if path.startswith(reach.part)
-    }
-    if not found:
-        nothing = next(iter(parts.values()))._replace(read=tuple, state="")
-        found = {reaches[0].under + WHOLE: replace(table.child(WHOLE), rows=nothing)}
-    return {name: replace(file, partition=partition_of(name)) for name, file in found.items()}
+        parts: dict[str, TableRows] = library.parts(table)
+    if has_plain_files and any(path.startswith(OUTSIDE) for path in parts):
+        raise FormatError(f"{what} whose files may be among the others here: give its own folder")
+    found = {}
+    for (path, rows), reach in product(parts.items(), reaches):
+        if path.startswith(reach.part):
+            name = reach.under + _HIDING.sub("", path.removeprefix(reach.part))
+            # The folders inside a table tell nothing that its rows do not.
+            inside = partition_of(path).keys() - rows.partition_columns
+            partition = {n: text for n, text in partition_of(name).items() if n not in inside}
+            if name in found:
+                raise FormatError(f"{what} with two files that would be named {name}")
+            found[name] = replace(table.child(path), rows=rows, partition=partition)
+    nothing = next(iter(parts.values()))._replace(read=tuple, state="")
+    return found or {reaches[0].under + NO_ROWS: replace(table.child(NO_ROWS), rows=nothing)}
 
 
 def _reaches(root: Place, names: Collection[str], pattern: str) -> Iterator[_Reach]:

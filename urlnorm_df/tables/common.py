@@ -7,10 +7,11 @@ from pathlib import Path
 
 from urlnorm_df.errors import FormatError
 from urlnorm_df.storage.places import Place, store_options
-from urlnorm_df.storage.scratch import ScratchError
 
-# The name of a table's one part, if it has no rows or cannot be read file by file.
-WHOLE = "part-0.parquet"
+# The name of a table's one part, if it has no rows.
+NO_ROWS = "part-0.parquet"
+# Where the parts go whose files are not in the table's folder.
+OUTSIDE = "outside/"
 
 # For each store: its scheme, and the name that Rust's `object_store` has for an option of pyarrow.
 _STORES = {
@@ -40,7 +41,7 @@ def blaming_library(lead: str) -> Iterator[None]:
     """The libraries raise many kinds of error for a table that they cannot read."""
     try:
         yield
-    except (ScratchError, MemoryError):
+    except MemoryError:
         raise
     except Exception as error:
         raise FormatError(f"{lead}: {error or type(error).__name__}") from error

@@ -1,62 +1,69 @@
-"""Delta tables, by deltalake."""
+"""Delta tables, by deltalake.
+
+It checks the protocol, and gives the columns, the files, their partition values and their deleted
+rows. pyarrow then reads each file. deltalake's own scan cannot: it gives the whole table in no sure
+order, where commits must stay in theirs and a mirror is resumed file by file.
+"""
 
 import hashlib
-from collections.abc import Iterator
-from functools import cache, partial
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from typing import Any, NamedTuple
 from urllib.parse import unquote
 
 import pyarrow as pa
 import pyarrow.dataset as ds
-import pyarrow.parquet as pq
-from deltalake import DeltaTable, QueryBuilder
+from deltalake import DeltaTable
 
 from urlnorm_df.errors import FormatError
 from urlnorm_df.storage.places import Place, TableRows
-from urlnorm_df.storage.scratch import Buckets
-from urlnorm_df.tables.common import WHOLE, address
+from urlnorm_df.tables.common import NO_ROWS, address
 
-# Under these a data file reads as plain Parquet. Anything else is left to deltalake's engine.
-_PLAIN_FEATURES = {"deletionVectors", "timestampNtz", "v2Checkpoint", "vacuumProtocolCheck"}
+# A later deltalake may accept others, which would change what a file means.
+_KNOWN_FEATURES = {
+    *("columnMapping", "deletionVectors", "timestampNtz", "typeWidening", "v2Checkpoint"),
+    *("vacuumProtocolCheck", "variantType"),
+}
 _PARQUET = ds.ParquetFileFormat(coerce_int96_timestamp_unit="us", pre_buffer=False)
 
 
-def parts(folder: Place, by_commit: bool) -> dict[str, TableRows]:
+class _File(NamedTuple):
+    place: Place
+    partition: dict[str, Any]
+    # Which rows are not deleted. It may end before the file does.
+    kept: pa.BooleanArray | None
+
+
+def parts(folder: Place) -> dict[str, TableRows]:
     uri, settings = address(folder)
     table = DeltaTable(uri, storage_options=settings)
-    schema = pa.schema(field.remove_metadata() for field in pa.schema(table.schema().to_arrow()))
-    adds = pa.table(table.get_add_actions())
-    used = {"path", "size_bytes", "modification_time", "partition"} & set(adds.schema.names)
-    files = adds.select(sorted(used)).to_pylist()
+    features = {name.removesuffix("-preview") for name in table.protocol().reader_features or ()}
+    if unknown := features - _KNOWN_FEATURES:
+        raise FormatError(f"it has the feature {min(unknown)}")
+    mapped = pa.schema(table.schema().to_arrow())
+    schema = pa.schema(_named(field, lambda field: field.name) for field in mapped)
+    mode = table.metadata().configuration.get("delta.columnMapping.mode", "none")
     vectors = pa.table(table.deletion_vectors())
     kept = {
         unquote(path.as_py()).removeprefix(unquote(table.table_uri)).lstrip("/"): mask.values
         for path, mask in zip(vectors["filepath"], vectors["selection_vector"], strict=True)
     }
-    for place, file in enumerate(files):
-        file["path"] = _inside(folder, file["path"])
-        file |= {"kept": kept.pop(file["path"], None), "place": place}
+    adds = pa.table(table.get_add_actions())
+    used = {"path", "size_bytes", "modification_time", "partition"} & set(adds.schema.names)
+    found = {}
+    # The newest commit is listed first, but a checkpoint keeps only each file's time.
+    listed = adds.select(list(used)).to_pylist()[::-1]
+    for add in sorted(listed, key=lambda add: add["modification_time"]):
+        path = _inside(folder, add["path"])
+        file = _File(folder.child(path), add.get("partition") or {}, kept.pop(path, None))
+        deleted = hashlib.sha256(b"" if file.kept is None else bytes(file.kept.to_pylist()))
+        stored_names = [_stored_name(field, mode, {}) for field in mapped]
+        state = f"{add['size_bytes']} {file.partition} {stored_names} {deleted.hexdigest()}"
+        read = partial(_read, file, mapped, mode, schema)
+        found[path] = TableRows(schema, read, state, tuple(file.partition))
     if kept:
         raise FormatError(f"the deletions from {next(iter(kept))} fit none of its files")
-    # The newest commit is listed first, but a checkpoint keeps only each file's time.
-    oldest_first = sorted(files, key=lambda file: (file["modification_time"], -file["place"]))
-
-    is_mapped = table.metadata().configuration.get("delta.columnMapping.mode", "none") != "none"
-    if files and (is_mapped or set(table.protocol().reader_features or ()) - _PLAIN_FEATURES):
-        by_file = cache(lambda: _by_file(_scan(table, schema), folder, files))
-
-        def in_order() -> Iterator[pa.RecordBatch]:
-            for file in oldest_first:
-                for piece in by_file().read(file["place"]):
-                    yield pa.ipc.read_record_batch(pa.py_buffer(piece), schema)
-
-        read = in_order if by_commit else partial(_scan, table, schema)
-        return {WHOLE: TableRows(schema, read, f"{table.metadata().id} {table.version()}")}
-    in_log = tuple(table.metadata().partition_columns)
-    return {
-        file["path"]: TableRows(schema, partial(_read, folder, file, schema), _state(file), in_log)
-        for file in oldest_first
-    } or {WHOLE: TableRows(schema, tuple, "")}
+    return found or {NO_ROWS: TableRows(schema, tuple, "")}
 
 
 def _inside(folder: Place, uri: str) -> str:
@@ -69,44 +76,48 @@ def _inside(folder: Place, uri: str) -> str:
     return path
 
 
-def _state(file: dict[str, Any]) -> str:
-    deleted = b"" if file["kept"] is None else bytes(file["kept"].to_pylist())
-    return f"{file['size_bytes']} {file.get('partition')} {hashlib.sha256(deleted).hexdigest()}"
-
-
-def _read(folder: Place, file: dict[str, Any], schema: pa.Schema) -> Iterator[pa.RecordBatch]:
-    """As deltalake's own pyarrow dataset does, which refuses a table that may have deletions."""
-    partition = ds.scalar(True)
-    for name, value in (file.get("partition") or {}).items():
-        given = pa.scalar(value, schema.field(name).type)
-        partition &= ds.field(name).is_null() if value is None else ds.field(name) == given
-    path, kept = folder.child(file["path"]).path, file["kept"]
-    for group in _PARQUET.make_fragment(path, folder.filesystem, partition).split_by_row_group():
-        for batch in group.to_batches(schema, use_threads=False):
-            if kept is not None:  # It may end before the file does.
-                mask, kept = kept[: len(batch)], kept[len(batch) :]
-                batch = batch.filter(
-                    pa.concat_arrays([mask, pa.repeat(True, len(batch) - len(mask))])
-                )
+def _read(file: _File, mapped: pa.Schema, mode: str, schema: pa.Schema) -> Iterator[pa.RecordBatch]:
+    fragment, kept = _PARQUET.make_fragment(file.place.path, file.place.filesystem), file.kept
+    name_of = partial(_stored_name, mode=mode, by_id=dict(_ids(fragment.physical_schema)))
+    stored = pa.schema(_named(field, name_of).with_nullable(True) for field in mapped)
+    for group in fragment.split_by_row_group():
+        for batch in group.to_batches(stored, use_threads=False):
+            rows = len(batch)
+            columns = [
+                pa.repeat(pa.scalar(file.partition[field.name], field.type), rows)
+                if field.name in file.partition
+                else column.view(field.type)
+                for field, column in zip(schema, batch.columns, strict=True)
+            ]
+            batch = pa.RecordBatch.from_arrays(columns, schema=schema)
+            if kept is not None:
+                mask, kept = kept[:rows], kept[rows:]
+                batch = batch.filter(pa.concat_arrays([mask, pa.repeat(True, rows - len(mask))]))
             yield batch
 
 
-def _scan(table: DeltaTable, schema: pa.Schema) -> Iterator[pa.RecordBatch]:
-    """On one thread the engine goes through the files as they are listed."""
-    engine = QueryBuilder({"datafusion.execution.target_partitions": "1"}).register("t", table)
-    yield from pa.RecordBatchReader.from_stream(engine.execute("SELECT * FROM t")).cast(schema)
+def _stored_name(field: pa.Field, mode: str, by_id: dict[bytes, str]) -> str:
+    about = {} if mode == "none" else field.metadata or {}
+    name = str(about.get(b"delta.columnMapping.physicalName", field.name.encode()).decode())
+    number = about.get(b"delta.columnMapping.id")
+    # If the file has ids and not this one, the column is newer than the file.
+    return by_id.get(number, f"\0{name}") if mode == "id" and number and by_id else name
 
 
-def _by_file(batches: Iterator[pa.RecordBatch], folder: Place, files: list[Any]) -> Buckets:
-    buckets, batch = Buckets(), pa.record_batch([])
-    for file in files:
-        stored = pq.read_metadata(folder.child(file["path"]).path, filesystem=folder.filesystem)
-        rows = stored.num_rows - (0 if file["kept"] is None else file["kept"].false_count)
-        while rows:
-            batch = batch if len(batch) else next(batches)
-            piece, batch = batch[:rows], batch[rows:]
-            buckets.add(file["place"], piece.serialize())
-            rows -= len(piece)
-    if len(batch) or any(map(len, batches)):
-        raise FormatError("it has more rows than its files")
-    return buckets
+def _ids(fields: Iterable[pa.Field]) -> Iterator[tuple[bytes, str]]:
+    for field in fields:
+        if number := (field.metadata or {}).get(b"PARQUET:field_id"):
+            yield number, field.name
+        yield from _ids(map(field.type.field, range(field.type.num_fields)))
+
+
+def _named(field: pa.Field, name_of: Callable[[pa.Field], str]) -> pa.Field:
+    """The field and those inside it, under other names and with no metadata."""
+    kind = field.type
+    if pa.types.is_struct(kind):
+        kind = pa.struct(_named(inner, name_of) for inner in kind)
+    elif pa.types.is_map(kind):
+        kind = pa.map_(_named(kind.key_field, name_of), _named(kind.item_field, name_of))
+    elif pa.types.is_list(kind):
+        kind = pa.list_(_named(kind.value_field, name_of))
+    return pa.field(name_of(field), kind, field.nullable)

@@ -8,10 +8,10 @@ import pyarrow as pa
 from hudi import HudiFileGroupReader, HudiFileSlice, HudiTable
 
 from urlnorm_df.storage.places import Place, TableRows
-from urlnorm_df.tables.common import WHOLE, address
+from urlnorm_df.tables.common import NO_ROWS, address
 
 
-def parts(folder: Place, by_commit: bool) -> dict[str, TableRows]:
+def parts(folder: Place) -> dict[str, TableRows]:
     table = HudiTable(*address(folder))
     has_meta = table.hudi_options().get("hoodie.populate.meta.fields", "true").lower() == "true"
     schema = table.get_schema_with_meta_fields() if has_meta else table.get_schema()
@@ -25,7 +25,7 @@ def parts(folder: Place, by_commit: bool) -> dict[str, TableRows]:
         name = posixpath.join(group.partition_path, f"{group.file_id}.parquet")
         read = partial(_read, reader, group, schema)
         found[name] = TableRows(schema, read, f"{group.base_file_name} {commit}")
-    return found or {WHOLE: TableRows(schema, tuple, "")}
+    return found or {NO_ROWS: TableRows(schema, tuple, "")}
 
 
 def _read(

@@ -2,6 +2,7 @@
 
 import posixpath
 import re
+import zlib
 from collections.abc import Iterator
 from functools import partial
 
@@ -15,7 +16,7 @@ from pyiceberg.table.metadata import TableMetadata
 
 from urlnorm_df.errors import FormatError
 from urlnorm_df.storage.places import Place, TableRows
-from urlnorm_df.tables.common import WHOLE
+from urlnorm_df.tables.common import NO_ROWS, OUTSIDE
 
 _METADATA = re.compile(r"v?(\d+).*\.metadata\.json(?:\.gz)?")
 
@@ -35,7 +36,7 @@ class _Files(PyArrowFileIO):
         return PyArrowFile(location, path, self._folder.filesystem)
 
 
-def parts(where: Place, by_commit: bool) -> dict[str, TableRows]:
+def parts(where: Place) -> dict[str, TableRows]:
     """`where` is the table's folder, or one of its metadata files."""
     file = _newest(where.child("metadata")) if where.is_folder() else where
     metadata = _metadata(file)
@@ -56,13 +57,13 @@ def parts(where: Place, by_commit: bool) -> dict[str, TableRows]:
     for task in sorted(table.scan().plan_files(), key=lambda task: commits[task.file.file_path]):
         path = task.file.file_path.removeprefix(files.start)
         if path == task.file.file_path or ".." in path.split("/"):
-            path = posixpath.basename(path)
+            path = f"{OUTSIDE}{zlib.crc32(path.encode()):08x}-{posixpath.basename(path)}"
         if (name := posixpath.splitext(path)[0] + ".parquet") in found:
             raise FormatError(f"two of its files are named {name}")
         deletes = sorted(f"{each.file_path} {each.record_count}" for each in task.delete_files)
         state = f"{task.file.file_size_in_bytes} {deletes} {table.schema().model_dump_json()}"
         found[name] = TableRows(schema, partial(_read, table, task, schema), state)
-    return found or {WHOLE: TableRows(schema, tuple, "")}
+    return found or {NO_ROWS: TableRows(schema, tuple, "")}
 
 
 def _read(table: StaticTable, task: FileScanTask, schema: pa.Schema) -> Iterator[pa.RecordBatch]:

@@ -133,8 +133,8 @@ def _unquoted(line: str) -> str:
     return quoted[1].replace('""', '"') if (quoted := _QUOTED_LINE.fullmatch(line)) else line
 
 
-def _is_address(cell: str) -> bool:
-    return cell.startswith("/") or looks_like_url(cell)
+def _are_addresses(*cells: str) -> bool:
+    return all(cell.startswith("/") for cell in cells) or all(map(looks_like_url, cells))
 
 
 class _Table:
@@ -189,10 +189,15 @@ class _Table:
     def _refuse_swallowed_rows(self, row: list[str]) -> None:
         """Two stray quotes make valid CSV of the rows between them."""
         split = self.delimiter or _NO_DELIMITER
-        first, *others = (line.split(split) for line in lines_of(split.join(row)))
-        places = [place for place, cell in enumerate(first) if _is_address(cell)]
-        if any(place < len(cells) and _is_address(cells[place]) and len(cells) >= self.width
-               for cells in others for place in places):  # fmt: skip
+        lines = [line.split(split) for line in lines_of(split.join(row))]
+        # Prose has commas, so two lines of the right width are not enough to tell.
+        is_grid = all(len(cells) == self.width > 1 for cells in lines)
+        is_grid &= any(looks_like_url(cell) for cells in lines[1:] for cell in cells)
+        has_rows = any(
+            len(cells) >= self.width and any(map(_are_addresses, lines[0], cells))
+            for cells in lines[1:]
+        )
+        if has_rows or (is_grid and (split == "\t" or len(lines) > 2)):
             raise self._broken(
                 f"a quote runs on to line {self.lines.number:,}, over what looks like other rows; "
                 "give --no-quotes if quotes are plain text, or --quotes if it is one cell"

@@ -39,8 +39,8 @@ cdef inline int define_classes(object chars) except -1:
         PLAIN_PATH_WITHOUT_PARAMS: chars.PATH.replace(";", ""),
         # See masks.pxd. A query's marks stop at a JWT's `y`, and an escape may hide its `e`.
         PATH_WITHOUT_SIGNS: "".join(set(chars.PATH) - set(";@=J")),
-        SIGNS: "@=%eyJ",
-        UNRESERVED_OR_SIGN: chars.UNRESERVED + "@=%",
+        SIGNS: '@=%"eyJ',
+        UNRESERVED_OR_SIGN: chars.UNRESERVED + '@=%"',
         PLAIN_QUERY: chars.VISIBLE.replace("#", ""),
         DECODED: chars.VISIBLE.replace("%", "").replace("+", ""),
         REMOVED: chars.REMOVED,

@@ -1,6 +1,6 @@
 # Digests in the place of what may be secret: the twin of definition/masks.py.
 #
-# Text that hides a secret holds a sign: `@`, `=`, an escaped `%`, or the `J` of a JWT's `eyJ`. The
+# Text that hides a secret holds a sign: `@`, `=`, `"`, an escaped `%`, or the `J` of `eyJ`. The
 # scans of a path and a query tell of signs, so that most rows never come here.
 
 from libc.stdint cimport uint8_t, uint64_t
@@ -30,6 +30,8 @@ cdef enum:
 cdef inline bint has_sign(Span text) noexcept nogil:
     """The text must be spelled as a key's path is."""
     if find(text, c'@') < text.size or find(text, c'=') < text.size or holds_jwt_start(text):
+        return True
+    if find_text(text, span(<const uint8_t*>b"%22", 3)) >= 0:
         return True
     return find_text(text, span(<const uint8_t*>b"%25", 3)) >= 0
 
@@ -158,7 +160,7 @@ cdef inline bint holds_secret(Workspace* work, const Page* page, Span text) noex
         text = between(inner, put(inner, text))
         for _ in range(MAX_DECODINGS):
             text = between(inner, decode_in_place(inner, text))
-    if holds_secret_pair(work, page, text):
+    if holds_secret_pair(work, page, text) or holds_secret_member(work, page, text):
         return True
     if not (may_match(page, MASKS) or find(text, c'@') < text.size or holds_jwt_start(text)):
         return False
@@ -180,13 +182,44 @@ cdef inline bint holds_secret_pair(Workspace* work, const Page* page, Span text)
     return False
 
 
+cdef inline bint holds_secret_member(Workspace* work, const Page* page, Span text) noexcept nogil:
+    """As in JSON: `"name": "value"`."""
+    cdef Span name, rest
+    text = after(text, find(text, c'"') + 1)
+    while text.size > 0:
+        name = before(text, find(text, c'"'))
+        text = after(text, name.size + 1)
+        rest = after_mark(after_mark(text, c':'), c'"')
+        if rest.size > 0 and is_covered(work, page, &name, before(rest, find(rest, c'"'))):
+            return True
+    return False
+
+
+cdef inline Span after_mark(Span text, uint8_t mark) noexcept nogil:
+    """Empty unless only spaces come before the mark."""
+    while text.size > 0 and text.start[0] in b" +":
+        text = after(text, 1)
+    return after(text, 1) if text.size > 0 and text.start[0] == mark else span(text.start, 0)
+
+
 cdef inline bint holds_secret_word(Workspace* work, const Page* page, Span text) noexcept nogil:
     cdef Py_ssize_t i, start = 0
     for i in range(text.size + 1):
         if i == text.size or not (text.start[i] >= 0x80 or is_in(WORD, text.start[i])):
-            if i > start and is_covered(work, page, NULL, span(text.start + start, i - start)):
+            if i > start and is_secret_word(work, page, span(text.start + start, i - start)):
                 return True
             start = i + 1
+    return False
+
+
+cdef inline bint is_secret_word(Workspace* work, const Page* page, Span word) noexcept nogil:
+    """A JWT may have a prefix, as in `v1.eyJ...`."""
+    cdef Py_ssize_t i
+    if is_covered(work, page, NULL, word):
+        return True
+    for i in range(1, word.size - 2):
+        if word.start[i - 1] in b"-._" and starts_with(after(word, i), b"eyJ"):
+            return is_covered(work, page, NULL, after(word, i))
     return False
 
 

@@ -49,7 +49,7 @@ cdef inline Status read_reference(Row* row, Span text, const BaseUrl* base) noex
                 return DEFER
     elif is_missing(text):
         return EMPTY
-    if (is_asked_of_server or base.status != OK) and find(text, c'\\') < text.size:
+    if find(text, c'\\') < text.size:
         return DEFER
 
     page.url.text = text
