@@ -11,7 +11,6 @@ from collections.abc import Collection, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from importlib import import_module
-from itertools import product
 from typing import NamedTuple
 
 from urlnorm_df.errors import FormatError, masked
@@ -80,9 +79,10 @@ def _parts(reaches: list[_Reach], has_plain_files: bool) -> dict[str, Place]:
         parts: dict[str, TableRows] = library.parts(table)
     if has_plain_files and any(path.startswith(OUTSIDE) for path in parts):
         raise FormatError(f"{what} whose files may be among the others here: give its own folder")
-    found = {}
-    for (path, rows), reach in product(parts.items(), reaches):
-        if path.startswith(reach.part):
+    found, by_part = {}, {reach.part: reach for reach in reaches}
+    for path, rows in parts.items():
+        folders = (path[: slash.end()] for slash in re.finditer("^|/", path))
+        for reach in filter(None, map(by_part.get, folders)):
             name = reach.under + _HIDING.sub("", path.removeprefix(reach.part))
             # The folders inside a table tell nothing that its rows do not.
             inside = partition_of(path).keys() - rows.partition_columns
