@@ -1,3 +1,4 @@
+import json
 import sys
 
 import pyarrow as pa
@@ -24,3 +25,20 @@ def files_in(folder):
 
 def statuses(run):
     return [file.status for file in run.files]
+
+
+def rows(*numbers):
+    urls = [f"https://example.com/{n}" for n in numbers]
+    return pa.table({"n": numbers, "url": urls, "day": [f"a b:{n % 2}" for n in numbers]})
+
+
+def numbers_in(folder):
+    found = [row for f in folder.rglob("*.parquet") for row in pq.ParquetFile(f).read().to_pylist()]
+    assert all(row["n1url"] == f"http://example.com/{row['n']}/" for row in found)
+    return sorted(row["n"] for row in found)
+
+
+def printed(job, source, **options):
+    output = source.parent / "printed.jsonl"
+    job(f"{source.parent}/[{source.name[0]}]{source.name[1:]}", output, overwrite=True, **options)
+    return [json.loads(line) for line in output.read_text().splitlines()]

@@ -14,8 +14,7 @@ import pyarrow.parquet as pq
 import pytest
 from pyarrow.fs import AzureFileSystem
 
-from tests.etl.support import N1URL, files_in, save, statuses
-from tests.etl.test_tables import numbers_in, rows
+from tests.etl.support import N1URL, files_in, numbers_in, rows, save, statuses
 from urlnorm_df.etl import FormatError, OptionError, add_keys
 
 pytestmark = pytest.mark.slow
