@@ -1,7 +1,7 @@
 """The options that every `dedupe` takes, checked before any row is read."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal, get_args
 
 from urlnorm_df.arrow import Options
@@ -65,6 +65,11 @@ class Choice:
     def on(self) -> str:
         return self.options.keys[0]
 
+    @property
+    def lenient(self) -> "Choice":
+        """For earlier rows: `strict` speaks only of the new ones."""
+        return replace(self, options=self.options._replace(strict=False))
+
     def check_count(self, existing: Sequence[str]) -> None:
         if self.count in existing:
             raise ValueError(
@@ -73,9 +78,9 @@ class Choice:
 
 
 def _names(given: Names) -> tuple[str, ...]:
-    names: list[Any] = (
-        list(given) if isinstance(given, list | tuple) else [given] * (given is not None)
-    )
+    if given is None:
+        return ()
+    names: Sequence[Any] = given if isinstance(given, list | tuple) else [given]
     for name in names:
         if not isinstance(name, str):
             raise TypeError(f"expected the name of a column, not {type(name).__name__}")

@@ -130,7 +130,7 @@ def columns_named(source: Source, names: Sequence[str]) -> list[str]:
 
 
 def _keyed(values: object, choice: Choice) -> pl.Series:
-    (keys,) = key_columns(as_chunks(values), choice.options._replace(strict=False))
+    (keys,) = key_columns(as_chunks(values), choice.lenient.options)
     return pl.Series(keys)
 
 

@@ -2,7 +2,6 @@
 
 import os
 import warnings
-from dataclasses import replace
 from typing import Any
 
 import polars as pl
@@ -92,8 +91,7 @@ def _earlier_keys(
     column = column or (urls if has_only_urls else choice.on)
     if path is not None and column != urls:
         _check_footers(spark, stored, column, choice)
-    lenient = replace(choice, options=choice.options._replace(strict=False))
-    keys, text = _keys(stored, column, lenient), functions.trim(named(column).cast("string"))
+    keys, text = _keys(stored, column, choice.lenient), functions.trim(named(column).cast("string"))
     if stored.where(keys.isNotNull()).isEmpty() and not stored.where(~text.isin("", "-")).isEmpty():
         raise OptionError(f"the earlier {column!r} holds neither keys nor URLs")
     both = functions.array(*(_identities(stored, each, choice) for each in (keys, text)))

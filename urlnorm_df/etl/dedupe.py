@@ -176,11 +176,10 @@ class DedupeJob(Job):
                 raise  # Or it is a day that had only bad rows.
 
     def _enter_output(self, place: Place, ledger: Ledger) -> None:
-        lenient = replace(self.choice, options=self.choice.options._replace(strict=False))
         with open_file(place, ReadOptions(header=True, quotes=True, skip_lines=0)) as source:
             source.may_be_broken = self.read.allow_broken_bytes
             bound = replace(self.added, replaces=True).bind(source, self._last_column)
-            for keys in map(_identifier(source, bound, lenient), source.batches):
+            for keys in map(_identifier(source, bound, self.choice.lenient), source.batches):
                 ledger.add_earlier(keys)
 
     def _report(self, summary: Summary, share: float) -> None:

@@ -77,8 +77,8 @@ def leftovers(
     lying: dict[str, Place] = {}
     with suppress(FileNotFoundError):
         lying = {n: p for n, p in list_files(destination).files.items() if p.path not in planned}
-    root, inputs = listing.root, cache(lambda: _names(listing))
-    every_file = cache(lambda: _names(list_files(root)))
+    root, inputs = listing.root, cache(lambda: receipts.file_names(listing))
+    every_file = cache(lambda: receipts.file_names(list_files(root)))
     for name, place in lying.items():
         is_in_table = name.startswith(listing.tables) and listing.would_hold(root.child(name))
         receipt = (receipts.find(place) if is_in_table or reads_every_receipt else None) or {}
@@ -89,11 +89,6 @@ def leftovers(
         elif is_lost and not is_in_table:  # Another glob's input is not lost.
             is_lost = every_file().isdisjoint(receipt["inputs"])
         yield Leftover(place, receipt, is_lost and not is_in_table, is_lost and is_in_table)
-
-
-def _names(listing: Listing) -> set[str]:
-    files = (Listing(None, {"": file}) for file in listing.files.values())
-    return {name for file in files for name in receipts.names_of(file)}
 
 
 def _is_mirror(listing: Listing, destination: Place) -> bool:

@@ -48,8 +48,13 @@ def stamp(inputs: Collection[Place], settings: object) -> str:
 def names_of(inputs: Listing) -> set[str]:
     """A file or a glob, as given and with its links followed. As digests: footers travel."""
     if inputs.root is None:
-        return set(map(_digest, _paths(*inputs.files.values())))
+        return file_names(inputs)
     return {_digest(posixpath.join(path, inputs.pattern)) for path in _paths(inputs.root)}
+
+
+def file_names(listing: Listing) -> set[str]:
+    """What receipts call each of its files, as the input of its own output."""
+    return {_digest(path) for file in listing.files.values() for path in _paths(file)}
 
 
 def make(

@@ -78,7 +78,7 @@ def open_source(
 
 
 def _is_empty(place: Place, options: ReadOptions | None) -> bool:
-    if not place.is_file or place.rows or place.info().size > _LARGEST_EMPTY:
+    if place.listed is None or place.listed.size > _LARGEST_EMPTY:
         return False
     with open_file(place, options) as file:
         return not len(file.peek())

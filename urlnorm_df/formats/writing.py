@@ -74,7 +74,7 @@ def output_format(place: Place, options: WriteOptions, source_format: str | None
     """The format that the options ask for, or else the name, or else that of the source."""
     named = parse_name(place.path).format
     kind = options.format or ("tsv" if named == "list" else named)
-    if kind is None and (place.is_stream or place.is_device):
+    if kind is None and not place.is_file:
         keeps_format = source_format in TEXT_FORMATS and not options.excel
         kind = source_format if keeps_format else "csv"
     if kind == "xlsx":

@@ -48,7 +48,7 @@ def _is_table(file: Place) -> bool:
     if parse_name(file.path).format not in (None, "list"):
         return True
     # A pipe can be opened only once.
-    return not (file.is_stream or file.is_device) and format_of(file) not in (None, "list")
+    return file.is_file and format_of(file) not in (None, "list")
 
 
 def _read_table(files: Listing, column: str | None) -> pa.Array:

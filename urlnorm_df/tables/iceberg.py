@@ -42,10 +42,8 @@ def parts(where: Place) -> dict[str, TableRows]:
     metadata = _metadata(file)
     files = _Files(file.parent().parent(), metadata.location)
     table = StaticTable(("table",), metadata, file.path, files, NoopCatalog("none"))
-    schema, snapshot = (
-        schema_to_pyarrow(table.schema(), include_field_ids=False),
-        table.current_snapshot(),
-    )
+    schema = schema_to_pyarrow(table.schema(), include_field_ids=False)
+    columns, snapshot = table.schema().model_dump_json(), table.current_snapshot()
     times = {each.snapshot_id: each.timestamp_ms for each in table.snapshots()}
     # Version 1 of the format has no sequence numbers.
     commits = {
@@ -61,7 +59,7 @@ def parts(where: Place) -> dict[str, TableRows]:
         if (name := posixpath.splitext(path)[0] + ".parquet") in found:
             raise FormatError(f"two of its files are named {name}")
         deletes = sorted(f"{each.file_path} {each.record_count}" for each in task.delete_files)
-        state = f"{task.file.file_size_in_bytes} {deletes} {table.schema().model_dump_json()}"
+        state = f"{task.file.file_size_in_bytes} {deletes} {columns}"
         found[name] = TableRows(schema, partial(_read, table, task, schema), state)
     return found or {NO_ROWS: TableRows(schema, tuple, "")}
 
