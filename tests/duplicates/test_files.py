@@ -227,6 +227,14 @@ def test_within_and_the_dropped_rows(tmp_path):
         assert f"400 rows, {len(kept)} kept, {len(dropped)} dropped" in done.stderr
 
 
+def test_a_refused_run_leaves_its_pipe_unread(tmp_path, monkeypatch):
+    pipe = io.BytesIO(b"url\na.jp\n")
+    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(pipe))
+    with pytest.raises(FileExistsError):
+        dedupe_files("-", save(tmp_path / "out.csv"))
+    assert pipe.tell() == 0
+
+
 def test_the_dropped_rows_of_a_pipe(tmp_path):
     done = urlnorm("-", "--dropped", "dropped.jsonl", stdin="url,n\na.jp,1\na.jp/,2\n")
     assert done.stdout == "url,n\na.jp,1\n"

@@ -5,7 +5,7 @@ import json
 import shutil
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, nullcontext
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
@@ -67,7 +67,13 @@ class DedupeJob(Job):
 
     def run(self) -> Summary:
         with ExitStack() as stack:
-            files = {name: _saved(place, stack) for name, place in self.source.files.items()}
+            # A pipe can be read only once, so its first reading copies it to a file.
+            files = {
+                name: place
+                if place.is_file
+                else replace(place, copy=stack.enter_context(Scratch()))
+                for name, place in self.source.files.items()
+            }
             self.source = self.source._replace(files=files)
             return super().run()
 
@@ -142,6 +148,8 @@ class DedupeJob(Job):
 
     def _enter(self, output: Output, ledger: Ledger, rankings: list[Ranking]) -> Iterator[float]:
         """Add the rows of one output's inputs, and yield the share of them that is done."""
+        for place in output.inputs.files.values():
+            _copy_pipe(place)
         self._states[output.place.name], start = _state(output), ledger.rows
         with open_source(output.inputs, self.read, wanted=self.added.wanted) as source:
             bound = self._bind(source)
@@ -251,11 +259,8 @@ def _state(output: Output) -> str:
     return receipts.stamp([place for place in output.inputs.files.values() if place.is_file], None)
 
 
-def _saved(place: Place, stack: ExitStack) -> Place:
-    """A pipe can be read only once, so it is copied to a file."""
-    if place.is_file:
-        return place
-    pipe = sys.stdin.buffer if place.is_stream else stack.enter_context(Path(place.path).open("rb"))  # noqa: SIM115
-    copy = stack.enter_context(Scratch())
-    shutil.copyfileobj(pipe, copy)
-    return replace(place, copy=copy)
+def _copy_pipe(place: Place) -> None:
+    if place.copy:
+        pipe = nullcontext(sys.stdin.buffer) if place.is_stream else Path(place.path).open("rb")  # noqa: SIM115
+        with pipe as read:
+            shutil.copyfileobj(read, place.copy)
