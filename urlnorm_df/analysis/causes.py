@@ -23,6 +23,8 @@ _REACH = {
     "alias": {"host"},
     "host label": {"host"},
     "path edit": {"path"},
+    "home page": {"host"},
+    "names": {"query"},
     "second ?": {"query"},
     "fragment tracker": {"fragment"},
     "path parameter": {"path"},

@@ -20,6 +20,7 @@ _SETTINGS = {
     "guess scheme": "guess_scheme",
     "www": "strip_www",
     "host label": "host_labels",
+    "home page": "home_keeps_label",
     "second ?": "mend_queries",
     "fragment": "fragments",
     "index page": "index_pages",

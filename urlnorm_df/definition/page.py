@@ -15,6 +15,10 @@ from urlnorm_df.rules.paths import Captures
 from urlnorm_df.syntax import escapes
 
 
+# With `repeat_rules`, how often a path is edited, and how often a URL is rewritten.
+MAX_ROUNDS = 8
+
+
 class Page:
     """`path` must be canonical. With `add_slash`, rules see it with a final slash."""
 
@@ -44,27 +48,40 @@ class Page:
         self.whole_path = cleaned + "/" * self.slash_added
         self.path = _without_index_pages(self.whole_path, rules.index_pages)
         self._unedited_whole_path, self.unedited_path = self.whole_path, self.path
+        self.ignores_case = False
         self._edits: list[tuple[str, str, str, Found[Any] | None]] = []
 
-    def edited(self) -> "Page":
-        """The page after `path_edits` and `mend_queries`; itself if they change nothing."""
-        rules = self.rules
-        applying = [found for found, _ in self.matches(rules.path_edits, self.desktop_host)]
-        path, edits = path_edits.edit(self.path, applying, rules.index_pages)
-        raw_query = query.mend(self.raw_query) if rules.mend_queries else self.raw_query
-        if (path, raw_query) == (self.path, self.raw_query):
-            return self
-        page = copy(self)
-        if path != self.path:
-            page.path = page.whole_path = path
-        page._edits = edits
-        return page.with_query("second ?", raw_query)
+    @property
+    def home_host(self) -> str:
+        """The host in the key of its home page, which under a label may be a site of its own."""
+        keeps_label = self.rules.home_keeps_label and self.aliases and self.aliases[0][0] is None
+        return self.host if keeps_label else self.desktop_host
 
-    def with_query(self, step: str, raw_query: bytes) -> "Page":
+    def edited(self) -> "Page":
+        """The page after `path_edits` and `mend_queries`."""
+        rules, page = self.rules, copy(self)
+        for _ in range(MAX_ROUNDS if rules.repeat_rules else 1):
+            applying = [found for found, _ in page.matches(rules.path_edits, self.desktop_host)]
+            edited = path_edits.edit(page.path, applying, rules.index_pages)
+            if edited.path == page.path:
+                break
+            page.path = page.whole_path = edited.path
+            page._edits = [*page._edits, *edited.edits]
+        if rules.mend_queries:
+            page = page.with_query("second ?", query.mend(page.raw_query))
+        if edited.ignoring_case:
+            page.ignores_case = True
+            page = page.with_query("names", page.raw_query, edited.ignoring_case)
+        return page
+
+    def with_query(self, step: str, raw_query: bytes, found: Found[Any] | None = None) -> "Page":
+        raw_query = query.lower_names(raw_query) if self.ignores_case else raw_query
+        if raw_query == self.raw_query:
+            return self
         page = copy(self)
         page.raw_query, page.pairs = raw_query, query.read_pairs(raw_query, self.rules.parser)
         before, after = map(escapes.text_or_escapes, (self.raw_query, raw_query))
-        page._edits = [*self._edits, (step, before, after, None)]
+        page._edits = [*self._edits, (step, before, after, found)]
         return page
 
     def report(self, trace: Trace) -> None:
@@ -92,7 +109,7 @@ class Page:
         for found in self.rules.find(table, *(() if self.has_port else hosts)):
             captures = found.rule.where.match(self.path)
             if captures is not None:
-                yield found, captures
+                yield found, {"label": self.host.partition(".")[0], **captures}
 
 
 def without_path_params(path: str, names: frozenset[str]) -> str:

@@ -1,12 +1,14 @@
-"""Path edits: segments and marks, such as `/amp`, that name an edition and not a page."""
+"""Path edits: segments, marks and capitals, such as `/amp`, that tell no page from another."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
+from typing import Any, NamedTuple
 
-from urlnorm_df.rules.entries import EDIT_LISTS, MAX_WORD_BYTES
+from urlnorm_df.rules.entries import MAX_WORD_BYTES
 from urlnorm_df.rules.model import Found, PathEdit
+from urlnorm_df.syntax import escapes
 
-# A step for the trace: its name, what went, nothing, and the rule.
+# A step for the trace: its name, what went, what took its place, and the rule.
 Edit = tuple[str, str, str, Found[PathEdit] | None]
 
 MAX_EXTENSION_BYTES = 5
@@ -14,21 +16,27 @@ MAX_EXTENSION_BYTES = 5
 _EXTENSION = re.compile(rf"\.[A-Za-z0-9]{{1,{MAX_EXTENSION_BYTES}}}\Z")
 
 
-def edit(
-    path: str, rules: Sequence[Found[PathEdit]], index_pages: Collection[str]
-) -> tuple[str, list[Edit]]:
-    """A path that editing again would leave as it is, and the edits that led to it."""
+class Edited(NamedTuple):
+    path: str
+    edits: Sequence[Edit] = ()
+    # The rule that says that the page's server ignores case, if one does.
+    ignoring_case: Found[PathEdit] | None = None
+
+
+def edit(path: str, rules: Sequence[Found[PathEdit]], index_pages: Collection[str]) -> Edited:
+    """A path that these rules would leave as it is, and the edits that led to it."""
     kept = {word for found in rules for word in found.rule.keep}
     if not rules or "*" in kept or not path.startswith("/"):
-        return path, []
-    editor = _Editor(path[1:].removesuffix("/").split("/"), rules, kept, index_pages)
+        return Edited(path)
+    editor = _Editor(path.removesuffix("/").split("/")[1:], rules, kept, index_pages)
     # The end comes first, so that `/amp/index.html` fares as `/amp/` does.
     editor.edit_end()
     editor.drop_earlier_segments()
     editor.edit_end()
-    if not editor.edits:
-        return path, []
-    return "/" + "/".join([*editor.segments, *[""] * path.endswith("/")]), editor.edits
+    editor.fold_case()
+    if editor.edits:
+        path = "/" + "/".join([*editor.segments, *[""] * path.endswith("/")])
+    return Edited(path, editor.edits, editor.ignoring_case)
 
 
 class _Editor:
@@ -41,6 +49,7 @@ class _Editor:
     ) -> None:
         self.segments, self.rules, self.kept, self.index_pages = segments, rules, kept, index_pages
         self.edits: list[Edit] = []
+        self.ignoring_case = next((found for found in rules if found.rule.ignore_case), None)
 
     def drop_earlier_segments(self) -> None:
         earlier: list[str] = []
@@ -55,6 +64,19 @@ class _Editor:
             if left := self._edit_last(last, self._rules_after(self.segments)):
                 self.segments += left
                 return
+
+    def fold_case(self) -> None:
+        for index, segment in enumerate(self.segments):
+            fitting = (
+                found
+                for found in self.rules
+                if any(shape.fits(segment.encode()) for shape in found.rule.lower_words)
+            )
+            # Once lowered, a JWT would pass the masks by.
+            if "eyJ" not in segment and (found := self.ignoring_case or next(fitting, None)):
+                lower = escapes.lower_letters if self.ignoring_case else escapes.lower_words
+                self.segments[index] = lower(segment)
+                self.edits.append(("path edit", segment, self.segments[index], found))
 
     def _edit_last(self, last: str, rules: list[Found[PathEdit]]) -> list[str]:
         """What is left of the last segment, if anything is."""
@@ -100,7 +122,6 @@ class _Editor:
 
     def _note(self, found: Found[PathEdit], key: str, text: str) -> None:
         """With only the part of the rule that was at work, which is what people are shown."""
-        words = dict.fromkeys(EDIT_LISTS, frozenset[str]())
-        words[key] = frozenset([text.removeprefix("/").lower()])
+        words: dict[str, Any] = {key: frozenset([text.removeprefix("/").lower()])}
         rule = PathEdit(found.rule.where, found.rule.origin, **words)
         self.edits.append(("path edit", text, "", Found(found.host, rule)))

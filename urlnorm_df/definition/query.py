@@ -12,6 +12,8 @@ _LEADING_AMPS = re.compile(rb"\A(?>amp;)++")
 # A `;` that starts another parameter.
 SEMICOLON = re.compile(rf";(?={chars.one_of(chars.UNRESERVED)}++=)".encode())
 
+_NAME_WITH_VALUE = re.compile(rb"(?<![^&])[^&=]++(?==(?!(=|%3[Dd])?(&|\Z)))")
+_ESCAPED_CAPITAL = re.compile(rb"(?i)%(4[1-9A-F]|5[0-9A])")
 _PIECE_START = re.compile(rb"(?>amp;|\?)*+")
 _JOIN = re.compile(rf"\?++(?:{chars.one_of(chars.UNRESERVED)}++(=))?|/|%2[Ff]".encode())
 
@@ -56,6 +58,16 @@ def _mend_piece(piece: bytes) -> bytes:
         if found[1]:
             mended[found.start() : found.end()] = found[0].replace(b"?", b"&")
     return bytes(mended)
+
+
+def lower_names(query: bytes) -> bytes:
+    """Only names that have a value: any other piece may be an id, or base64."""
+
+    def lowered(name: re.Match[bytes]) -> bytes:
+        letters = _ESCAPED_CAPITAL.sub(lambda found: b"%%%x" % (int(found[1], 16) + 32), name[0])
+        return name[0] if b"eyJ" in name[0] else letters.lower()
+
+    return _NAME_WITH_VALUE.sub(lowered, query)
 
 
 def first_value(pairs: Sequence[Pair], name: bytes) -> bytes | None:

@@ -6,8 +6,8 @@ from typing import NamedTuple
 from urlnorm_df.definition import query
 from urlnorm_df.definition.page import Page
 from urlnorm_df.rules import paths
-from urlnorm_df.rules.model import Found, Rewrite
-from urlnorm_df.rules.paths import Captures, Hole, PathTest
+from urlnorm_df.rules.model import ANY_NAME, Found, Rewrite
+from urlnorm_df.rules.paths import Captures, Hole, PathTest, Pieces
 from urlnorm_df.syntax import chars, escapes
 
 
@@ -33,11 +33,14 @@ def changes(page: Page, written_path: str, fragment: str) -> Iterator[Change]:
         if rule.to_host is not None:
             change = change._replace(host=paths.fill(rule.to_host, captures))
         if rule.to_query is not None:
-            values = {k: escapes.encode_form(escapes.decode(v)) for k, v in captures.items()}
-            change = change._replace(query=paths.fill(rule.to_query, values))
+            change = change._replace(query=paths.fill(rule.to_query, captures, _as_value))
         if rule.to_fragment is not None:
             change = change._replace(fragment=paths.fill(rule.to_fragment, captures))
         yield change._replace(path=_new_path(rule, page, written_path, captures))
+
+
+def _as_value(capture: str) -> str:
+    return escapes.encode_form(escapes.decode(capture))
 
 
 class _Beyond(NamedTuple):
@@ -58,18 +61,28 @@ def _beyond_path(where: PathTest, page: Page, fragment: str) -> _Beyond | None:
         matches.append(paths.match_whole(where.fragment, escapes.canonical_path(route)))
         raw_query += b"&" + escapes.encode(route_query.encode(), chars.BROWSER_QUERY).encode()
     pairs = query.read_pairs(raw_query, parser)
+    taken = {name for name, _ in where.params}
     for name, pattern in where.params:
-        value = query.first_value(pairs, name)
-        if value is None:
+        if name == ANY_NAME:
+            bare = (pair.name for pair in pairs if not pair.value)
+            text = next((each for each in bare if _match(pattern, each) is not None), None)
+            taken.add(text or name)
+        else:
+            text = query.first_value(pairs, name)
+        if text is None:
             return None
-        matches.append(paths.match_whole(pattern, escapes.encode(value, chars.PATH)))
+        matches.append(_match(pattern, text))
     captures: dict[str, str] = {}
     for found in matches:
         if found is None:
             return None
         captures |= found
-    left = query.without_names(raw_query, frozenset(name for name, _ in where.params), parser)
+    left = query.without_names(raw_query, frozenset(taken), parser)
     return _Beyond(captures, left.decode(), "" if where.fragment else None)
+
+
+def _match(pattern: Pieces, text: bytes) -> Captures | None:
+    return paths.match_whole(pattern, escapes.encode(text, chars.PATH))
 
 
 def _new_path(rule: Rewrite, page: Page, written_path: str, captures: Captures) -> str | None:

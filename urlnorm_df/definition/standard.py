@@ -1,5 +1,7 @@
 """The keys of `standard` and the profiles that extend it: steps 6 to 14 (docs/keys.md)."""
 
+from dataclasses import dataclass
+
 from urlnorm_df.definition import (
     app_stores,
     browser,
@@ -15,10 +17,10 @@ from urlnorm_df.definition import (
 from urlnorm_df.definition.browser import Url
 from urlnorm_df.definition.masks import Masker
 from urlnorm_df.definition.outcome import Keys, NoKeysError, Trace, app_keys, no_trace
-from urlnorm_df.definition.page import Page
+from urlnorm_df.definition.page import MAX_ROUNDS, Page
 from urlnorm_df.definition.query import Pair
 from urlnorm_df.rules import RuleSet
-from urlnorm_df.rules.model import Take
+from urlnorm_df.rules.model import Rewrite, Take
 from urlnorm_df.syntax import chars, escapes, hosts
 
 MAX_UNWRAPPINGS = 8
@@ -26,35 +28,56 @@ MAX_UNWRAPPINGS = 8
 DEFAULT_PORTS = ("80", "443")
 
 
-def make_keys(text: str, rules: RuleSet, trace: Trace) -> Keys:
-    url, via = browser.read(text, rules, trace), None
-    # The outermost archive or cache, which is a link in its own right.
-    copy: Url | None = None
+@dataclass
+class _Way:
+    """What the columns need of the URLs that led to a page."""
+
+    via: str | None = None
+    # The outermost archive, cache or rewritten URL, which is a link in its own right.
+    link: Url | None = None
     # It stays whole where its query is not the page's, as when a redirector inside it owns that.
-    fixed_link = None
-    for _ in range(MAX_UNWRAPPINGS + 1):
-        if isinstance(url, str):
-            return app_keys(url, url, clean_links.whole(copy) if copy else url, via)
+    fixed_link: str | None = None
+    # The URL before the rewrites that leave `curl` as it is.
+    fetched: Url | None = None
+    # The page before the rewrites that kept its host.
+    first: Page | None = None
+
+
+def make_keys(text: str, rules: RuleSet, trace: Trace) -> Keys:
+    url, way = browser.read(text, rules, trace), _Way()
+    unwrappings = rewritings = 0
+    while not isinstance(url, str):
         page = _page(url, rules)
-        unwrapped = _unwrap(url, page, trace)
-        if unwrapped is None:
-            keys = _page_keys(url, trackers.edited(page), copy or url, via, trace)
-            return keys._replace(clean_url=fixed_link or keys.clean_url)
-        target, take = unwrapped
-        if take.is_copy:
-            copy = copy or url
-        if copy and (take.keep_link or not take.is_copy):
-            fixed_link = clean_links.whole(copy)
-        url, via = target, via or page.host
-    raise NoKeysError("too_deep")
+        goes_on = rewritings < (MAX_ROUNDS if rules.repeat_rules else 1)
+        if goes_on and (unwrapped := _unwrap(url, page, trace)):
+            if unwrappings == MAX_UNWRAPPINGS:
+                raise NoKeysError("too_deep")
+            way = _into_wrapper(way, url, page, unwrapped[1])
+            url, unwrappings = unwrapped[0], unwrappings + 1
+            continue
+        page = trackers.edited(page)
+        if not way.first or way.first.host != page.host:
+            way.first = page
+        if not (goes_on and (rewritten := _rewrite(url, page, trace))):
+            return _page_keys(url, page, way, trace)
+        way.link = way.link or url
+        way.fetched = (way.fetched or url) if rewritten[1].keep_curl else None
+        url, rewritings = rewritten[0], rewritings + 1
+    return app_keys(url, url, clean_links.whole(way.link) if way.link else url, way.via)
 
 
-def _page_keys(url: Url, page: Page, link: Url, via: str | None, trace: Trace) -> Keys:
-    first = page
-    if rewritten := _rewrite(url, page, trace):
-        url, page = rewritten, trackers.edited(_page(rewritten, page.rules))
+def _into_wrapper(way: _Way, url: Url, page: Page, take: Take) -> _Way:
+    link = way.link or (url if take.is_copy else None)
+    if link and (take.keep_link or not take.is_copy):
+        return _Way(way.via or page.host, link, clean_links.whole(link))
+    return _Way(way.via or page.host, link, way.fixed_link)
+
+
+def _page_keys(url: Url, page: Page, way: _Way, trace: Trace) -> Keys:
+    via, link = way.via, way.link or url
     url = url._replace(fragment=fragments.key_fragment(url.fragment, page, trace))
-    curl, clean_url = str(url), clean_links.clean(link, page)
+    curl = str((way.fetched or url)._replace(fragment=url.fragment))
+    clean_url = way.fixed_link or clean_links.clean(link, page)
     if app_key := _app_key(url, page, trace):
         return app_keys(app_key, curl, clean_url, via)
 
@@ -72,7 +95,7 @@ def _page_keys(url: Url, page: Page, link: Url, via: str | None, trace: Trace) -
     trace("query", url.query if pairs == page.pairs else "&".join(map(str, pairs)), key.query)
     as_came = key._replace(host=page.host)
     return Keys(
-        n1url=str(key),
+        n1url=str(_page_key(key, page, trace)),
         n2url=_site_key(key, page, pairs, trace),
         r1url=str(as_came),
         r2url=_site_key(as_came, page, pairs, no_trace),
@@ -81,7 +104,7 @@ def _page_keys(url: Url, page: Page, link: Url, via: str | None, trace: Trace) -
         url_host=page.desktop_host,
         whole_host=page.whole_host,
         url_via=via,
-        unedited_path=(first if first.host == page.host else page).unedited_path,
+        unedited_path=(way.first or page).unedited_path,
     )
 
 
@@ -103,7 +126,8 @@ def _unwrap(url: Url, page: Page, trace: Trace) -> tuple[Url | str, Take] | None
     return None
 
 
-def _rewrite(url: Url, page: Page, trace: Trace) -> Url | None:
+def _rewrite(url: Url, page: Page, trace: Trace) -> tuple[Url, Rewrite] | None:
+    """None also if the first rewrite that matches changes nothing."""
     for change in rewrites.changes(page, url.path, url.fragment):
         # A capture may spell anything, and only a name that stands as written will do.
         host = url.host if change.host is None else change.host.lower()
@@ -115,9 +139,11 @@ def _rewrite(url: Url, page: Page, trace: Trace) -> Url | None:
             query=url.query if change.query is None else change.query,
             fragment=url.fragment if change.fragment is None else change.fragment,
         )
+        if str(changed) == str(url):
+            break
         rewritten = browser.parse(str(changed))
         trace("rewrite", str(url), str(rewritten), change.found)
-        return rewritten
+        return rewritten, change.found.rule
     return None
 
 
@@ -128,6 +154,13 @@ def _app_key(url: Url, page: Page, trace: Trace) -> str | None:
             trace("app store", str(url), prefix + text, found)
             return prefix + text
     return None
+
+
+def _page_key(key: Url, page: Page, trace: Trace) -> Url:
+    if key.path != "/" or key.query or key.fragment:
+        return key
+    trace("home page", key.host, page.home_host)
+    return key._replace(host=page.home_host)
 
 
 def _site_key(key: Url, page: Page, pairs: list[Pair], trace: Trace) -> str:

@@ -6,6 +6,7 @@ from urlnorm_df.definition import query
 from urlnorm_df.definition.outcome import Trace, no_trace
 from urlnorm_df.definition.page import Page
 from urlnorm_df.definition.query import Pair
+from urlnorm_df.rules.model import Found, with_names_lowered
 from urlnorm_df.syntax.escapes import decode_form
 
 
@@ -17,22 +18,27 @@ class Judge:
 
     def __init__(self, page: Page, trace: Trace = no_trace, *, in_link: bool = False) -> None:
         self.rules, self._trace, self._in_link = page.rules, trace, in_link
+        self._ignores_case = page.ignores_case
+        matching = [found for found, _ in page.matches(page.rules.trackers, page.desktop_host)]
+        if page.ignores_case:
+            matching = [Found(host, with_names_lowered(rule)) for host, rule in matching]
         self._applying = [
             found
-            for found, _ in page.matches(page.rules.trackers, page.desktop_host)
+            for found in matching
             if all(query.first_value(page.pairs, name) for name in found.rule.needs)
         ]
         # Whether it has met a parameter, such as a signature, for which the link stays whole.
         self.spares_link = False
 
     def drops(self, pair: Pair, *, in_fragment: bool = False) -> bool:
+        name = pair.name.lower() if self._ignores_case else pair.name
         for found in self._applying:
             rule = found.rule
             if rule.fragment_only and not in_fragment:
                 continue
             if self._in_link or (in_fragment and not rule.fragment_too):
                 rule = rule._replace(drop_others=False)
-            verdict = rule.drops(*pair)
+            verdict = rule.drops(name, pair.value)
             if verdict:
                 self._trace("fragment tracker" if in_fragment else "tracker", str(pair), "", found)
                 self.spares_link |= rule.clean_url == "whole"

@@ -30,7 +30,8 @@ def candidates(page: Page, fragment: bytes) -> Iterator[Candidate]:
     The page comes before its edited self, because what it carries is not the wrapper's to edit.
     """
     yield from _candidates(page, fragment)
-    if (edited := trackers.edited(page)) is not page:
+    edited = trackers.edited(page)
+    if (edited.path, edited.raw_query) != (page.path, page.raw_query):
         yield from _candidates(edited, fragment)
 
 

@@ -12,22 +12,30 @@ from urlnorm_df.kernel.base.table cimport Filter, add_word, fill_table, fill_wor
 from urlnorm_df.kernel.base.text cimport Span, word_at
 from urlnorm_df.kernel.steps.masks cimport end_of_name
 from urlnorm_df.kernel.steps.model cimport (
-    ANY_TEXT, AN_EMAIL, APP_STORES, AS_IS, AS_IS_UNLESS_EMPTY, AT_TEXT, A_HOST, A_JWT, A_RUN,
-    A_SLUG, A_UUID, BASE64, BEFORE_NEXT_RUN, DASHES, DROPPED, DROP_FRAGMENTS, FIRST_BYTES,
-    IN_FRAGMENT, IN_LINK, KEEP_FRAGMENTS, KEEP_IDS, KEEP_ROUTES, KEPT, LINK_DROPS, LINK_KEEPS,
-    LINK_STAYS_WHOLE, LITERAL, MASKS, NOT_ENCODED, PATH_EDITS, PATH_HOLDS, PATH_IS, PATH_STARTS,
-    PERCENT, REPAIRED, REWRITES, SITES, TRACKERS, UNREAD, WITH_RUN, WITH_SEGMENT, WRAPPERS,
-    Condition, HostRules, Mask, ParamTest, PathEdit, PathTest, Pattern, Piece, Rewrite, Rule,
-    RuleList, Rules, Shape, Shapes, Site, Take, Trackers, Unless, Values, Wrapper,
+    ANY_TEXT, AN_ARTICLE, AN_EMAIL, APP_STORES, AS_IS, AS_IS_UNLESS_EMPTY, AT_TEXT, A_HOST, A_JWT,
+    A_NAME, A_RUN, A_SLUG, A_UUID, BASE64, BEFORE_NEXT_RUN, CLUE_PLACES, DASHES, DROPPED,
+    DROP_FRAGMENTS, FIRST_BYTES, IN_FRAGMENT, IN_LINK, KEEP_FRAGMENTS, KEEP_IDS, KEEP_ROUTES, KEPT,
+    LINK_DROPS, LINK_KEEPS, LINK_STAYS_WHOLE, LITERAL, MASKS, NEEDS_NO_CLUE, NOT_ENCODED,
+    PATH_EDITS, PATH_ENDS, PATH_HOLDS, PATH_IS, PATH_STARTS, PERCENT, REPAIRED, REWRITES, SITES,
+    TRACKERS, UNREAD, WITH_RUN, WITH_SEGMENT, WRAPPERS, Condition, HostRules, Mask, ParamTest,
+    PathEdit, PathTest, Pattern, Piece, Rewrite, Rule, RuleList, Rules, Shape, Shapes, Site, Take,
+    Trackers, Unless, Values, Wildcard, Wrapper,
 )
-from urlnorm_df.kernel.steps.path_edits cimport end_of_mark, in_any_case
-from urlnorm_df.kernel.steps.trackers cimport bit_of_name, start_of_name
+from urlnorm_df.kernel.steps.path_clues cimport clue_place, word_of_ending, word_of_segment
+from urlnorm_df.kernel.steps.trackers cimport BARE_NAME, bit_of_name, start_of_name
 
 from urlnorm_df.definition.browser import ANDROID_FIRST_LABELS
+from urlnorm_df.definition.page import MAX_ROUNDS
 from urlnorm_df.kernel import clues
 from urlnorm_df.rules.labels import frozen_suffixes
-from urlnorm_df.rules.model import ANY_NAME, APP_PREFIXES, EVERYWHERE
-from urlnorm_df.rules.paths import IMPLICIT_CAPTURES, LOWER, shape_of
+from urlnorm_df.rules.model import (
+    ANY_NAME,
+    APP_PREFIXES,
+    EVERYWHERE,
+    wildcards,
+    with_names_lowered,
+)
+from urlnorm_df.rules.paths import FILTERS, IMPLICIT_CAPTURES, filters_of, shape_of, slash_count
 from urlnorm_df.syntax import chars
 from urlnorm_df.syntax.shapes import FILE_ENDINGS
 from urlnorm_df.syntax.suffixes import WILDCARD
@@ -36,16 +44,19 @@ cdef dict KINDS = {
     "wrappers": WRAPPERS, "rewrites": REWRITES, "app_stores": APP_STORES,
     "path_edits": PATH_EDITS, "trackers": TRACKERS, "masks": MASKS, "sites": SITES,
 }
-cdef dict CLUES = {
-    PATH_EDITS: clues.of_path_edit, TRACKERS: clues.of_trackers, MASKS: clues.of_mask,
+cdef dict NAME_CLUES = {TRACKERS: clues.of_trackers, MASKS: clues.of_mask}
+cdef dict PATH_CLUES = {
+    WRAPPERS: clues.of_rewrite, REWRITES: clues.of_rewrite, PATH_EDITS: clues.of_path_edit,
 }
-cdef dict ANCHORS = {"path": PATH_IS, "path_starts": PATH_STARTS, "path_holds": PATH_HOLDS}
+cdef dict ANCHORS = {
+    "path": PATH_IS, "path_starts": PATH_STARTS, "path_ends": PATH_ENDS, "path_holds": PATH_HOLDS,
+}
 # Each shape's form, and its characters.
 cdef dict SHAPES = {
     "uuid": (A_UUID, UUID), "jwt": (A_JWT, 0), "email": (AN_EMAIL, 0), "host": (A_HOST, 0),
     "digits": (A_RUN, DIGITS), "hex": (A_RUN, HEX), "letters": (A_RUN, LETTERS),
     "alnum": (A_RUN, ALPHANUMERIC), "slug": (A_SLUG, 0), "code": (A_RUN, CODE),
-    "any": (ANY_TEXT, 0),
+    "article": (AN_ARTICLE, 0), "name": (A_NAME, 0), "any": (ANY_TEXT, 0),
 }
 cdef dict ENDS = {
     "segment": WITH_SEGMENT, "run": WITH_RUN, "text": AT_TEXT, "next run": BEFORE_NEXT_RUN,
@@ -79,6 +90,8 @@ cdef class CompiledRules:
         rules.guess_scheme, rules.fragments = source.guess_scheme, FRAGMENTS[source.fragments]
         rules.guards_www = source.strip_www and "www" in source.host_labels
         rules.mend_queries, rules.mend_urls = source.mend_queries, source.mend_urls
+        rules.home_keeps_label = source.home_keeps_label
+        rules.rounds = MAX_ROUNDS if source.repeat_rules else 1
         rules.has_masks = bool(source.masks)
         rules.plain_path = PLAIN_PATH_WITHOUT_PARAMS if source.path_params else PLAIN_PATH
         rules.seeks_secrets = rules.has_masks or rules.mend_urls
@@ -99,7 +112,6 @@ cdef class CompiledRules:
         fill_hosts(arena, rules, source, compiled)
         rules.rule_count = len(compiled)
         rules.edit_count = sum(map(len, source.path_edits.values()))
-        fill_edit_filters(arena, rules, source)
         fill_name_filters(arena, rules, compiled.values())
 
     def __dealloc__(self):
@@ -108,8 +120,9 @@ cdef class CompiledRules:
 
 cdef int fill_hosts(Arena* arena, Rules* rules, object source, dict compiled) except -1:
     cdef HostRules* own
-    cdef dict hosts = {}, wildcards = {}
+    cdef dict hosts = {}, parents = {}
     add_rules(arena, &rules.everywhere, source, EVERYWHERE, compiled)
+    fill_path_clues(arena, rules, source, compiled)
     memcpy(rules.nothing.kinds, rules.everywhere.kinds, FIRST_BYTES)
     patterns = set(source.aliases).union(*[getattr(source, kind) for kind in KINDS]) - {EVERYWHERE}
     # A host starts with the rules of the nearest wildcard above it, so those come first.
@@ -117,14 +130,14 @@ cdef int fill_hosts(Arena* arena, Rules* rules, object source, dict compiled) ex
         own, name = <HostRules*>take(arena, sizeof(HostRules)), pattern.removeprefix("*.")
         own[0] = rules.nothing
         for above in source.host_patterns(name):
-            if above.startswith("*.") and above[2:] in wildcards:
-                own[0] = (<HostRules*><size_t>wildcards[above[2:]])[0]
+            if above.startswith("*.") and above[2:] in parents:
+                own[0] = (<HostRules*><size_t>parents[above[2:]])[0]
                 break
         add_rules(arena, own, source, pattern, compiled)
-        (hosts if name == pattern else wildcards)[name] = <size_t>own
+        (hosts if name == pattern else parents)[name] = <size_t>own
 
     fill_table(arena, &rules.hosts, hosts)
-    fill_table(arena, &rules.wildcards, wildcards)
+    fill_table(arena, &rules.wildcards, parents)
     return 0
 
 
@@ -138,15 +151,16 @@ cdef int add_rules(Arena* arena, HostRules* own, object source, str host, dict c
     for name, kind in KINDS.items():
         for rule in reversed(getattr(source, name).get(host, ())):
             if id(rule) not in compiled:
-                found = CLUES[kind](rule) if kind in CLUES else None
+                found = NAME_CLUES[kind](rule) if kind in NAME_CLUES else None
+                if kind in PATH_CLUES and host == EVERYWHERE:
+                    found = PATH_CLUES[kind](rule)
                 address = <size_t>compile_rule(arena, rule, kind, found, len(compiled))
                 compiled[id(rule)] = address, kind, found
             address, _, found = compiled[id(rule)]
             link = <RuleList*>take(arena, sizeof(RuleList))
             link[0] = RuleList(<Rule*><size_t>address, own.lists[kind])
             own.lists[kind] = link
-            # One host's short mark would blunt the filter for all.
-            if found is None or (kind == PATH_EDITS and host != EVERYWHERE and any(found)):
+            if found is None and (kind != PATH_EDITS or rule.acts):
                 mark_kind(own, kind, &link.rule.where)
     return 0
 
@@ -154,7 +168,7 @@ cdef int add_rules(Arena* arena, HostRules* own, object source, str host, dict c
 cdef void mark_kind(HostRules* own, int kind, const PathTest* where) noexcept:
     cdef Pattern pattern = where.patterns[0]
     cdef int place
-    if where.anchor != PATH_HOLDS and pattern.count and pattern.pieces[0].literal.size > 1:
+    if where.anchor in (PATH_IS, PATH_STARTS) and pattern.count and pattern.pieces.literal.size > 1:
         own.kinds[pattern.pieces[0].literal.start[1] % FIRST_BYTES] |= 1 << kind
     else:
         for place in range(FIRST_BYTES):
@@ -165,8 +179,9 @@ cdef Rule* compile_rule(
     Arena* arena, object source, int kind, object found, Py_ssize_t number
 ) except NULL:
     cdef Rule* rule = <Rule*>take(arena, sizeof(Rule))
-    rule.number = number
-    slots = [*IMPLICIT_CAPTURES, *source.where.shared_names]
+    rule.number, rule.clue, rule.with_names_lowered = number, NEEDS_NO_CLUE, rule
+    slots = [name if name in source.where.implicit_names else None for name in IMPLICIT_CAPTURES]
+    slots += source.where.shared_names
     rule.where = compile_path_test(arena, source.where, slots)
     if kind == WRAPPERS:
         rule.action = compile_wrapper(arena, source, slots)
@@ -179,9 +194,11 @@ cdef Rule* compile_rule(
     elif kind == TRACKERS:
         rule.action = compile_trackers(arena, source)
         rule.needs, rule.needs_count = keep_texts(arena, source.needs), len(source.needs)
-        rule.name_bits = ~0ULL if found is None else 0
-        for start in found or ():
+        rule.name_bits = ~0ULL if found is None else BARE_NAME * found.has_bare_names
+        for start in found.starts if found else ():
             rule.name_bits |= bit_of_name(keep_text(arena, start))
+        if (lowered := with_names_lowered(source)) != source:
+            rule.with_names_lowered = compile_rule(arena, lowered, kind, found, number)
     elif kind == MASKS:
         rule.action = compile_mask(arena, source)
     else:
@@ -203,7 +220,7 @@ cdef PathTest compile_path_test(Arena* arena, object where, list slots) except *
 
 cdef Pattern compile_pattern(Arena* arena, object source, list slots) except *:
     if source is None:
-        return Pattern(NULL, 0, 0, 0)
+        return Pattern(NULL, 0, 0, 0, 0)
     cdef Piece* pieces = <Piece*>take(arena, len(source) * sizeof(Piece))
     for i, piece in enumerate(source):
         if isinstance(piece, str):
@@ -212,10 +229,12 @@ cdef Pattern compile_pattern(Arena* arena, object source, list slots) except *:
             pieces[i].slot = slots.index(piece.name) if piece.name in slots else UNREAD
             pieces[i].shape = compile_shape(shape_of(piece.kind))
             pieces[i].ends, pieces[i].spare = ENDS[piece.ends], piece.spare
-            pieces[i].is_open, pieces[i].is_lowered = piece.is_open, piece.kind == LOWER
+            pieces[i].is_open = piece.is_open
+            pieces[i].filters = sum([(f in filters_of(piece)) << k for k, f in enumerate(FILTERS)])
     cdef Span start = keep_text(arena, source[0] if source and pieces[0].slot == LITERAL else "")
     cdef uint64_t start_bits = word_at(b"\xff" * 8, start.size, 0)
-    return Pattern(pieces, len(source), word_at(start.start, start.size, 0), start_bits)
+    cdef uint64_t start_word = word_at(start.start, start.size, 0)
+    return Pattern(pieces, len(source), start_word, start_bits, slash_count(source))
 
 
 cdef Shape compile_shape(object source) except *:
@@ -276,7 +295,9 @@ cdef Rewrite* compile_rewrite(Arena* arena, object source, list slots) except NU
     cdef Rewrite* rewrite = <Rewrite*>take(arena, sizeof(Rewrite))
     cdef ParamTest* params = <ParamTest*>take(arena, len(source.where.params) * sizeof(ParamTest))
     for i, (name, pattern) in enumerate(source.where.params):
-        params[i] = ParamTest(keep_text(arena, name), compile_pattern(arena, pattern, slots))
+        params[i].pattern = compile_pattern(arena, pattern, slots)
+        if name != ANY_NAME:
+            params[i].name = keep_text(arena, name)
     rewrite.params, rewrite.param_count = params, len(source.where.params)
     fill_words(arena, &rewrite.param_names, dict(source.where.params))
     rewrite.fragment = compile_pattern(arena, source.where.fragment, slots)
@@ -284,7 +305,7 @@ cdef Rewrite* compile_rewrite(Arena* arena, object source, list slots) except NU
     rewrite.to_path = compile_pattern(arena, source.to_path, slots)
     rewrite.to_query = compile_pattern(arena, source.to_query, slots)
     rewrite.to_fragment = compile_pattern(arena, source.to_fragment, slots)
-    rewrite.drop_segments = source.drop_segments
+    rewrite.drop_segments, rewrite.keep_curl = source.drop_segments, source.keep_curl
     return rewrite
 
 
@@ -295,6 +316,8 @@ cdef PathEdit* compile_path_edit(Arena* arena, object source) except NULL:
     fill_words(arena, &edit.drop_marks, source.drop_marks)
     fill_words(arena, &edit.unless_after, source.unless_after)
     fill_words(arena, &edit.keep, source.keep)
+    edit.keeps_all, edit.ignore_case = "*" in source.keep, source.ignore_case
+    edit.lower_words = compile_shapes(arena, source.lower_words)
     return edit
 
 
@@ -315,7 +338,11 @@ cdef Trackers* compile_trackers(Arena* arena, object source) except NULL:
         tables[name] = <size_t>take(arena, sizeof(Values))
         fill_values(arena, <Values*><size_t>tables[name], values)
     fill_table(arena, &trackers.values, tables)
-    trackers.values_of_any_name = <Values*><size_t>tables.get(ANY_NAME, 0)
+    shapes = wildcards(source.drop_values)
+    cdef Wildcard* each = <Wildcard*>take(arena, len(shapes) * sizeof(Wildcard))
+    for i, name in enumerate(shapes):
+        each[i] = Wildcard(compile_shape(shapes[name]), <Values*><size_t>tables[name])
+    trackers.wildcards, trackers.wildcard_count = each, len(shapes)
     return trackers
 
 
@@ -334,17 +361,34 @@ cdef Site* compile_site(Arena* arena, object source) except NULL:
     return site
 
 
-cdef int fill_edit_filters(Arena* arena, Rules* rules, object source) except -1:
-    found = list(filter(None, map(clues.of_path_edit, source.path_edits.get(EVERYWHERE, ()))))
-    segments = [word for each in found for word in each.segments]
-    marks = [mark for each in found for mark in each.marks]
-    rules.shortest_mark = min(min(map(len, marks), default=8), 8)
-    open_filter(arena, &rules.edit_segments, len(segments))
-    open_filter(arena, &rules.edit_marks, len(marks))
-    for word in segments:
-        add_word(&rules.edit_segments, in_any_case(keep_text(arena, word)))
-    for mark in marks:
-        add_word(&rules.edit_marks, end_of_mark(rules, keep_text(arena, mark)))
+cdef int fill_path_clues(Arena* arena, Rules* rules, object source, dict compiled) except -1:
+    """Give a bit to each rule for every host that has clues. Rules may share one."""
+    cdef uint64_t bit
+    cdef dict bits = {}
+    for name, kind in KINDS.items():
+        for rule in getattr(source, name).get(EVERYWHERE, ()) if kind in PATH_CLUES else ():
+            address, _, found = compiled[id(rule)]
+            if found is None:
+                continue
+            bit = (<Rule*><size_t>address).clue = bits.setdefault(found, 2ULL << len(bits) % 63)
+            if kind != PATH_EDITS or rule.acts:
+                rules.clues_of_kind[kind] |= bit
+    if bits:
+        rules.path_clues = <uint64_t*>take(arena, CLUE_PLACES * sizeof(uint64_t))
+    for found, bit in bits.items():
+        for clue in found:
+            add_clue(arena, rules, clue, bit)
+    return 0
+
+
+cdef int add_clue(Arena* arena, Rules* rules, object clue, uint64_t bit) except -1:
+    if isinstance(clue, clues.Sign):
+        rules.clues_of_sign[<int>clue] |= bit
+        return 0
+    cdef Span text = keep_text(arena, clue.text)
+    cdef uint64_t word = word_of_segment(text) if clue.is_whole else word_of_ending(text)
+    for which in range(2):
+        clue_place(rules, word, which)[0] |= bit
     return 0
 
 
@@ -355,7 +399,8 @@ cdef int fill_name_filters(Arena* arena, Rules* rules, object compiled) except -
         if kind == MASKS:
             ends.update(found or ())
         elif kind == TRACKERS and not (<Trackers*>(<Rule*><size_t>address).action).fragment_only:
-            starts.update(found or ())
+            starts.update(found.starts if found else ())
+            rules.drops_bare_names |= bool(found and found.has_bare_names)
     fill_filter(arena, &rules.tracker_starts, [start_of_name(keep_text(arena, s)) for s in starts])
     return fill_filter(arena, &rules.mask_ends, [end_of_name(keep_text(arena, e)) for e in ends])
 

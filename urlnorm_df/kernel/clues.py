@@ -4,40 +4,105 @@ A rule has clues only if all that its entry says is listed here. For any other t
 and the rule is tried on every row of its hosts: so a new key can cost time, but is never skipped.
 """
 
+import re
+from enum import IntEnum
 from typing import NamedTuple
 
+from urlnorm_df.rules import paths
 from urlnorm_df.rules.dump import dump_rule
-from urlnorm_df.rules.model import ANY_NAME, Mask, PathEdit, Trackers
-from urlnorm_df.rules.paths import ANCHORS
+from urlnorm_df.rules.model import Mask, PathEdit, Rewrite, Trackers, Wrapper, wildcards
+from urlnorm_df.rules.paths import ANCHORS, Hole, PathTest, Pieces
 
 # So many bytes at the start of a tracker's name, or at the end of a masked one, make its clue.
 START_BYTES, END_BYTES = 4, 5
+# The same for a segment's end, and what steps/path_clues.pxd takes for a slug and a long hex.
+_ENDING_BYTES, _SLUG_WORDS, _LONG_HEX_BYTES = 4, 4, 12
 # Text of these shapes holds one of the signs that steps/masks.pxd looks for.
 _SHAPES_WITH_SIGN = {"email", "jwt"}
 
 
-class EditClues(NamedTuple):
-    """A path is edited only if it has one of these segments, or one of these marks near its end."""
+class Sign(IntEnum):
+    CAPITAL = 0
+    CAPITAL_IN_SLUG = 1
+    LONG_HEX = 2
+    FRAGMENT = 3
 
-    segments: frozenset[str]
-    marks: frozenset[str]
+
+class Segment(NamedTuple):
+    """All of a segment, or its end, in any case. The last one's may precede its extension."""
+
+    text: str
+    is_whole: bool
 
 
-def of_path_edit(rule: PathEdit) -> EditClues | None:
-    if not _says_only(rule, "drop", "drop_last", "drop_marks", "unless_after", "keep"):
+# A rule can change only a URL that has one of them.
+PathClues = frozenset[Segment | Sign]
+
+
+class NameClues(NamedTuple):
+    """The starts of the names that a rule speaks of, and whether of any name with no value."""
+
+    starts: set[bytes]
+    has_bare_names: bool
+
+
+def of_path_edit(rule: PathEdit) -> PathClues | None:
+    edits = "drop", "drop_last", "drop_marks", "lower_words", "ignore_case"
+    if not _says_only(rule, *edits, "unless_after", "keep"):
         return None
-    return EditClues(rule.drop | rule.drop_last, rule.drop_marks)
+    # These two do their work on any path that they match.
+    if rule.keep or rule.ignore_case:
+        return _of_path(rule.where)
+    if any(len(mark) < _ENDING_BYTES for mark in rule.drop_marks):
+        return None
+    clues: set[Segment | Sign] = {Segment(word, True) for word in rule.drop | rule.drop_last}
+    clues |= {Segment(mark, False) for mark in rule.drop_marks}
+    for shape in rule.lower_words:
+        is_slug = shape.name == "slug" and shape.least >= _SLUG_WORDS
+        clues.add(Sign.CAPITAL_IN_SLUG if is_slug else Sign.CAPITAL)
+    # A capital is so common that any clue of the path is better.
+    return (Sign.CAPITAL in clues and _of_path(rule.where)) or frozenset(clues)
 
 
-def of_trackers(rule: Trackers) -> set[bytes] | None:
-    """The starts of the names that it speaks of."""
+def of_rewrite(rule: Rewrite | Wrapper) -> PathClues | None:
+    """Whatever else its entry says, it must match."""
+    return _of_path(rule.where) or (frozenset([Sign.FRAGMENT]) if _needs_fragment(rule) else None)
+
+
+def _needs_fragment(rule: Rewrite | Wrapper) -> bool:
+    return any(isinstance(piece, str) for piece in rule.where.fragment or ())
+
+
+def _of_path(where: PathTest) -> PathClues | None:
+    is_closed = where.anchor in ("path", "path_ends")
+    clues = [_of_pattern((*pattern, "/" * is_closed)) for pattern in where.patterns]
+    return None if None in clues else frozenset(clue for clue in clues if clue is not None)
+
+
+def _of_pattern(pattern: Pieces) -> Segment | Sign | None:
+    """Its longest whole segment, or else its longest ending, or else a long hex."""
+    text = "".join(piece if isinstance(piece, str) else "*" for piece in pattern)
+    found = [Segment(whole, True) for whole in re.findall(r"(?<=/)[^/*]*(?=/)", text)]
+    found += [Segment(end, False) for end in re.findall(rf"\*([^/*]{{{_ENDING_BYTES},}})/", text)]
+    if found:
+        return max(found, key=lambda segment: (segment.is_whole, len(segment.text)))
+    for shape in (paths.shape_of(piece.kind) for piece in pattern if isinstance(piece, Hole)):
+        if shape.name in ("digits", "hex", "uuid") and shape.least >= _LONG_HEX_BYTES:
+            return Sign.LONG_HEX
+    return None
+
+
+def of_trackers(rule: Trackers) -> NameClues | None:
     conditions = "ignore_case", "needs", "fragment_only", "clean_url"
     if not _says_only(rule, "drop", "drop_prefixes", "drop_values", "keep", *conditions):
         return None
-    valued = {name for name, _ in rule.drop_values}
-    if ANY_NAME in valued or any(len(prefix) < START_BYTES for prefix in rule.drop_prefixes):
+    wild = wildcards(rule.drop_values)
+    if any(name in wild and value != b"" for name, value in rule.drop_values):
         return None
-    return {name[:START_BYTES] for name in rule.drop | rule.drop_prefixes | rule.keep | valued}
+    if any(len(prefix) < START_BYTES for prefix in rule.drop_prefixes):
+        return None
+    names = rule.drop | rule.drop_prefixes | rule.keep | {name for name, _ in rule.drop_values}
+    return NameClues({name[:START_BYTES] for name in names}, bool(wild))
 
 
 def of_mask(rule: Mask) -> set[bytes] | None:

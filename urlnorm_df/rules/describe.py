@@ -41,6 +41,8 @@ def describe_rule(found: Found[Any]) -> str:
 def describe_tracker(found: Found[Trackers], name: bytes, value: bytes) -> str:
     """Only the part of the rule that drops this parameter, and the file that holds that part."""
     entries = found.rule.merged_from or (found.rule,)
+    if not any(entry.drops(name, value) for entry in entries):  # The server ignores case.
+        name = name.lower()
     rule = next(entry for entry in entries if entry.drops(name, value))
     if rule.ignore_case:
         name, value = name.lower(), value.lower()
@@ -53,8 +55,8 @@ def describe_tracker(found: Found[Trackers], name: bytes, value: bytes) -> str:
         table["drop"] = name.decode()
     elif prefixes := [prefix for prefix in rule.drop_prefixes if name.startswith(prefix)]:
         table["drop_prefixes"] = min(prefixes).decode()
-    else:
-        table["drop_values"] = {"*": dump_value(rule.value_that_drops(ANY_NAME, value) or b"")}
+    elif wild := rule.wildcard_that_drops(name, value):
+        table["drop_values"] = {wild[0].decode(): dump_value(wild[1])}
     if rule.needs:
         table["needs"] = [needed.decode() for needed in rule.needs]
     table |= {key: True for key in ("ignore_case", "fragment_only") if getattr(rule, key)}

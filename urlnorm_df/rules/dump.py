@@ -63,7 +63,7 @@ def dump_path_test(where: paths.PathTest) -> Table:
 
 def _dump_paths(where: paths.PathTest) -> Table:
     patterns = [paths.join(pattern) for pattern in where.patterns]
-    if where.anchor == "path" and patterns[0][-1:] in ("", "/"):
+    if where.anchor in ("path", "path_ends") and patterns[0][-1:] in ("", "/"):
         patterns[0] += "/"
     table: Table = {where.anchor: patterns if len(patterns) > 1 else patterns[0]}
     if where.unless:
@@ -84,9 +84,11 @@ def dump_rule(rule: Wrapper | Rewrite | AppStore | PathEdit | Trackers | Mask | 
             for key in entries.TEMPLATES:
                 if (template := getattr(rule, key)) is not None:
                     table[key] = paths.join(template)
-            optional = {"drop_segments": rule.drop_segments}
+            optional = {"drop_segments": rule.drop_segments, "keep_curl": rule.keep_curl}
         case PathEdit():
             optional = {key: sorted(getattr(rule, key)) for key in entries.EDIT_LISTS}
+            optional["lower_words"] = list(map(str, rule.lower_words))
+            optional["ignore_case"] = rule.ignore_case
         case Trackers():
             if rule.drop_others:
                 table["keep_only"] = _names(rule.keep)

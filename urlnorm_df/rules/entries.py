@@ -1,5 +1,6 @@
 """One entry of a rule file, checked and turned into rules."""
 
+import re
 from collections.abc import Callable, Collection
 from typing import Any, NamedTuple
 
@@ -38,6 +39,7 @@ ANY_VALUE = (Shape("any"),)
 MAX_WORD_BYTES = 255
 EDIT_LISTS = ("drop", "drop_last", "drop_marks", "unless_after", "keep")
 
+_PATH_START = re.compile(r"(\{before[:a-z]*\})?(\{match[:a-z]*\}(\{rest[:a-z]*\})?)?")
 _TAKE_STEPS = ("after", "until", "decode", "prepend", "keep_link")
 
 
@@ -61,6 +63,8 @@ def read_values(entry: Fields, lower: bool = False) -> frozenset[NamedValue]:
         values = [table.text_or_shape(written, value) for value in table.items(written)]
         if not values:
             table.fail(f"{written!r} has no values; to drop it whatever its value, use 'drop'")
+        if written.startswith("*:"):
+            table.shape(written, written[2:])
         for text in values if name == ANY_NAME else [name, *values]:
             if isinstance(text, bytes) and text.endswith(b"*"):
                 table.fail(f"{text.decode()!r} is no wildcard here; use 'drop' or 'drop_prefixes'")
@@ -150,11 +154,7 @@ def _read_to_path(entry: Fields, text: str) -> Pieces:
     template = read_path_parts(entry, "to_path", text)
     # As spelled, because `%2E` becomes a dot.
     first, *segments = paths.join(template).split("/")
-    if (
-        first.replace(paths.LOWER, "") not in ("", "{match}", "{match}{rest}")
-        or "." in segments
-        or ".." in segments
-    ):
+    if not _PATH_START.fullmatch(first) or "." in segments or ".." in segments:
         entry.fail(f"'to_path' must start with '/' and hold no dot segment, not {text!r}")
     return template
 
@@ -194,12 +194,17 @@ def _read_rewrite(entry: Fields, where: PathTest, origin: str) -> Rewrite:
     for key, template in templates.items():
         check_template(entry, key, where, template)
     host, path, query, fragment = map(templates.get, TEMPLATES)
-    return Rewrite(where, origin, host, path, query, fragment, drop_segments)
+    if paths.join(path or ()).startswith("{before") and "before" not in where.implicit_names:
+        entry.fail("'to_path' must start with '/', not with a placeholder")
+    keep_curl = entry.get("keep_curl", bool, False)
+    if keep_curl and {*entry.values} & {"to_host", "to_fragment", "fragment"}:
+        entry.fail("'keep_curl' is for an entry that changes only the path and the query")
+    return Rewrite(where, origin, host, path, query, fragment, drop_segments, keep_curl)
 
 
 def _read_path_edit(entry: Fields, where: PathTest, origin: str) -> PathEdit:
     def spell(key: str, word: str) -> str:
-        if (key, word) in (("unless_after", ""), ("keep", "*")):
+        if (key, word) == ("keep", "*") or (not word and key != "drop_marks"):
             return word
         if "/" in word or "*" in word:
             entry.fail(f"{key!r} cannot hold {word!r}; write one plain segment")
@@ -208,12 +213,18 @@ def _read_path_edit(entry: Fields, where: PathTest, origin: str) -> PathEdit:
             entry.fail(f"a mark starts with a sign; did you mean {'.' + word!r}?")
         return spelled
 
-    words = (frozenset(spell(key, word) for word in entry.strings(key)) for key in EDIT_LISTS)
-    rule = PathEdit(where, origin, *words)
-    if not (rule.drop or rule.drop_last or rule.drop_marks):
-        if rule.unless_after or not rule.keep:
-            entry.fail("give words in 'drop', 'drop_last' or 'drop_marks', or give 'keep' alone")
-    elif both := rule.keep & (rule.drop | rule.drop_last | rule.drop_marks | {"*"}):
+    lowered = {entry.shape("lower_words", text) for text in entry.strings("lower_words")}
+    rule = PathEdit(
+        where,
+        origin,
+        lower_words=tuple(sorted(lowered)),
+        ignore_case=entry.get("ignore_case", bool, False),
+        **{key: frozenset(spell(key, word) for word in entry.strings(key)) for key in EDIT_LISTS},
+    )
+    dropped = rule.drop | rule.drop_last | rule.drop_marks
+    if not dropped and (rule.unless_after or not (rule.acts or rule.keep)):
+        entry.fail("give words in 'drop', 'drop_last' or 'drop_marks', or give 'keep' alone")
+    if rule.acts and (both := rule.keep & (dropped | {"*"})):
         entry.fail(f"'keep' holds {min(both)!r}, which undoes this entry")
     return rule
 
@@ -289,9 +300,9 @@ def _kind(read: Callable[[Fields, PathTest, str], Any], *keys: str) -> Kind:
 
 KINDS = {
     "wrappers": _kind(_read_wrapper, "take", "drop"),
-    "rewrites": _kind(_read_rewrite, *BEYOND_PATH_KEYS, *TEMPLATES, "drop_segments"),
+    "rewrites": _kind(_read_rewrite, *BEYOND_PATH_KEYS, *TEMPLATES, "drop_segments", "keep_curl"),
     "app_stores": _kind(_read_app_store, "take", "app"),
-    "path_edits": _kind(_read_path_edit, *EDIT_LISTS),
+    "path_edits": _kind(_read_path_edit, *EDIT_LISTS, "lower_words", "ignore_case"),
     "trackers": _kind(
         _read_trackers,
         *("drop", "drop_prefixes", "drop_values", "keep", "keep_only"),

@@ -16,7 +16,7 @@ from urlnorm_df.errors import RuleError, printable, suggest
 from urlnorm_df.rules.fields import Fields
 from urlnorm_df.rules.resolve import Layer
 
-BUILT_IN = ("standard-2", "standard", "momentum", "web", "web-2")
+BUILT_IN = ("standard-2", "standard", "momentum", "web", "web-2", "web-3")
 DEFAULT_PROFILE = "standard-2"
 # The default of 0.1.0 and 0.2.0, for which stored files with no `extends` were written.
 FIRST_DEFAULT = "standard"
@@ -70,10 +70,16 @@ def _is_past(status: os.stat_result) -> bool:
 Chain = tuple[tuple[Layer, ...], tuple[RuleFile, ...]]
 
 
-def read_chain(name: str, folder: Path, seen: tuple[Path, ...] = ()) -> Chain:
-    """The layers of a built-in profile or a file, oldest first, and the user's files in it."""
+def read_chain(
+    name: str, folder: Path, seen: tuple[Path, ...] = (), done: set[Path] | None = None
+) -> Chain:
+    """The layers of a built-in profile or a file, oldest first, and the user's files in it.
+
+    `seen` holds the files that lead to this one, and `done` all that have been read.
+    """
     if name in BUILT_IN:
         return _read_built_in(name), ()
+    done = set() if done is None else done
     place = f"{seen[-1]}: extends: " if seen else ""
     given = folder / name
     try:
@@ -87,26 +93,31 @@ def read_chain(name: str, folder: Path, seen: tuple[Path, ...] = ()) -> Chain:
     if path in seen:
         loop = " -> ".join(step.name for step in (*seen[seen.index(path) :], path))
         raise RuleError(printable(f"{place}loop: {loop}"))
-    if len(seen) >= MAX_CHAIN:
+    if path in done:
+        return (), ()
+    if len(done) >= MAX_CHAIN:
         raise RuleError(printable(f"{place}a chain of more than {MAX_CHAIN} files"))
+    done.add(path)
 
-    is_built_in = path.parent == _FOLDER
-    origin = f"built-in {path.name}" if is_built_in else str(given)
+    is_built_in = path.is_relative_to(_FOLDER)
+    origin = f"built-in {path.relative_to(_FOLDER).as_posix()}" if is_built_in else str(given)
     layer = Layer(origin, _parse(source.content, printable(origin)))
-    layers, sources = extend(layer, path.parent, (*seen, path))
+    layers, sources = extend(layer, path.parent, (*seen, path), done)
     return layers, sources if is_built_in else (*sources, source)
 
 
 def chain_paths(name: str) -> list[Path]:
     """A rule file and those that it extends, as far as they can be followed if one is broken."""
     paths: list[Path] = []
-    with suppress(OSError, ValueError, RuntimeError, TypeError):
-        while name not in BUILT_IN and len(paths) < MAX_CHAIN:
-            folder = paths[-1].parent if paths else Path()
-            paths.append((folder / Path(name).expanduser()).resolve())
-            name = _parse(RuleFile(paths[-1]).content, name).get("extends", DEFAULT_PROFILE)
-            if name == NOTHING:
-                break
+    waiting = [(Path(), name)]
+    while waiting and len(paths) < MAX_CHAIN:
+        folder, name = waiting.pop()
+        with suppress(OSError, ValueError, RuntimeError):
+            if name in BUILT_IN or (path := (folder / Path(name).expanduser()).resolve()) in paths:
+                continue
+            paths.append(path)
+            layer = Layer(name, _parse(RuleFile(path).content, name))
+            waiting += [(path.parent, parent) for parent in _parents(layer)]
     return paths
 
 
@@ -118,11 +129,21 @@ def _files_beside(name: str, path: Path) -> list[str]:
         return []
 
 
-def extend(layer: Layer, folder: Path, seen: tuple[Path, ...] = ()) -> Chain:
-    """The chain that ends with this layer."""
-    parent = Fields(layer.document, layer.origin).get("extends", str, DEFAULT_PROFILE)
-    layers, sources = ((), ()) if parent == NOTHING else read_chain(parent, folder, seen)
-    return (*layers, layer._replace(is_on_default="extends" not in layer.document)), sources
+def extend(
+    layer: Layer, folder: Path, seen: tuple[Path, ...] = (), done: set[Path] | None = None
+) -> Chain:
+    """The chain that ends with this layer. A file that two parents share is laid once."""
+    done = set() if done is None else done
+    chains = [read_chain(parent, folder, seen, done) for parent in _parents(layer)]
+    below = {each.origin: each for layers, _ in chains for each in layers}.values()
+    own = layer._replace(is_on_default="extends" not in layer.document)
+    return (*below, own), tuple(source for _, sources in chains for source in sources)
+
+
+def _parents(layer: Layer) -> list[str]:
+    file = Fields(layer.document, layer.origin)
+    names = file.strings("extends") if "extends" in file else [DEFAULT_PROFILE]
+    return [name for name in names if name != NOTHING]
 
 
 def on_first_default(layers: tuple[Layer, ...]) -> tuple[Layer, ...] | None:

@@ -8,7 +8,7 @@ from typing import Generic, NamedTuple, Protocol, TypeVar
 
 from urlnorm_df.rules import labels
 from urlnorm_df.rules.paths import PathTest, Pieces
-from urlnorm_df.syntax import hosts
+from urlnorm_df.syntax import hosts, shapes
 from urlnorm_df.syntax.shapes import DIGEST, Shape
 
 EVERYWHERE = "*"
@@ -68,6 +68,7 @@ class Rewrite(NamedTuple):
     to_query: Pieces | None
     to_fragment: Pieces | None
     drop_segments: int
+    keep_curl: bool = False
 
 
 class AppStore(NamedTuple):
@@ -81,11 +82,20 @@ class PathEdit(NamedTuple):
 
     where: PathTest
     origin: str
-    drop: frozenset[str]
-    drop_last: frozenset[str]
-    drop_marks: frozenset[str]
-    unless_after: frozenset[str]
-    keep: frozenset[str]
+    drop: frozenset[str] = frozenset()
+    drop_last: frozenset[str] = frozenset()
+    drop_marks: frozenset[str] = frozenset()
+    unless_after: frozenset[str] = frozenset()
+    keep: frozenset[str] = frozenset()
+    # The shapes of the segments whose words are lowered.
+    lower_words: tuple[Shape, ...] = ()
+    ignore_case: bool = False
+
+    @property
+    def acts(self) -> bool:
+        """Whether it does more than hold other entries back."""
+        drops = self.drop or self.drop_last or self.drop_marks
+        return bool(drops or self.lower_words or self.ignore_case)
 
 
 class Trackers(NamedTuple):
@@ -117,7 +127,13 @@ class Trackers(NamedTuple):
             return False
         if self.drop_others or name in self.drop or name.startswith(tuple(self.drop_prefixes)):
             return True
-        return True if self.value_that_drops(ANY_NAME, value) is not None else None
+        return True if self.wildcard_that_drops(name, value) else None
+
+    def wildcard_that_drops(self, name: bytes, value: bytes) -> NamedValue | None:
+        for wildcard, shape in wildcards(self.drop_values).items():
+            if shape.fits(name) and (listed := self.value_that_drops(wildcard, value)) is not None:
+                return wildcard, listed
+        return None
 
     def value_that_drops(self, name: bytes, value: bytes) -> bytes | Shape | None:
         if (name, value) in self.drop_values:
@@ -126,6 +142,32 @@ class Trackers(NamedTuple):
             return None
         listed = _shapes_by_name(self.drop_values).get(name, ())
         return next((shape for shape in listed if shape.fits(value)), None)
+
+
+@lru_cache(1024)
+def with_names_lowered(rule: Trackers) -> Trackers:
+    """The rule for a page whose server ignores case, and whose own names have been lowered."""
+    return rule._replace(
+        drop=frozenset(map(bytes.lower, rule.drop)),
+        drop_prefixes=frozenset(map(bytes.lower, rule.drop_prefixes)),
+        keep=frozenset(map(bytes.lower, rule.keep)),
+        drop_values=frozenset((name.lower(), value) for name, value in rule.drop_values),
+        needs=tuple(map(bytes.lower, rule.needs)),
+        merged_from=tuple(map(with_names_lowered, rule.merged_from)),
+    )
+
+
+def shape_of_wildcard(name: bytes) -> Shape | None:
+    """In `drop_values`, `*` is any name, and `*:hex` any of that shape."""
+    if name.startswith(ANY_NAME + b":"):
+        return shapes.parse(name[2:].decode())
+    return Shape("any", 0) if name == ANY_NAME else None
+
+
+@lru_cache(1024)
+def wildcards(values: frozenset[NamedValue]) -> dict[bytes, Shape]:
+    names = sorted({name for name, _ in values})
+    return {name: shape for name in names if (shape := shape_of_wildcard(name))}
 
 
 @lru_cache(1024)
@@ -151,8 +193,8 @@ class Mask(NamedTuple):
         names = self.names & {lowered}
         endings = tuple(filter(lowered.endswith, self.endings))
         is_meant = not (self.names or self.endings) if name is None else names or endings
-        if is_meant and (shapes := tuple(shape for shape in self.shapes if shape.fits(value))):
-            return self._replace(names=names, endings=() if names else endings, shapes=shapes)
+        if is_meant and (fitting := tuple(shape for shape in self.shapes if shape.fits(value))):
+            return self._replace(names=names, endings=() if names else endings, shapes=fitting)
         return None
 
 
@@ -195,6 +237,8 @@ class RuleSet:
     guess_scheme: bool
     mend_queries: bool
     mend_urls: bool
+    repeat_rules: bool
+    home_keeps_label: bool
     host_labels: frozenset[str]
     anchors: frozenset[str]
     tlds: frozenset[str]

@@ -5,21 +5,28 @@ time is linear in the path. Patterns and paths are both in the spelling of `esca
 """
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import cache
 from typing import Literal, NamedTuple
 
 from urlnorm_df.syntax import escapes, shapes
 from urlnorm_df.syntax.shapes import Shape
 
-Anchor = Literal["path", "path_starts", "path_holds"]
-ANCHORS: tuple[Anchor, ...] = ("path", "path_starts", "path_holds")
+Anchor = Literal["path", "path_starts", "path_ends", "path_holds"]
+ANCHORS: tuple[Anchor, ...] = ("path", "path_starts", "path_ends", "path_holds")
 
-# Every match also captures the text that it covers and the text after it.
-IMPLICIT_CAPTURES = ("match", "rest")
+# Every match also captures the text that it covers, the path after and before that, and the
+# host's first label. Stored files use the last two names themselves, so a placeholder may.
+RESERVED_CAPTURES = ("match", "rest")
+IMPLICIT_CAPTURES = (*RESERVED_CAPTURES, "before", "label")
 MAX_HOLES = 8
-# The one suffix that a placeholder may have in a template.
-LOWER = ":lower"
+# What a template can do to a capture, as in `{name:lower}`. They work in this order.
+FILTERS: dict[str, Callable[[str], str]] = {
+    "dotted": lambda text: re.sub("--?", lambda dashes: dashes[0][1:] or ".", text),
+    "underscores": lambda text: text.replace("%20", "_"),
+    "lower": escapes.lower_letters,
+    "capital": lambda text: text[:1].upper() + text[1:],
+}
 
 _NAME = re.compile("[A-Za-z_][A-Za-z0-9_]*+")
 _AT_PLACEHOLDERS = re.compile(rf"(\{{{_NAME.pattern}[^{{}}]*+\}})")
@@ -87,16 +94,26 @@ def join(parts: Pieces) -> str:
     return "".join(p if isinstance(p, str) else f"{{{p.name}{p.kind}}}" for p in parts)
 
 
-def fill(template: Pieces, captures: Captures) -> str:
+def filters_of(hole: Hole) -> list[str]:
+    return hole.kind.split(":")[1:]
+
+
+def fill(template: Pieces, captures: Captures, spell: Callable[[str], str] = str) -> str:
     def text_of(hole: Hole) -> str:
         text = captures[hole.name]
-        return escapes.lower_letters(text) if hole.kind == LOWER else text
+        for name, change in FILTERS.items():
+            text = change(text) if name in filters_of(hole) else text
+        return spell(text)
 
     return "".join(part if isinstance(part, str) else text_of(part) for part in template)
 
 
 def hole_names(parts: Pieces) -> list[str]:
     return [part.name for part in parts if isinstance(part, Hole)]
+
+
+def slash_count(pattern: Pieces) -> int:
+    return sum(part.count("/") for part in pattern if isinstance(part, str))
 
 
 def match_start(pattern: Pieces, text: str, start: int = 0) -> tuple[dict[str, str], int] | None:
@@ -153,7 +170,7 @@ class PathTest(NamedTuple):
     fragment: Pieces | None = None
 
     def match(self, path: str) -> Captures | None:
-        start = 0
+        start = self._start_from_end(path) if self.anchor == "path_ends" else 0
         while start >= 0:
             for pattern in self.patterns:
                 captures = self._match_at(pattern, path, start)
@@ -162,16 +179,29 @@ class PathTest(NamedTuple):
             start = path.find("/", start + 1) if self.anchor == "path_holds" else -1
         return None
 
+    def _start_from_end(self, path: str) -> int:
+        start = len(path.removesuffix("/"))
+        for _ in range(slash_count(self.patterns[0])):
+            start = path.rfind("/", 0, max(start, 0))
+        return start
+
     def _match_at(self, pattern: Pieces, path: str, start: int) -> Captures | None:
         found = match_start(pattern, path, start)
         if found is None:
             return None
         captures, end = found
-        if self.anchor == "path" and path[end:] not in ("", "/"):
+        if self.anchor in ("path", "path_ends") and path[end:] not in ("", "/"):
             return None
         if any(is_listed(captures[name].lower(), words) for name, words in self.unless):
             return None
-        return captures | {"match": path[start:end], "rest": path[end:]}
+        return {"before": path[:start], "match": path[start:end], "rest": path[end:], **captures}
+
+    @property
+    def implicit_names(self) -> list[str]:
+        """The IMPLICIT_CAPTURES whose name no placeholder has taken."""
+        patterns = (*self.patterns, *(pattern for _, pattern in self._beyond_path))
+        taken = {name for pattern in patterns for name in hole_names(pattern)}
+        return [name for name in IMPLICIT_CAPTURES if name not in taken]
 
     @property
     def shared_names(self) -> list[str]:

@@ -10,7 +10,7 @@ from urlnorm_df.errors import RuleError, printable, suggest
 from urlnorm_df.rules import entries, labels, overlay
 from urlnorm_df.rules.fields import Fields
 from urlnorm_df.rules.model import MAX_ALIAS_STEPS, Alias, RuleSet
-from urlnorm_df.rules.settings import CHOICES, SETTINGS, SWITCHES, WORD_LISTS
+from urlnorm_df.rules.settings import BROWSER_SWITCHES, CHOICES, SETTINGS, SWITCHES, WORD_LISTS
 from urlnorm_df.rules.sharing import once_per_list
 from urlnorm_df.rules.where import (
     BEYOND_PATH_KEYS,
@@ -48,7 +48,8 @@ def resolve(layers: Sequence[Layer], *, is_forgiving: bool = False) -> RuleSet:
     for file in files:
         settings |= {key: file.choice(key, CHOICES[key], settings[key]) for key in CHOICES}
         settings |= {key: file.get(key, bool, settings[key]) for key in SWITCHES}
-    settings["mend_urls"] &= settings["parser"] == "browser"
+    if settings["parser"] != "browser":
+        settings |= dict.fromkeys(BROWSER_SWITCHES, False)
 
     removals = [file.table("remove", (*WORD_LISTS, *_TABLES)) for file in files]
     settings |= {key: _word_list(key, files, removals) for key in WORD_LISTS}

@@ -25,7 +25,9 @@ def _anchor(word: str) -> str | None:
 
 # The first value of each is its default.
 CHOICES = {"parser": ("browser", "go"), "fragments": ("drop", "routes", "ids", "keep")}
-SWITCHES = ("strip_www", "guess_scheme", "mend_queries", "mend_urls")
+# Go's parser is there to match the Go library, which knows nothing of these.
+BROWSER_SWITCHES = ("mend_urls", "repeat_rules", "home_keeps_label")
+SWITCHES = ("strip_www", "guess_scheme", "mend_queries", *BROWSER_SWITCHES)
 # Each list of words, and how its words are spelled: None for one that cannot be in it.
 WORD_LISTS: dict[str, Callable[[str], str | None]] = {
     "index_pages": _segment,

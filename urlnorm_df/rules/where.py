@@ -9,7 +9,7 @@ from urlnorm_df.errors import redact, suggest
 from urlnorm_df.rules import paths
 from urlnorm_df.rules.fields import Fields
 from urlnorm_df.rules.model import EVERYWHERE
-from urlnorm_df.rules.paths import ANCHORS, ANY_PATH, LOWER, Anchor, Hole, PathTest, Pieces
+from urlnorm_df.rules.paths import ANCHORS, ANY_PATH, Anchor, Hole, PathTest, Pieces
 from urlnorm_df.syntax import escapes, hosts
 
 MAX_PATTERN_BYTES = 1024
@@ -49,7 +49,7 @@ def read_hosts(entry: Fields, kind: str, key_host: Callable[[str], str]) -> Iter
 
 
 def read_path_tests(entry: Fields) -> list[PathTest]:
-    """One test for each `path` or `path_starts`, or one for all of `path_holds`."""
+    """One test for each pattern, but one for all of `path_holds`."""
     tests = _read_paths(entry)
     if not any(key in entry for key in BEYOND_PATH_KEYS):
         return tests
@@ -107,11 +107,13 @@ def read_path_parts(entry: Fields, key: str, text: str) -> Pieces:
 
 def check_template(entry: Fields, key: str, where: PathTest, template: Pieces) -> None:
     """Refuse a placeholder that the path does not fill."""
-    known = [*where.shared_names, *paths.IMPLICIT_CAPTURES]
-    for part in template:
-        if isinstance(part, Hole) and (part.name not in known or part.kind not in ("", LOWER)):
+    known = [*where.shared_names, *where.implicit_names]
+    for part in (part for part in template if isinstance(part, Hole)):
+        filters = [word for word in paths.filters_of(part) if word in paths.FILTERS]
+        if part.name not in known or part.kind != "".join(":" + word for word in filters):
             name = part.name + part.kind
-            hint = suggest(name, [*known, *(word + LOWER for word in known if part.kind)])
+            filtered = (f"{part.name}:{word}" for word in paths.FILTERS if part.kind)
+            hint = suggest(name, [*known, *(filtered if part.name in known else ())])
             entry.fail(f"{key!r} uses {{{name}}}, which the pattern lacks; {hint}")
 
 
@@ -127,7 +129,8 @@ def _spell_path(entry: Fields, key: str, text: str, literal: str) -> str:
 def _read_pattern(entry: Fields, anchor: Anchor, text: str) -> Pieces:
     if not text.startswith("/"):
         entry.fail(f"{anchor!r} must start with '/'; did you mean {'/' + text!r}?")
-    parts = read_path_parts(entry, anchor, text.removesuffix("/") if anchor == "path" else text)
+    is_to_end = anchor in ("path", "path_ends")
+    parts = read_path_parts(entry, anchor, text.removesuffix("/") if is_to_end else text)
     return paths.measured(_checked(entry, anchor, text, parts), is_open=False)
 
 
@@ -159,7 +162,7 @@ def _check_names(entry: Fields, place: str, names: list[str]) -> None:
     if len(names) > paths.MAX_HOLES:
         entry.fail(f"{place} has more than {paths.MAX_HOLES} placeholders")
     for index, name in enumerate(names):
-        if name in (*paths.IMPLICIT_CAPTURES, *names[:index]):
+        if name in (*paths.RESERVED_CAPTURES, *names[:index]):
             entry.fail(f"the name {{{name}}} is already taken in {place}")
 
 

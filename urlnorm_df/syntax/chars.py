@@ -15,6 +15,9 @@ HEX = string.hexdigits
 UUID = HEX + "-"
 CODE = ALPHANUMERIC + "-_"
 SLUG = CODE + "%"
+# What stands between the words of a title, and what a word starts with: `%` for other scripts.
+JOINTS = "-_+"
+STARTS_WORD = LETTERS + "%"
 # What stands before the `@` of an e-mail address.
 MAILBOX = UNRESERVED + "%+'"
 # What a mask takes for one word, with every byte outside ASCII.

@@ -9,6 +9,8 @@ from urlnorm_df.syntax import chars
 _BAD_ESCAPE = re.compile(rb"%(?![0-9A-Fa-f]{2})")
 _ESCAPE_OR_UNSAFE = re.compile(f"%[0-9A-Fa-f]{{2}}|{chars.none_of(chars.PATH)}")
 _PATH_DATA = chars.PATH.replace("/", "").replace(";", "")
+_ESCAPE_OR_RUN = re.compile("%..|[A-Za-z0-9]++")
+_WORD = re.compile("[A-Z]++|[A-Za-z][a-z]*+(?>[A-Z][a-z]{2,})*+")
 _BASE64 = re.compile(rb"[A-Za-z0-9+/]*+")
 _TO_STANDARD_BASE64 = bytes.maketrans(b"-_ ", b"+/+")
 _ASCII = "".join(map(chr, range(128)))
@@ -48,6 +50,15 @@ def lower_letters(text: str) -> str:
     """Lower the letters of canonical text, but not the hex digits of its escapes."""
     plain, *escaped = text.split("%")
     return "%".join([plain.lower(), *(part[:2] + part[2:].lower() for part in escaped)])
+
+
+def lower_words(text: str) -> str:
+    """Lower the words of canonical text, such as `Tea`, `USA` and `iPhone`, but no `aB3x`."""
+
+    def lowered(run: re.Match[str]) -> str:
+        return run[0].lower() if _WORD.fullmatch(run[0]) else run[0]
+
+    return _ESCAPE_OR_RUN.sub(lowered, text)
 
 
 def decode_base64(text: bytes) -> bytes | None:

@@ -26,8 +26,13 @@ RUNS = {
     "code": chars.CODE,
 }
 # The narrowest first, which is the order in which placeholders are tried.
-NAMES = ("uuid", "jwt", "email", "host", "digits", "hex", "letters", "alnum", "slug", "code", "any")
+NAMES = (
+    *("uuid", "jwt", "email", "host", "article"),
+    *("digits", "hex", "letters", "alnum", "slug", "name", "code", "any"),
+)
 WITH_LENGTH = NAMES[NAMES.index("digits") :]
+# An article has a title of so many words, or an id of so many digits.
+TITLE_WORDS, ID_DIGITS = 4, 6
 
 
 def _one_of(characters: str, *, or_foreign: bool = False) -> bytes:
@@ -37,6 +42,10 @@ def _one_of(characters: str, *, or_foreign: bool = False) -> bytes:
 _CODE, _LABEL = _one_of(chars.CODE), _one_of(chars.CODE, or_foreign=True)
 _LETTER = _one_of(chars.LETTERS, or_foreign=True)
 _HOST = rb"(?:%b++\.(?!\Z))+(?P<last>xn--%b++|%b{2,}+)\.?" % (_LABEL, _LABEL, _LETTER)
+_WORD_START = _one_of(chars.STARTS_WORD)
+_TITLE = rb"(?>.*?(?<!%b)%b){%d}" % (chars.none_of(chars.JOINTS).encode(), _WORD_START, TITLE_WORDS)
+# The digits of an escape do not count.
+_ID = rb"(?>.*?(?<!%%)(?<!%%.)[0-9]){%d}" % ID_DIGITS
 _FORMS = {
     **{name: _one_of(characters) + b"*+" for name, characters in RUNS.items()},
     "uuid": rb"(?i)[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}",
@@ -44,6 +53,8 @@ _FORMS = {
     "email": _one_of(chars.MAILBOX, or_foreign=True) + b"++@" + _HOST,
     "host": _HOST,
     "slug": _one_of(chars.SLUG, or_foreign=True) + b"*+",
+    "article": rb"(?s)(?:%b|%b).*+" % (_TITLE, _ID),
+    "name": _one_of(chars.LETTERS) + _CODE + b"*+",
     "any": rb"(?s).*+",
 }
 _PATTERNS = {name: re.compile(form) for name, form in _FORMS.items()}
@@ -59,7 +70,8 @@ class Shape(NamedTuple):
 
     def fits(self, text: bytes) -> bool:
         found = _PATTERNS[self.name].fullmatch(text)
-        if not found:
+        # Else a key with a digest would meet other rules than its URL did.
+        if not found or (DIGEST.fullmatch(text) and self[:2] not in (("any", 0), ("any", 1))):
             return False
         if found.lastgroup and found["last"].decode("latin-1").lower() in FILE_ENDINGS:
             return False

@@ -1,6 +1,6 @@
 # Character classes, filled in from syntax/chars.py when the module loads.
 
-from libc.stdint cimport uint8_t
+from libc.stdint cimport uint8_t, uint64_t
 
 from urlnorm_df.kernel.base.text cimport Span
 
@@ -9,16 +9,22 @@ cdef extern from "scan.h" nogil:
     void define_class(int index, const uint8_t* members, size_t count, uint8_t no_dot_after)
     bint is_in(int chars, uint8_t byte)
     Py_ssize_t run_of(int chars, const uint8_t* text, Py_ssize_t size)
+    ctypedef struct Members:
+        uint64_t of[4]
+    Members members_of(int first_class, const uint8_t* text, Py_ssize_t size)
+    int lowest_bit(uint64_t bits)
 
 
 cdef enum:
-    VISIBLE, DIGITS, LETTERS, ALPHANUMERIC, UNRESERVED, SCHEME, HOST_NAME, APP_ID
+    VISIBLE, LETTERS, ALPHANUMERIC, UNRESERVED, SCHEME, HOST_NAME, APP_ID
     PATH, PLAIN_PATH, PLAIN_PATH_WITHOUT_PARAMS, PATH_WITHOUT_SIGNS, PLAIN_QUERY, DECODED
     SIGNS, UNRESERVED_OR_SIGN
     REMOVED, ENDS_AUTHORITY, ENDS_LIKELY_HOST, FRAGMENT_DELIMITERS
     BROWSER_CREDENTIALS, BROWSER_PATH, BROWSER_QUERY, BROWSER_FRAGMENT
     GO_FRAGMENT, GO_PATH_AS_CAME, GO_FRAGMENT_AS_CAME
-    HEX, UUID, CODE, SLUG, MAILBOX, WORD, STARTS_NAME, ENDS_VALUE
+    UUID, CODE, SLUG, MAILBOX, WORD, STARTS_NAME, ENDS_VALUE
+    # `members_of` takes four at once: from SLASH for a path's clues, from JOINTS for an article.
+    SLASH, CAPITALS, HEX, JOINTS, STARTS_WORD, DIGITS, PERCENT_SIGN
 
 
 cdef inline int define_classes(object chars) except -1:
@@ -62,6 +68,11 @@ cdef inline int define_classes(object chars) except -1:
         WORD: chars.WORD,
         STARTS_NAME: chars.STARTS_NAME,
         ENDS_VALUE: chars.ENDS_VALUE,
+        SLASH: "/",
+        CAPITALS: chars.LETTERS.upper(),
+        JOINTS: chars.JOINTS,
+        STARTS_WORD: chars.STARTS_WORD,
+        PERCENT_SIGN: "%",
     }.items():
         define_class(index, members.encode(), len(members), no_dot_after.get(index, b"\0")[0])
     return 0

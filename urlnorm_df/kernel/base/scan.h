@@ -112,6 +112,18 @@ static void mark_portable(const CharClass *chars, const CharClass *watched, cons
     set_mark(marks + MARK_BYTES, size);
 }
 
+/* For each of four classes, a bit for each of a text's first 64 bytes that belongs to it. */
+typedef struct {
+    uint64_t of[4];
+} Members;
+
+static Members members_portable(const CharClass *four, const uint8_t *text) {
+    Members members = {{0}};
+    for (int k = 0; k < 4; k++)
+        for (int i = 0; i < 64; i++) members.of[k] |= (uint64_t)four[k].members[text[i]] << i;
+    return members;
+}
+
 static void rank_portable(const int64_t *numbers, ptrdiff_t count, int64_t *ranks) {
     for (ptrdiff_t i = 0; i < count; i++) {
         int64_t rank = 0;
@@ -219,6 +231,15 @@ VECTOR_CODE static Runs runs_vector(const CharClass *host, const CharClass *path
     return runs;
 }
 
+VECTOR_CODE static Members members_vector(const CharClass *four, const uint8_t *text) {
+    Members members = {{0}};
+    for (int part = 0; part < 64; part += VECTOR_BYTES)
+        for (int k = 0; k < 4; k++)
+            members.of[k] |= v_bits(bytes_outside(&four[k], v_load(text + part))) << part;
+    for (int k = 0; k < 4; k++) members.of[k] = ~members.of[k];
+    return members;
+}
+
 /* The value of each upper-case hex digit; `valid` is cleared for any other byte. */
 VECTOR_CODE static inline Vector hex_values(Vector bytes, Vector *valid) {
     Vector digit = v_sub(bytes, v_all('0')), letter = v_sub(bytes, v_all('A'));
@@ -278,6 +299,7 @@ VECTOR_CODE static void rank_vector(const int64_t *numbers, ptrdiff_t count, int
 #define vectors_available() 0
 #define run_vector run_portable
 #define runs_vector runs_portable
+#define members_vector members_portable
 #define mark_vector mark_portable
 #define rank_vector rank_portable
 #endif
@@ -298,6 +320,26 @@ static inline ptrdiff_t run_of(int index, const uint8_t *text, ptrdiff_t size) {
 static inline Runs runs_of(int host, int path, const uint8_t *text, ptrdiff_t size) {
     return vectors_in_use ? runs_vector(&char_classes[host], &char_classes[path], text, size)
                           : runs_portable(&char_classes[host], &char_classes[path], text, size);
+}
+
+/* The four classes are the one at `index` and the next three. */
+static inline Members members_of(int index, const uint8_t *text, ptrdiff_t size) {
+    const CharClass *four = &char_classes[index];
+    Members members = vectors_in_use ? members_vector(four, text) : members_portable(four, text);
+    uint64_t in_text = ((uint64_t)(size < 64) << (size & 63)) - 1;
+    for (int k = 0; k < 4; k++) members.of[k] &= in_text;
+    return members;
+}
+
+/* The place of the lowest bit that is set; there must be one. */
+static inline int lowest_bit(uint64_t bits) {
+#ifdef __GNUC__
+    return __builtin_ctzll(bits);
+#else
+    int place = 0;
+    while (!(bits >> place & 1)) place++;
+    return place;
+#endif
 }
 
 static inline void mark_query(int index, int watched, const uint8_t *text, ptrdiff_t size,

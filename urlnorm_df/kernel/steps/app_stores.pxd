@@ -5,7 +5,7 @@ from libc.stdint cimport uint8_t
 from urlnorm_df.kernel.base.chars cimport APP_ID, holds_only
 from urlnorm_df.kernel.base.text cimport Span, between, is_utf8
 from urlnorm_df.kernel.steps.model cimport APP_STORES, Take
-from urlnorm_df.kernel.steps.paths cimport Matches, begin, next_match
+from urlnorm_df.kernel.steps.paths cimport Matches, begin_on_page, next_match
 from urlnorm_df.kernel.steps.workspace cimport (
     DEFER, NO_MATCH, OK, Page, Status, Workspace, other_page,
 )
@@ -20,7 +20,7 @@ cdef inline Status find_app_key(Workspace* work, const Page* page, Span* app_key
     cdef uint8_t* end
     cdef Span app_id
     cdef Status status
-    begin(&matches, work, APP_STORES, page.host_rules, page.desktop_rules, page.path)
+    begin_on_page(&matches, work, APP_STORES, page)
     while take := <const Take*>next_match(work, &matches):
         end = out
         status = take_text(work, page, take, matches.captures, &end)

@@ -20,13 +20,15 @@ from urlnorm_df.kernel.steps.writing cimport (
 
 cdef inline void note_link(Row* row) noexcept nogil:
     """Note the page's URL as the link, unless there is one, before its room is used again."""
-    cdef Url* url = &row.link.url
-    cdef uint8_t* out = row.work.link
     if row.link.is_set:
         return
     row.link.is_set, row.link.is_fixed = True, False
     row.link.is_unsure = is_unsure(row.work, row.page)
-    url[0] = row.page.url
+    copy_url(&row.link.url, &row.page.url, row.work.link)
+
+
+cdef inline void copy_url(Url* url, const Url* source, uint8_t* out) noexcept nogil:
+    url[0] = source[0]
     out = move_part(out, &url.host)
     out = move_part(out, &url.port)
     out = move_part(out, &url.path)

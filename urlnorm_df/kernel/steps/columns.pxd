@@ -23,7 +23,8 @@ from urlnorm_df.kernel.steps.parts cimport first_value_in_any_case, password_of,
 from urlnorm_df.kernel.steps.query cimport first_value
 from urlnorm_df.kernel.steps.resolving cimport put_resolved
 from urlnorm_df.kernel.steps.sites cimport may_have_site
-from urlnorm_df.kernel.steps.workspace cimport KEY_GROWTH, MAX_NAME_BYTES, Page, Row
+from urlnorm_df.kernel.steps.standard cimport host_of_page_key
+from urlnorm_df.kernel.steps.workspace cimport KEY_GROWTH, MAX_NAME_BYTES, Page, Row, Url
 from urlnorm_df.kernel.steps.writing cimport put_url, put_written_path
 
 
@@ -75,7 +76,7 @@ cdef inline Writer writer_for(str column) except NULL:
 
 cdef inline Py_ssize_t most_bytes(const Row* row) noexcept nogil:
     """Escapes and digests lengthen a URL, and an alias may give a longer host."""
-    cdef Py_ssize_t link_size = row.link.url.text.size if row.link.is_set else 0
+    cdef Py_ssize_t link_size = row.link.url.text.size * row.link.is_set + row.fetched.text.size
     return KEY_GROWTH * (row.page.url.text.size + link_size) + MAX_NAME_BYTES + row.app_key.size
 
 
@@ -104,8 +105,8 @@ cdef inline Value defer(Row* row, const Given* given, uint8_t* out) noexcept nog
 
 
 cdef inline Value write_n1url(Row* row, const Given* given, uint8_t* out) noexcept nogil:
-    row.n1url = out
-    return text(out, page_key(row, out, row.page.desktop_host))
+    row.n1url = NULL if row.page.home_keeps_label else out
+    return text(out, page_key(row, out, host_of_page_key(row)))
 
 
 cdef inline Value write_n2url(Row* row, const Given* given, uint8_t* out) noexcept nogil:
@@ -127,7 +128,8 @@ cdef inline Value write_r2url(Row* row, const Given* given, uint8_t* out) noexce
 cdef inline Value write_curl(Row* row, const Given* given, uint8_t* out) noexcept nogil:
     if row.page.is_app_key:
         return text(out, put(out, row.app_key))
-    return text(out, put_url(out, &row.page.url, row.page.fragment, row.work.rules.go))
+    cdef const Url* url = &row.fetched if row.fetched.text.size else &row.page.url
+    return text(out, put_url(out, url, row.page.fragment, row.work.rules.go))
 
 
 cdef inline Value write_clean_url(Row* row, const Given* given, uint8_t* out) noexcept nogil:
@@ -157,7 +159,7 @@ cdef inline Value write_url_error(Row* row, const Given* given, uint8_t* out) no
 
 
 cdef inline Value write_n1hash(Row* row, const Given* given, uint8_t* out) noexcept nogil:
-    return number(xxh64(between(out, page_key(row, out, row.page.desktop_host))))
+    return number(xxh64(between(out, page_key(row, out, host_of_page_key(row)))))
 
 
 cdef inline Value write_n2hash(Row* row, const Given* given, uint8_t* out) noexcept nogil:

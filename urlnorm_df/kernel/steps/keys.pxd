@@ -18,7 +18,7 @@ cdef inline Status make_row(Row* row, Span text) noexcept nogil:
     if status != OK:
         return status
     row.page, row.n1url = &work.pages[0], NULL
-    row.app_key.size = row.via.size = row.link.is_set = 0
+    row.app_key.size = row.via.size = row.fetched.text.size = row.link.is_set = 0
     make_page(work, row.page)
     return follow_go_rules(row) if work.rules.go else follow_rules(row)
 

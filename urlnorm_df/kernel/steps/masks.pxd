@@ -19,7 +19,7 @@ from urlnorm_df.kernel.steps.applying cimport Walk, applies, next_rule, walk_ove
 from urlnorm_df.kernel.steps.logins cimport holds_login
 from urlnorm_df.kernel.steps.model cimport MASKS, Mask, Rule
 from urlnorm_df.kernel.steps.paths cimport may_match
-from urlnorm_df.kernel.steps.shapes cimport fits_any, is_digest
+from urlnorm_df.kernel.steps.shapes cimport fits_any, holds_jwt_start, is_digest
 from urlnorm_df.kernel.steps.workspace cimport Page, Pair, Workspace
 
 
@@ -34,15 +34,6 @@ cdef inline bint has_sign(Span text) noexcept nogil:
     if find_text(text, span(<const uint8_t*>b"%22", 3)) >= 0:
         return True
     return find_text(text, span(<const uint8_t*>b"%25", 3)) >= 0
-
-
-cdef inline bint holds_jwt_start(Span text) noexcept nogil:
-    cdef Py_ssize_t i = find(text, c'J')
-    while i < text.size:
-        if i > 1 and starts_with(after(text, i - 2), b"eyJ"):
-            return True
-        i += 1 + find(after(text, i + 1), c'J')
-    return False
 
 
 cdef inline uint64_t end_of_name(Span name) noexcept nogil:

@@ -6,15 +6,14 @@ from libc.string cimport strlen
 from urlnorm_df.kernel.base.table cimport look_up
 from urlnorm_df.kernel.base.text cimport Span, after, before, between, find, put, put_byte
 from urlnorm_df.kernel.steps.hosts cimport parent_of
-from urlnorm_df.kernel.steps.model cimport Index, Take
+from urlnorm_df.kernel.steps.model cimport Index
 from urlnorm_df.kernel.steps.page cimport make_page, whole_host
 from urlnorm_df.kernel.steps.pairs cimport kept_pairs
 from urlnorm_df.kernel.steps.reading cimport read_url
 from urlnorm_df.kernel.steps.sites cimport may_have_site
-from urlnorm_df.kernel.steps.standard cimport edit_page, put_site_key
+from urlnorm_df.kernel.steps.standard cimport Step, edit_page, put_site_key, take_step
 from urlnorm_df.kernel.steps.way cimport settle_on_page
 from urlnorm_df.kernel.steps.workspace cimport OK, Page, Row, Workspace, other_page
-from urlnorm_df.kernel.steps.wrappers cimport unwrap
 from urlnorm_df.kernel.steps.writing cimport put_fragment
 
 
@@ -154,24 +153,22 @@ cdef inline size_t best_entry_of_wrappers(Search* search) noexcept nogil:
     cdef Row* row = search.row
     cdef Workspace* work = row.work
     cdef Page* page = &work.pages[0]
-    cdef const Page* last = row.page
-    cdef const Take* take
-    cdef bint is_wrapper = True
+    cdef Step step
     cdef size_t entry = 0
-    if not row.via.size and last == page:
+    cdef int rewritings = 0
+    if not (row.via.size or row.link.is_set):
         return 0
     read_url(work, row.text, page)
-    while is_wrapper and not (entry or page.is_app_key):
+    while not (entry or page.is_app_key):
         make_page(work, page)
-        is_wrapper = unwrap(work, page, other_page(work, page), &take) == OK
-        if edit_page(work, page) and not is_wrapper:
-            is_wrapper = unwrap(work, page, other_page(work, page), &take) == OK
-        # A page that wraps nothing is the row's own, unless a rewrite turned it into the other.
-        if is_wrapper or page != last:
-            row.page, row.app_key.size = page, 0
-            if settle_on_page(row) != OK:
-                search.look_ups_left = -1
-                break
-            entry = best_entry(search)
+        if take_step(work, page, rewritings, &step) != OK:
+            break
+        rewritings += step.rewrite != NULL
+        edit_page(work, page)
+        row.page, row.app_key.size = page, 0
+        if settle_on_page(row) != OK:
+            search.look_ups_left = -1
+            break
+        entry = best_entry(search)
         page = other_page(work, page)
     return entry

@@ -7,11 +7,11 @@ from urlnorm_df.kernel.base.text cimport Span
 
 
 cdef enum:
-    WRAPPERS, REWRITES, APP_STORES, PATH_EDITS, TRACKERS, MASKS, SITES, KIND_COUNT
+    WRAPPERS, REWRITES, PATH_EDITS, APP_STORES, TRACKERS, MASKS, SITES, KIND_COUNT
 cdef enum:
-    PATH_IS, PATH_STARTS, PATH_HOLDS
+    PATH_IS, PATH_ENDS, PATH_STARTS, PATH_HOLDS
 cdef enum:
-    ANY_TEXT, A_RUN, A_UUID, A_SLUG, A_JWT, A_HOST, AN_EMAIL
+    ANY_TEXT, A_RUN, A_UUID, A_SLUG, A_JWT, A_HOST, AN_EMAIL, AN_ARTICLE, A_NAME
 cdef enum:
     WITH_SEGMENT, WITH_RUN, AT_TEXT, BEFORE_NEXT_RUN
 cdef enum:
@@ -30,9 +30,22 @@ cdef enum:
     FIRST_BYTES = 64  # Bytes that are equal modulo this count as one.
 
 
-# Slots for captures: the two implicit ones, eight with names, and one that nothing reads.
+# A template's filters, as bits in the order of `FILTERS` in rules/paths.py.
 cdef enum:
-    LITERAL = -1, MATCH = 0, REST = 1, UNREAD = 10, CAPTURE_COUNT = 11
+    DOTTED = 1, UNDERSCORES = 2, LOWER = 4, CAPITAL = 8
+
+
+# In the order of `Sign` in clues.py.
+cdef enum:
+    A_CAPITAL, A_CAPITAL_IN_A_SLUG, A_LONG_HEX, A_FRAGMENT, SIGN_COUNT
+cdef enum:
+    CLUE_PLACES = 1024
+    NEEDS_NO_CLUE = 1  # The bit that every page has.
+
+
+# Slots for captures: the four implicit ones, eight with names, and one that nothing reads.
+cdef enum:
+    LITERAL = -1, MATCH = 0, REST = 1, BEFORE = 2, LABEL = 3, UNREAD = 12, CAPTURE_COUNT = 13
 
 
 cdef struct Shape:
@@ -61,7 +74,7 @@ cdef struct Piece:
     int ends
     Py_ssize_t spare
     bint is_open
-    bint is_lowered
+    int filters
 
 
 # A path pattern, or a template that its captures fill. `pieces` is NULL where a rule has none.
@@ -71,6 +84,7 @@ cdef struct Pattern:
     # The first eight bytes of its opening text, and the bits that they take up.
     uint64_t start
     uint64_t start_bits
+    Py_ssize_t slash_count
 
 
 cdef struct Unless:
@@ -115,7 +129,7 @@ cdef struct Wrapper:
 
 
 cdef struct ParamTest:
-    Span name
+    Span name  # NULL for `*`.
     Pattern pattern
 
 
@@ -129,6 +143,7 @@ cdef struct Rewrite:
     Pattern to_query
     Pattern to_fragment
     Py_ssize_t drop_segments
+    bint keep_curl
 
 
 cdef struct PathEdit:
@@ -137,13 +152,23 @@ cdef struct PathEdit:
     Table drop_marks
     Table unless_after
     Table keep
+    bint keeps_all
+    Shapes lower_words
+    bint ignore_case
+
+
+# The values with which any name of a shape goes.
+cdef struct Wildcard:
+    Shape shape
+    const Values* values
 
 
 cdef struct Trackers:
     Table names  # To KEPT or DROPPED.
     Table prefixes
     Table values  # From a name to the Values with which it goes.
-    const Values* values_of_any_name
+    const Wildcard* wildcards
+    Py_ssize_t wildcard_count
     int drops_others_below  # The first place where `keep_only` does not hold.
     bint ignore_case
     bint fragment_only
@@ -164,9 +189,11 @@ cdef struct Site:
 
 
 cdef struct Rule:
+    uint64_t clue  # It cannot change a page whose `clues` lack this bit.
     PathTest where
     const void* action  # The struct of its kind; for an app store, a Take.
     # The rest is for applying.pxd.
+    const Rule* with_names_lowered
     Py_ssize_t number
     uint64_t name_bits  # `bit_of_name` for each name that it may speak of.
     const Span* needs
@@ -182,7 +209,7 @@ cdef struct RuleList:
 cdef struct HostRules:
     const RuleList* lists[KIND_COUNT]
     # By the byte after a path's first slash, a bit for each kind of rule that may match the path.
-    # The rules for every host count too. Rules whose clues are in a Filter do not.
+    # The rules for every host count too. Rules that are found by their clues do not.
     uint8_t kinds[FIRST_BYTES]
     Span alias
     Py_ssize_t alias_replaces  # The size of the suffix that the alias replaces; 0 for all.
@@ -195,6 +222,8 @@ cdef struct Rules:
     bint guards_www  # `www` is one of the `host_labels`.
     bint mend_queries
     bint mend_urls
+    bint home_keeps_label
+    int rounds  # How often a path is edited, and a URL rewritten.
     bint has_masks
     bint seeks_secrets  # In paths, for either of those two.
     int fragments
@@ -217,10 +246,11 @@ cdef struct Rules:
     Py_ssize_t rule_count
     # The clues of all the rules that have some: see clues.py.
     Filter tracker_starts
+    bint drops_bare_names  # A tracker that has no value may have any name.
     Filter mask_ends
-    Filter edit_segments
-    Filter edit_marks
-    Py_ssize_t shortest_mark
+    uint64_t* path_clues  # CLUE_PLACES sets of bits, which path_clues.pxd reads; or NULL.
+    uint64_t clues_of_sign[SIGN_COUNT]
+    uint64_t clues_of_kind[KIND_COUNT]
     Py_ssize_t edit_count
 
 

@@ -4,12 +4,13 @@
 
 from libc.stdint cimport uint8_t
 
-from urlnorm_df.kernel.base.text cimport (
-    Span, between, ends_with, equal, put, put_byte, put_word, span,
-)
+from urlnorm_df.kernel.base.text cimport Span, between, ends_with, equal, put, put_byte, put_word
 from urlnorm_df.kernel.steps.app_stores cimport find_app_key
 from urlnorm_df.kernel.steps.clean_links cimport note_link
-from urlnorm_df.kernel.steps.model cimport APP_STORES, KEEP_IDS, SITES, HostRules, Site, Take
+from urlnorm_df.kernel.steps.model cimport (
+    APP_STORES, KEEP_IDS, SITES, HostRules, Rewrite, Site, Take,
+)
+from urlnorm_df.kernel.steps.page cimport with_final_slash
 from urlnorm_df.kernel.steps.pairs cimport put_kept_pairs
 from urlnorm_df.kernel.steps.paths cimport Matches, begin, may_match, next_match
 from urlnorm_df.kernel.steps.rewrites cimport rewrite
@@ -43,12 +44,13 @@ cdef inline Status unwrap_or_rewrite(Row* row) noexcept nogil:
     """Never both, and only once."""
     cdef Workspace* work = row.work
     cdef const Take* take
+    cdef const Rewrite* rule
     cdef Status status = unwrap(work, row.page, other_page(work, row.page), &take)
     if status == OK:
         enter_target(row, take, True)
     elif status == DEFER or may_change(work, row.page):
         return DEFER
-    elif (status := rewrite(work, row.page, other_page(work, row.page))) == OK:
+    elif (status := rewrite(work, row.page, other_page(work, row.page), &rule)) == OK:
         note_link(row)
         turn_page(row)
     if status == DEFER or status == NO_MATCH or row.page.is_app_key:
@@ -63,11 +65,6 @@ cdef inline bint has_rules_for_no_host(Workspace* work) noexcept nogil:
     cdef const HostRules* nothing = &work.rules.nothing
     begin(&matches, work, SITES, nothing, nothing, between(root, put_byte(root, c'/')))
     return work.rules.everywhere.lists[APP_STORES] or next_match(work, &matches)
-
-
-cdef inline Span with_final_slash(Span path) noexcept nogil:
-    """`clean_path` has left one behind the path."""
-    return span(path.start, path.size + (not ends_with(path, c'/')))
 
 
 cdef inline uint8_t* put_go_query(Row* row, uint8_t* out, const Span* only) noexcept nogil:

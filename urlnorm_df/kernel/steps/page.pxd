@@ -12,7 +12,10 @@ from urlnorm_df.kernel.base.text cimport (
 from urlnorm_df.kernel.steps.browser cimport dots_in, resolve_dots
 from urlnorm_df.kernel.steps.domains cimport registrable_domain
 from urlnorm_df.kernel.steps.hosts cimport parent_of, without_www
-from urlnorm_df.kernel.steps.model cimport FIRST_BYTES, HostRules, Rules
+from urlnorm_df.kernel.steps.model cimport (
+    A_FRAGMENT, FIRST_BYTES, NEEDS_NO_CLUE, PATH_EDITS, HostRules, Rules,
+)
+from urlnorm_df.kernel.steps.path_clues cimport clues_of_path
 from urlnorm_df.kernel.steps.workspace cimport MAX_NAME_BYTES, Page, Workspace
 
 
@@ -27,17 +30,31 @@ cdef inline void make_page(Workspace* work, Page* page) noexcept nogil:
     clean_path(work, page)
     page.host = page.desktop_host = key_host(&work.rules, page.url.host)
     page.host_rules = page.desktop_rules = &work.rules.nothing
+    page.home_keeps_label = False
     if not page.has_port:
         page.host_rules = page.desktop_rules = rules_for(&work.rules, page.host)
         if page.host_rules.alias.size or first_label_size(&work.rules, page.host):
             follow_aliases(work, page)
+            page.home_keeps_label = work.rules.home_keeps_label and not page.host_rules.alias.size
     page.query, page.unedited_path.size = page.url.query, 0
-    find_kinds(page)
+    page.is_edited = page.ignores_case = False
+    find_kinds(&work.rules, page)
 
 
-cdef inline void find_kinds(Page* page) noexcept nogil:
-    cdef int place = page.path.start[1] * (page.path.size > 1) % FIRST_BYTES
+cdef inline void find_kinds(const Rules* rules, Page* page) noexcept nogil:
+    cdef int kind, place = page.path.start[1] * (page.path.size > 1) % FIRST_BYTES
     page.kinds = page.host_rules.kinds[place] | page.desktop_rules.kinds[place]
+    page.clues = NEEDS_NO_CLUE
+    if rules.path_clues:
+        page.clues |= clues_of_path(rules, with_final_slash(page.path) if rules.go else page.path)
+        page.clues |= rules.clues_of_sign[A_FRAGMENT] * (page.url.fragment.size > 0)
+        for kind in range(PATH_EDITS + 1):
+            page.kinds |= (page.clues & rules.clues_of_kind[kind] != 0) << kind
+
+
+cdef inline Span with_final_slash(Span path) noexcept nogil:
+    """`clean_path` has left one behind the path."""
+    return span(path.start, path.size + (not ends_with(path, c'/')))
 
 
 cdef inline Span key_host(const Rules* rules, Span host) noexcept nogil:

@@ -1,18 +1,21 @@
-# Segments and marks that leave a path: the twin of definition/path_edits.py.
+# Segments, marks and capitals that leave a path: the twin of definition/path_edits.py.
 #
 # The path is edited where it lies, in its page's room. It starts and ends with a slash.
 
 from libc.stdint cimport uint8_t, uint64_t
 from libc.string cimport memmove
 
-from urlnorm_df.kernel.base.chars cimport ALPHANUMERIC, is_in
-from urlnorm_df.kernel.base.table cimport Table, look_up, may_hold
+from urlnorm_df.kernel.base.chars cimport ALPHANUMERIC, CAPITALS, find_any, is_in
+from urlnorm_df.kernel.base.escapes cimport lower_letters, lower_words
+from urlnorm_df.kernel.base.table cimport Table, look_up
 from urlnorm_df.kernel.base.text cimport (
-    Span, after, after_last, before, between, find, put_byte, put_lower, span, word_at,
+    Span, after, after_last, before, between, equal, find, put, put_lower, span,
 )
 from urlnorm_df.kernel.steps.browser cimport dots_in
-from urlnorm_df.kernel.steps.model cimport PATH_EDITS, PathEdit, Rules
-from urlnorm_df.kernel.steps.paths cimport Matches, begin, may_match, next_match
+from urlnorm_df.kernel.steps.model cimport PATH_EDITS, HostRules, PathEdit, Rules
+from urlnorm_df.kernel.steps.path_clues cimport clues_of_segment, clues_of_stem
+from urlnorm_df.kernel.steps.paths cimport Matches, begin, next_match
+from urlnorm_df.kernel.steps.shapes cimport fits_any, holds_jwt_start
 from urlnorm_df.kernel.steps.workspace cimport Page, Workspace
 
 
@@ -23,48 +26,86 @@ cdef enum:
 # The rules that apply stand in `work.edits`.
 cdef struct Editor:
     Workspace* work
+    const Page* page
+    Span unedited  # Which rules apply is decided by this.
+    uint64_t clues  # Those whose rules have been tried.
     Py_ssize_t count
+    bint is_stopped
     uint8_t* start
     uint8_t* end
 
 
-cdef inline uint64_t in_any_case(Span word) noexcept nogil:
-    return (word_at(word.start, word.size, 0) | 0x2020202020202020ULL) + word.size
+cdef inline bint edit_path(Workspace* work, Page* page) noexcept nogil:
+    """One round of edits, and whether it changed the path."""
+    cdef uint8_t* path = page.room.path
+    cdef Span unedited = between(work.scratch.edit_path, put(work.scratch.edit_path, page.path))
+    cdef Editor editor = Editor(work, page, unedited, 0, 0, False, path, path + page.path.size)
+    add_rules(&editor, page.clues)
+    if editor.is_stopped or not editor.count:
+        return False
+    edit_end(&editor)
+    if drop_earlier_segments(&editor):
+        edit_end(&editor)
+    page.ignores_case = fold_case(&editor)
+    if equal(between(path, editor.end), unedited):
+        return False
+    page.path = page.whole_path = between(path, editor.end)
+    if not page.unedited_path.size:
+        page.unedited_path = between(page.room.unedited_path, put(page.room.unedited_path, unedited))
+    return True
 
 
-cdef inline uint64_t end_of_mark(const Rules* rules, Span text) noexcept nogil:
-    return in_any_case(after(text, max(text.size - rules.shortest_mark, 0)))
-
-
-cdef inline bint may_edit(const Rules* rules, const Page* page) noexcept nogil:
-    """Whether the path holds a clue (see clues.py), or meets a rule that has none."""
-    cdef bint found = may_match(page, PATH_EDITS)
-    cdef Span segment = before(page.path, 0), rest = after(page.path, 1)
-    while rest.size > 0:
-        segment = before(rest, find(rest, c'/'))
-        found |= may_hold(&rules.edit_segments, in_any_case(segment))
-        rest = after(rest, segment.size + 1)
-    found |= may_hold(&rules.edit_marks, end_of_mark(rules, segment))
-    segment.size = max(after_last(segment, c'.') - 1, 0)
-    return found | may_hold(&rules.edit_marks, end_of_mark(rules, segment))
-
-
-cdef inline Span edited_path(Workspace* work, const Page* page) noexcept nogil:
-    cdef Editor editor = Editor(work, 0, page.room.path, page.room.path + page.path.size)
+cdef inline void add_rules(Editor* editor, uint64_t clues) noexcept nogil:
+    cdef Workspace* work = editor.work
+    cdef const HostRules* host_rules = editor.page.desktop_rules
     cdef Matches matches
     cdef const PathEdit* rule
-    cdef uint8_t* star = work.scratch.edited_path
-    begin(&matches, work, PATH_EDITS, page.desktop_rules, page.desktop_rules, page.path)
-    while rule := <const PathEdit*>next_match(work, &matches):
-        if look_up(&rule.keep, between(star, put_byte(star, c'*'))):
-            return page.path
+    begin(&matches, work, PATH_EDITS, host_rules, host_rules, editor.unedited)
+    matches.clues = clues & ~editor.clues
+    editor.clues |= clues
+    while matches.clues and (rule := <const PathEdit*>next_match(work, &matches)):
+        editor.is_stopped |= rule.keeps_all
         work.edits[editor.count] = rule
         editor.count += 1
-    if editor.count:
-        edit_end(&editor)
-        if drop_earlier_segments(&editor):
-            edit_end(&editor)
-    return between(editor.start, editor.end)
+
+
+cdef inline void add_rules_for_last(Editor* editor, Span last) noexcept nogil:
+    """A segment that has lost a mark, or has only now become the last, may hold new clues."""
+    cdef const Rules* rules = &editor.work.rules
+    if rules.path_clues:
+        add_rules(editor, clues_of_segment(rules, last) | clues_of_stem(rules, last))
+
+
+cdef inline bint fold_case(const Editor* editor) noexcept nogil:
+    """Tells whether the server ignores case."""
+    cdef bint ignores_case = False, lowers = False
+    cdef Span segment, rest = between(editor.start + 1, editor.end)
+    cdef Py_ssize_t i
+    for i in range(editor.count):
+        ignores_case |= editor.work.edits[i].ignore_case
+        lowers |= editor.work.edits[i].lower_words.count > 0
+    while (ignores_case or lowers) and rest.size:
+        segment = before(rest, find(rest, c'/'))
+        rest = after(rest, segment.size + 1)
+        if not holds_capital(segment) or holds_jwt_start(segment):
+            continue
+        if ignores_case:
+            lower_letters(<uint8_t*>segment.start, rest.start)
+        elif has_words_to_lower(editor, segment):
+            lower_words(<uint8_t*>segment.start, rest.start - 1)
+    return ignores_case
+
+
+cdef inline bint holds_capital(Span text) noexcept nogil:
+    return find_any(text, CAPITALS) < text.size
+
+
+cdef inline bint has_words_to_lower(const Editor* editor, Span segment) noexcept nogil:
+    cdef Py_ssize_t i
+    for i in range(editor.count):
+        if fits_any(editor.work, editor.work.edits[i].lower_words, segment):
+            return True
+    return False
 
 
 cdef inline Span segment_before(const Editor* editor, const uint8_t* slash) noexcept nogil:
@@ -93,10 +134,12 @@ cdef inline void edit_end(Editor* editor) noexcept nogil:
     while editor.end > editor.start + 1:
         last = segment_before(editor, editor.end - 1)
         previous = segment_before(editor, last.start - 1)
-        while not (
-            look_up(&editor.work.rules.index_pages, last)
-            or drops_segment(editor, previous, last, True)
-        ):
+        while True:
+            add_rules_for_last(editor, last)
+            if look_up(&editor.work.rules.index_pages, last):
+                break
+            if drops_segment(editor, previous, last, True):
+                break
             if not (
                 drop_mark(editor, previous, &last, last.size)
                 or drop_mark(editor, previous, &last, extension_start(last))

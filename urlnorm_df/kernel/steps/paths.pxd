@@ -1,16 +1,18 @@
 # Path patterns and templates, the twin of rules/paths.py; and the walk over the rules that match.
 
-from libc.stdint cimport uint8_t
+from libc.stdint cimport uint8_t, uint64_t
 
 from urlnorm_df.kernel.base.chars cimport is_in, run
 from urlnorm_df.kernel.base.escapes cimport lower_letters
 from urlnorm_df.kernel.base.table cimport holds_suffix_of, look_up
 from urlnorm_df.kernel.base.text cimport (
-    Span, after, before, between, find, find_text, is_word, put, put_lower, word_at,
+    Span, after, after_last, before, between, ends_with, find, find_text, is_word, put, put_byte,
+    put_lower, starts_with, word_at,
 )
 from urlnorm_df.kernel.steps.model cimport (
-    AT_TEXT, CAPTURE_COUNT, LITERAL, MATCH, PATH_HOLDS, PATH_IS, REST, WITH_RUN, WITH_SEGMENT,
-    HostRules, PathTest, Pattern, Piece, Rule, RuleList, Shape, Unless,
+    AT_TEXT, BEFORE, CAPITAL, CAPTURE_COUNT, DOTTED, LABEL, LITERAL, LOWER, MATCH, PATH_ENDS,
+    PATH_HOLDS, REST, UNDERSCORES, WITH_RUN, WITH_SEGMENT, HostRules, PathTest, Pattern, Piece,
+    Rule, RuleList, Shape, Unless,
 )
 from urlnorm_df.kernel.steps.shapes cimport fits
 from urlnorm_df.kernel.steps.workspace cimport Page, Workspace
@@ -21,6 +23,7 @@ cdef struct Matches:
     const RuleList* current
     const RuleList* second
     const RuleList* last
+    uint64_t clues
     Span path
     Span captures[CAPTURE_COUNT]
 
@@ -39,7 +42,16 @@ cdef inline void begin(
     if other == one:
         matches.second = NULL
     matches.last = work.rules.everywhere.lists[kind]
-    matches.path = path
+    matches.path, matches.clues = path, ~0ULL
+
+
+cdef inline void begin_on_page(
+    Matches* matches, Workspace* work, int kind, const Page* page
+) noexcept nogil:
+    """For the kinds that are found under both of a page's hosts, and that fill templates."""
+    begin(matches, work, kind, page.host_rules, page.desktop_rules, page.path)
+    matches.clues = page.clues
+    matches.captures[LABEL] = before(page.host, find(page.host, c'.'))
 
 
 cdef inline const void* next_match(Workspace* work, Matches* matches) noexcept nogil:
@@ -51,7 +63,7 @@ cdef inline const void* next_match(Workspace* work, Matches* matches) noexcept n
             continue
         rule = matches.current.rule
         matches.current = matches.current.next
-        if match(work, &rule.where, matches.path, matches.captures):
+        if rule.clue & matches.clues and match(work, &rule.where, matches.path, matches.captures):
             return rule.action
     return NULL
 
@@ -61,11 +73,20 @@ cdef inline bint match(
 ) noexcept nogil:
     cdef Py_ssize_t i
     cdef const Pattern* pattern
+    cdef const uint8_t* start = path.start
+    if where.anchor == PATH_ENDS:
+        i = path.size - ends_with(path, c'/')
+        for _ in range(where.patterns.slash_count):
+            i = after_last(before(path, i), c'/') - 1
+            if i < 0:
+                return False
+        path = after(path, i)
     while True:
         for i in range(where.pattern_count):
             pattern = &where.patterns[i]
             if word_at(path.start, path.size, 0) & pattern.start_bits == pattern.start:
                 if match_at(work, pattern, path, captures) and accepts(work, where, captures):
+                    captures[BEFORE] = between(start, path.start)
                     return True
         if where.anchor != PATH_HOLDS or path.size == 0:
             return False
@@ -137,7 +158,7 @@ cdef inline bint accepts(
     cdef uint8_t* out = work.scratch.accepts
     cdef Span text
     cdef Py_ssize_t i
-    if where.anchor == PATH_IS and captures[REST].size and not is_word(captures[REST], b"/"):
+    if where.anchor <= PATH_ENDS and captures[REST].size and not is_word(captures[REST], b"/"):
         return False
     for i in range(where.unless_count):
         unless = &where.unless[i]
@@ -162,11 +183,33 @@ cdef inline uint8_t* put_filled(
     uint8_t* out, Pattern template, const Span* captures
 ) noexcept nogil:
     cdef Py_ssize_t i
-    cdef uint8_t* start
     for i in range(template.count):
-        start, out = out, put(out, text_of(&template.pieces[i], captures))
-        if template.pieces[i].is_lowered:
-            lower_letters(start, out)
+        out = put_piece(out, &template.pieces[i], captures)
+    return out
+
+
+cdef inline uint8_t* put_piece(uint8_t* out, const Piece* piece, const Span* captures) noexcept nogil:
+    cdef uint8_t* end = put(out, text_of(piece, captures))
+    if piece.filters & (DOTTED | UNDERSCORES):
+        end = put_replaced(out, between(out, end), piece.filters)
+    if piece.filters & LOWER:
+        lower_letters(out, end)
+    if piece.filters & CAPITAL and c'a' <= out[0] <= c'z':
+        out[0] -= 32
+    return end
+
+
+cdef inline uint8_t* put_replaced(uint8_t* out, Span text, int filters) noexcept nogil:
+    """`out` may be where the text is."""
+    cdef Py_ssize_t size
+    while text.size:
+        if filters & DOTTED and text.start[0] == c'-':
+            size = 1 + starts_with(text, b"--")
+            out = put_byte(out, c'-' if size == 2 else c'.')
+        else:
+            size = 3 if filters & UNDERSCORES and starts_with(text, b"%20") else 1
+            out = put_byte(out, c'_' if size == 3 else text.start[0])
+        text = after(text, size)
     return out
 
 

@@ -7,8 +7,9 @@ from urlnorm_df.kernel.base.chars cimport SIGNS, UNRESERVED, UNRESERVED_OR_SIGN,
 from urlnorm_df.kernel.base.escapes cimport decode_next, escape_at, put_decoded, put_form_byte
 from urlnorm_df.kernel.base.table cimport Table, look_up
 from urlnorm_df.kernel.base.text cimport (
-    Span, after, before, between, equal, find, has_at, put, put_byte, span, starts_with,
+    Span, after, before, between, equal, find, has_at, lower, put, put_byte, span, starts_with,
 )
+from urlnorm_df.kernel.steps.shapes cimport holds_jwt_start
 from urlnorm_df.kernel.steps.workspace cimport SortKey, Workspace
 from urlnorm_df.kernel.steps.writing cimport put_written_query
 
@@ -137,6 +138,30 @@ cdef inline Span mend(Span query, uint8_t* out) noexcept nogil:
     return span(out, query.size) if is_mended else query
 
 
+cdef inline Span lower_names(Span query, uint8_t* out) noexcept nogil:
+    """`out` takes the query, and may be where it is."""
+    if query.start != out:
+        put(out, query)
+    cdef Span name, value, rest = span(out, query.size)
+    cdef uint8_t* at
+    cdef Py_ssize_t i
+    while rest.size > 0:
+        value = before(rest, find(rest, c'&'))
+        rest = after(rest, value.size + 1)
+        name = before(value, find(value, c'='))
+        value = after(value, name.size + 1)
+        i, at = 0, <uint8_t*>name.start
+        if value.size <= 0 or holds_jwt_start(name):
+            continue
+        if decode_next(value, &i, False) == c'=' and i == value.size:
+            continue
+        for i in range(name.size):
+            if c'A' <= escape_at(name, i) <= c'Z':
+                at[i + 1] += 2
+            at[i] = lower(at[i])
+    return span(out, query.size)
+
+
 cdef inline bint first_value(Workspace* work, Span text, Span name, Span* raw_value) noexcept nogil:
     cdef Query query = open_query(work, text)
     cdef Param param
@@ -148,13 +173,13 @@ cdef inline bint first_value(Workspace* work, Span text, Span name, Span* raw_va
 
 
 cdef inline uint8_t* put_query_without(
-    Workspace* work, uint8_t* out, Span text, const Table* names
+    Workspace* work, uint8_t* out, Span text, const Table* names, const Span* one_more
 ) noexcept nogil:
     cdef Query query = open_query(work, text)
     cdef Param param
     cdef uint8_t delimiter = c'?'
     while next_param(&query, &param, work.scratch.put_query_without):
-        if not look_up(names, param.name):
+        if not (look_up(names, param.name) or (one_more and equal(param.name, one_more[0]))):
             text = slice_of(&query, param.start, param.end)
             out = put_written_query(put_byte(out, delimiter), text, query.go)
             delimiter = c'&'

@@ -5,43 +5,60 @@ from libc.string cimport memmove
 
 from urlnorm_df.kernel.base.chars cimport HOST_NAME, PATH, holds_only
 from urlnorm_df.kernel.base.escapes cimport (
-    decode_next, lower_letters, put_canonical_path, put_form_byte, put_or_escape,
+    decode_next, put_canonical_path, put_form_byte, put_or_escape,
 )
 from urlnorm_df.kernel.base.text cimport (
-    Span, after, before, between, find, put, put_byte, put_lower,
+    Span, after, before, between, equal, find, put, put_byte, put_lower, span,
 )
 from urlnorm_df.kernel.steps.hosts cimport stands_as_written
-from urlnorm_df.kernel.steps.model cimport LITERAL, REST, REWRITES, Pattern, Rewrite
+from urlnorm_df.kernel.steps.model cimport LITERAL, REST, REWRITES, ParamTest, Pattern, Rewrite
 from urlnorm_df.kernel.steps.paths cimport (
-    Matches, after_segments, begin, filled_size, match_whole, next_match, put_filled,
+    Matches, after_segments, begin_on_page, filled_size, match_whole, may_match, next_match,
+    put_filled, put_piece,
 )
-from urlnorm_df.kernel.steps.query cimport first_value, put_query_without
+from urlnorm_df.kernel.steps.query cimport (
+    Param, Query, first_value, next_param, open_query, put_query_without, slice_of, value_of,
+)
 from urlnorm_df.kernel.steps.reading cimport read_url
 from urlnorm_df.kernel.steps.workspace cimport (
     DEFER, MAX_URL_BYTES, NO_MATCH, OK, Page, Status, Url, Workspace,
 )
 from urlnorm_df.kernel.steps.writing cimport (
-    put_fragment, put_origin, put_written_path, put_written_query,
+    put_fragment, put_origin, put_url, put_written_path, put_written_query,
 )
 
 
-cdef inline Status rewrite(Workspace* work, const Page* page, Page* target) noexcept nogil:
+# A rule that matches, and what it has taken from the URL.
+cdef struct Match:
+    const Rewrite* rule
+    Span* captures
+    Span query  # With that of the route, if the rule reads the fragment.
+    uint8_t* room  # For the next.
+    Span bare_name  # That of the parameter which `*` has matched.
+
+
+cdef inline Status rewrite(
+    Workspace* work, const Page* page, Page* target, const Rewrite** taken
+) noexcept nogil:
+    """NO_MATCH also if the first rewrite that matches changes nothing."""
     cdef Matches matches
     cdef const Rewrite* rule
-    cdef Span query
-    begin(&matches, work, REWRITES, page.host_rules, page.desktop_rules, page.path)
+    cdef Match found
+    if not may_match(page, REWRITES):
+        return NO_MATCH
+    begin_on_page(&matches, work, REWRITES, page)
+    found.captures, found.room = &matches.captures[0], work.scratch.rewrite_name
     while rule := <const Rewrite*>next_match(work, &matches):
-        query = page.query
+        found.rule, found.query, found.bare_name = rule, page.query, span(NULL, -1)
         if reads_beyond_path(rule):
             if work.rules.go or find(page.url.fragment, c'\\') < page.url.fragment.size:
                 return DEFER
             if rule.fragment.pieces:
-                query = with_query_of_route(page, work.scratch.rewrite_query)
-            if not match_beyond_path(
-                work, page, rule, query, work.scratch.rewrite_captures, matches.captures
-            ):
+                found.query = with_query_of_route(page, work.scratch.rewrite_query)
+            if not match_beyond_path(work, page, &found, work.scratch.rewrite_captures):
                 continue
-        return read_rewritten(work, page, rule, query, matches.captures, target)
+        taken[0] = rule
+        return read_rewritten(work, page, &found, target)
     return NO_MATCH
 
 
@@ -56,31 +73,63 @@ cdef inline Span with_query_of_route(const Page* page, uint8_t* out) noexcept no
 
 
 cdef inline bint match_beyond_path(
-    Workspace* work, const Page* page, const Rewrite* rule, Span query, uint8_t* out, Span* captures
+    Workspace* work, const Page* page, Match* found, uint8_t* out
 ) noexcept nogil:
     """`out` takes the text that is captured."""
+    cdef const Rewrite* rule = found.rule
     cdef Span text = before(page.url.fragment, find(page.url.fragment, c'?'))
-    cdef uint8_t* start = out
-    cdef Py_ssize_t i, k
+    cdef const ParamTest* test
+    cdef Py_ssize_t i
     if rule.fragment.pieces:
-        out = put_canonical_path(out, text, False)
-        if not match_whole(work, &rule.fragment, between(start, out), captures):
+        text = between(out, put_canonical_path(out, text, False))
+        out += text.size
+        if not match_whole(work, &rule.fragment, text, found.captures):
             return False
     for i in range(rule.param_count):
-        if not first_value(work, query, rule.params[i].name, &text):
+        test = &rule.params[i]
+        if not test.name.start:
+            if not match_bare_name(work, &test.pattern, found, &out):
+                return False
+        elif not first_value(work, found.query, test.name, &text):
             return False
-        k, start = 0, out
-        while k < text.size:
-            out = put_or_escape(out, decode_next(text, &k, True), PATH)
-        if not match_whole(work, &rule.params[i].pattern, between(start, out), captures):
+        elif not match_value(work, &test.pattern, text, found.captures, &out):
             return False
     return True
 
 
-cdef inline Status read_rewritten(
-    Workspace* work, const Page* page, const Rewrite* rule, Span query, const Span* captures,
-    Page* target,
+cdef inline bint match_value(
+    Workspace* work, const Pattern* pattern, Span written, Span* captures, uint8_t** out
 ) noexcept nogil:
+    cdef uint8_t* end = out[0]
+    cdef Py_ssize_t i = 0
+    while i < written.size:
+        end = put_or_escape(end, decode_next(written, &i, True), PATH)
+    if not match_whole(work, pattern, between(out[0], end), captures):
+        return False
+    out[0] = end
+    return True
+
+
+cdef inline bint match_bare_name(
+    Workspace* work, const Pattern* pattern, Match* found, uint8_t** out
+) noexcept nogil:
+    cdef Query query = open_query(work, found.query)
+    cdef Param param
+    cdef Span written
+    while next_param(&query, &param, found.room):
+        written = slice_of(&query, param.name_start, param.name_end)
+        if not value_of(&query, &param).size:
+            if match_value(work, pattern, written, found.captures, out):
+                found.bare_name = param.name
+                return True
+    return False
+
+
+cdef inline Status read_rewritten(
+    Workspace* work, const Page* page, const Match* found, Page* target
+) noexcept nogil:
+    cdef const Rewrite* rule = found.rule
+    cdef const Span* captures = found.captures
     cdef Py_ssize_t filled = filled_size(rule.to_host, captures)
     filled += filled_size(rule.to_path, captures) + filled_size(rule.to_query, captures)
     if filled + filled_size(rule.to_fragment, captures) > MAX_URL_BYTES:
@@ -101,15 +150,22 @@ cdef inline Status read_rewritten(
     end = put_origin(target.room.text, page.url.https, host, page.url.port)
     end = put_new_path(work, end, page, rule, captures)
     if reads_beyond_path(rule) and not rule.to_query.pieces:
-        end = put_query_without(work, end, query, &rule.param_names)
+        end = put_query_without(work, end, found.query, &rule.param_names, &found.bare_name)
     else:
-        end = put_new_query(end, &page.url, rule.to_query, captures, work.rules.go)
+        end = put_new_query(work, end, &page.url, rule.to_query, captures)
     if rule.to_fragment.pieces:
         end = put_filled(put_byte(end, c'#'), rule.to_fragment, captures)
     elif not rule.fragment.pieces:
         end = put_fragment(end, page.url.fragment)
     cdef Span text = between(target.room.text, end)
+    if not work.rules.go and is_written_as(work, &page.url, text):
+        return NO_MATCH
     return OK if text.size <= MAX_URL_BYTES and read_url(work, text, target) == OK else DEFER
+
+
+cdef inline bint is_written_as(Workspace* work, const Url* url, Span text) noexcept nogil:
+    cdef uint8_t* out = work.scratch.is_written_as
+    return equal(text, between(out, put_url(out, url, url.fragment, False)))
 
 
 cdef inline uint8_t* put_new_path(
@@ -133,22 +189,19 @@ cdef inline uint8_t* put_new_path(
 
 
 cdef inline uint8_t* put_new_query(
-    uint8_t* out, const Url* url, Pattern template, const Span* captures, bint go
+    Workspace* work, uint8_t* out, const Url* url, Pattern template, const Span* captures
 ) noexcept nogil:
     cdef uint8_t* end = put_byte(out, c'?')
     cdef Py_ssize_t i, k
     cdef Span capture
-    cdef uint8_t* start
+    cdef uint8_t* filtered = work.scratch.put_new_query
     if not template.pieces:
-        end = put_written_query(end, url.query, go)
+        end = put_written_query(end, url.query, work.rules.go)
     for i in range(template.count):
         if template.pieces[i].slot == LITERAL:
             end = put(end, template.pieces[i].literal)
             continue
-        capture = captures[template.pieces[i].slot]
-        k, start = 0, end
+        k, capture = 0, between(filtered, put_piece(filtered, &template.pieces[i], captures))
         while k < capture.size:
             end = put_form_byte(end, decode_next(capture, &k, False))
-        if template.pieces[i].is_lowered:
-            lower_letters(start, end)
     return end if end > out + 1 else out

@@ -1,13 +1,17 @@
 # Shapes of text: the twin of syntax/shapes.py.
 
-from urlnorm_df.kernel.base.chars cimport CODE, LETTERS, MAILBOX, SLUG, holds_only, is_in, run
+from libc.stdint cimport uint64_t
+
+from urlnorm_df.kernel.base.chars cimport (
+    CODE, JOINTS, LETTERS, MAILBOX, SLUG, Members, holds_only, is_in, members_of, run,
+)
 from urlnorm_df.kernel.base.escapes cimport hex_value
 from urlnorm_df.kernel.base.table cimport look_up
 from urlnorm_df.kernel.base.text cimport (
     Span, after, after_last, before, between, ends_with, find, has_at, put_lower, starts_with,
 )
 from urlnorm_df.kernel.steps.model cimport (
-    ANY_TEXT, A_HOST, A_JWT, A_RUN, A_SLUG, A_UUID, Shape, Shapes,
+    ANY_TEXT, AN_ARTICLE, A_HOST, A_JWT, A_NAME, A_RUN, A_SLUG, A_UUID, Shape, Shapes,
 )
 from urlnorm_df.kernel.steps.workspace cimport Workspace
 
@@ -15,12 +19,16 @@ from urlnorm_df.kernel.steps.workspace cimport Workspace
 cdef enum:
     UUID_BYTES = 36
     DIGEST_BYTES = 20
+    TITLE_WORDS = 4
+    ID_DIGITS = 6
 
 
 cdef inline bint fits(Workspace* work, const Shape* shape, Span text) noexcept nogil:
     cdef Py_ssize_t size = count_words(text) if shape.form == A_SLUG else text.size
     if not shape.least <= size <= shape.most:
         return False
+    if is_digest(text):
+        return shape.form == ANY_TEXT and shape.least <= 1
     if shape.form == ANY_TEXT:
         return True
     return holds_only(text, shape.chars) if shape.form == A_RUN else has_form(work, shape, text)
@@ -39,6 +47,10 @@ cdef inline bint has_form(Workspace* work, const Shape* shape, Span text) noexce
         return starts_with_uuid(text)
     if shape.form == A_SLUG:
         return is_foreign_or(text, SLUG)
+    if shape.form == AN_ARTICLE:
+        return is_article(text)
+    if shape.form == A_NAME:
+        return is_in(LETTERS, text.start[0]) and holds_only(text, CODE)
     if shape.form == A_JWT:
         return is_jwt(text)
     if shape.form == A_HOST:
@@ -70,6 +82,29 @@ cdef inline Py_ssize_t count_words(Span slug) noexcept nogil:
     return count
 
 
+cdef inline bint is_article(Span text) noexcept nogil:
+    cdef Py_ssize_t words = 0, digits = 0
+    cdef uint64_t escaped, fresh = ~0ULL
+    cdef Members members
+    while True:
+        members = members_of(JOINTS, text.start, text.size)
+        escaped = members.of[3] << 1 | members.of[3] << 2
+        words += count_up_to(members.of[1] & (members.of[0] << 1 | 1) & fresh, TITLE_WORDS)
+        digits += count_up_to(members.of[2] & ~escaped & fresh, ID_DIGITS)
+        if (words >= TITLE_WORDS) | (digits >= ID_DIGITS) | (text.size <= 64):
+            return (words >= TITLE_WORDS) | (digits >= ID_DIGITS)
+        # The next block starts with two bytes of this one, which only tell of what follows them.
+        text, fresh = after(text, 62), ~3ULL
+
+
+cdef inline Py_ssize_t count_up_to(uint64_t bits, int most) noexcept nogil:
+    cdef Py_ssize_t count = 0
+    for _ in range(most):
+        count += bits != 0
+        bits &= bits - 1
+    return count
+
+
 cdef inline bint starts_with_uuid(Span text) noexcept nogil:
     cdef Py_ssize_t i
     if text.size < UUID_BYTES:
@@ -92,6 +127,15 @@ cdef inline bint starts_with_digest(Span text) noexcept nogil:
 
 cdef inline bint is_digest(Span text) noexcept nogil:
     return text.size == DIGEST_BYTES and starts_with_digest(text)
+
+
+cdef inline bint holds_jwt_start(Span text) noexcept nogil:
+    cdef Py_ssize_t i = find(text, c'J')
+    while i < text.size:
+        if i > 1 and starts_with(after(text, i - 2), b"eyJ"):
+            return True
+        i += 1 + find(after(text, i + 1), c'J')
+    return False
 
 
 cdef inline bint is_jwt(Span text) noexcept nogil:

@@ -15,8 +15,12 @@ from urlnorm_df.kernel.steps.model cimport (
 )
 from urlnorm_df.kernel.steps.paths cimport may_match
 from urlnorm_df.kernel.steps.query cimport sort_prefix
-from urlnorm_df.kernel.steps.shapes cimport fits_any, is_digest
+from urlnorm_df.kernel.steps.shapes cimport fits, fits_any, is_digest
 from urlnorm_df.kernel.steps.workspace cimport Page, Workspace
+
+
+cdef enum:
+    BARE_NAME = 1  # Among the bits of names, the one for any name that has no value.
 
 
 cdef inline uint64_t start_of_name(Span name) noexcept nogil:
@@ -25,13 +29,14 @@ cdef inline uint64_t start_of_name(Span name) noexcept nogil:
 
 
 cdef inline uint64_t bit_of_name(Span name) noexcept nogil:
-    return 1ULL << (mix(start_of_name(name)) >> 58)
+    return 1ULL << max(mix(start_of_name(name)) >> 58, 1ULL)
 
 
 cdef inline bint is_tracker(
     Workspace* work, const Page* page, Span name, Span raw_value, int place
 ) noexcept nogil:
     cdef bint has_clue = may_hold(&work.rules.tracker_starts, start_of_name(name))
+    has_clue |= work.rules.drops_bare_names & (raw_value.size == 0)
     if not has_clue | may_match(page, TRACKERS) | place & IN_FRAGMENT:
         return False
     return is_dropped(work, page, name, raw_value, place)
@@ -41,15 +46,16 @@ cdef inline bint is_dropped(
     Workspace* work, const Page* page, Span name, Span raw_value, int place
 ) noexcept nogil:
     cdef Walk walk = walk_over(work, page, TRACKERS)
-    cdef uint64_t bit = bit_of_name(name)
+    cdef uint64_t bit = bit_of_name(name) | BARE_NAME * (raw_value.size == 0)
     cdef const Rule* rule
     cdef const Trackers* trackers
     cdef size_t verdict
     while rule := next_rule(&walk):
         if not rule.name_bits & bit:
             continue
+        rule = rule.with_names_lowered if page.ignores_case else rule
         trackers = <const Trackers*>rule.action
-        verdict = verdict_on(work, trackers, name, raw_value, place)
+        verdict = verdict_on(work, page, trackers, name, raw_value, place)
         if verdict and applies(work, page, rule):
             if verdict == KEPT:
                 return False
@@ -59,12 +65,12 @@ cdef inline bint is_dropped(
 
 
 cdef inline size_t verdict_on(
-    Workspace* work, const Trackers* rule, Span name, Span raw_value, int place
+    Workspace* work, const Page* page, const Trackers* rule, Span name, Span raw_value, int place
 ) noexcept nogil:
     """KEPT, DROPPED, or 0 if the rule does not speak of it."""
     if rule.fragment_only and not place & IN_FRAGMENT:
         return 0
-    if rule.ignore_case:
+    if rule.ignore_case or page.ignores_case:
         name = between(work.scratch.verdict_on, put_lower(work.scratch.verdict_on, name))
     if holds_value(work, rule, <const Values*>look_up(&rule.values, name), raw_value):
         return DROPPED
@@ -73,7 +79,12 @@ cdef inline size_t verdict_on(
         return verdict
     if place < rule.drops_others_below or holds_prefix_of(&rule.prefixes, name):
         return DROPPED
-    return DROPPED if holds_value(work, rule, rule.values_of_any_name, raw_value) else 0
+    cdef Py_ssize_t i
+    for i in range(rule.wildcard_count):
+        if fits(work, &rule.wildcards[i].shape, name):
+            if holds_value(work, rule, rule.wildcards[i].values, raw_value):
+                return DROPPED
+    return 0
 
 
 cdef inline bint holds_value(

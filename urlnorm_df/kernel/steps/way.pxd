@@ -7,9 +7,8 @@ from urlnorm_df.kernel.steps.clean_links cimport note_link
 from urlnorm_df.kernel.steps.fragments cimport key_fragment
 from urlnorm_df.kernel.steps.logins cimport holds_login
 from urlnorm_df.kernel.steps.masks cimport has_sign, put_masked_fragment, put_masked_path
-from urlnorm_df.kernel.steps.model cimport MASKS, REWRITES, SITES, WRAPPERS, Take
+from urlnorm_df.kernel.steps.model cimport MASKS, PATH_EDITS, REWRITES, SITES, WRAPPERS, Take
 from urlnorm_df.kernel.steps.page cimport make_page
-from urlnorm_df.kernel.steps.path_edits cimport may_edit
 from urlnorm_df.kernel.steps.paths cimport may_match
 from urlnorm_df.kernel.steps.trackers cimport may_split
 from urlnorm_df.kernel.steps.workspace cimport DEFER, OK, Page, Row, Status, Workspace, other_page
@@ -24,7 +23,7 @@ cdef inline bint may_lead_on(Workspace* work, const Page* page) noexcept nogil:
 
 
 cdef inline bint may_change(Workspace* work, const Page* page) noexcept nogil:
-    if work.rules.edit_count and may_edit(&work.rules, page):
+    if may_match(page, PATH_EDITS):
         return True
     if not page.query.size:
         return False

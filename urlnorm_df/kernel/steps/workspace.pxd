@@ -84,6 +84,10 @@ cdef struct Page:
     Span key_fragment
     Span key_path
     uint8_t kinds  # A bit for each kind of rule that may match.
+    uint64_t clues  # See path_clues.pxd.
+    bint is_edited
+    bint ignores_case
+    bint home_keeps_label
     bint slash_added
     bint path_was_cleaned
     Room room
@@ -114,7 +118,7 @@ cdef struct Scratch:
     uint8_t* accepts
     uint8_t* decoded
     uint8_t* drop_path_params
-    uint8_t* edited_path
+    uint8_t* edit_path
     uint8_t* first_value
     uint8_t* first_value_in_any_case
     uint8_t* follow_aliases
@@ -126,17 +130,20 @@ cdef struct Scratch:
     uint8_t* is_dropped_param
     uint8_t* is_host
     uint8_t* is_unsure
+    uint8_t* is_written_as
     uint8_t* put_clean_fragment
     uint8_t* put_clean_query
     uint8_t* put_clean_query_names
     uint8_t* put_masked
     uint8_t* put_masked_fragment
+    uint8_t* put_new_query
     uint8_t* put_query_without
     uint8_t* put_without_trackers
     uint8_t* put_worked
     uint8_t* read_rewritten
     uint8_t* read_target
     uint8_t* rewrite_captures
+    uint8_t* rewrite_name
     uint8_t* rewrite_query
     uint8_t* rules_without_number
     uint8_t* take_text
@@ -151,7 +158,7 @@ cdef struct Workspace:
     ParsedHosts parsed_hosts
     Scratch scratch
     uint8_t* query_marks  # For two queries, while they are read.
-    const PathEdit** edits  # For one call of `edited_path`.
+    const PathEdit** edits  # For one call of `edit_path`.
     bint spares_link  # For one call of `put_clean_link`.
     # These last through the search of a site list.
     uint8_t* node_name
@@ -161,6 +168,7 @@ cdef struct Workspace:
     uint8_t* input  # A copy of a row that lacks padding.
     uint8_t* via
     uint8_t* link
+    uint8_t* fetched
     uint8_t* masked_path
     uint8_t* masked_pairs
     uint8_t* masked_fragment
@@ -190,6 +198,7 @@ cdef struct Row:
     Span app_key  # Empty unless the page is an app, or an app's page in a store.
     Span via  # Empty unless it came in a wrapper.
     Link link
+    Url fetched  # Before the rewrites that leave `curl` as it is. Its text is empty if none did.
     const uint8_t* n1url  # Where it was written, if it was: the site key may share its start.
     Py_ssize_t pair_count  # In `work.sorted`; -1 until a writer asks for the pairs.
 
@@ -213,6 +222,7 @@ cdef inline int open_workspace(Arena* arena, Workspace* work, const Rules* rules
     work.site_key = take_block(arena, KEY_BYTES)
     work.desktop_host = take_block(arena, MAX_WRITTEN_BYTES)
     work.link = take_block(arena, ESCAPED_BYTES + MAX_WRITTEN_BYTES + MAX_URL_BYTES)
+    work.fetched = take_block(arena, ESCAPED_BYTES + MAX_WRITTEN_BYTES + MAX_URL_BYTES)
     work.masked_path = take_block(arena, KEY_BYTES)
     work.masked_pairs = take_block(arena, KEY_BYTES)
     work.masked_fragment = take_block(arena, KEY_BYTES)

@@ -13,7 +13,9 @@ from urlnorm_df.kernel.base.text cimport (
 from urlnorm_df.kernel.steps.browser cimport read_as_browser
 from urlnorm_df.kernel.steps.go_url cimport read_go_target
 from urlnorm_df.kernel.steps.model cimport BASE64, DASHES, REST, WRAPPERS, Take, Values, Wrapper
-from urlnorm_df.kernel.steps.paths cimport Matches, begin, filled_size, next_match, put_filled
+from urlnorm_df.kernel.steps.paths cimport (
+    Matches, begin_on_page, filled_size, may_match, next_match, put_filled,
+)
 from urlnorm_df.kernel.steps.query cimport first_value, put_query_without
 from urlnorm_df.kernel.steps.shapes cimport fits_any, is_digest
 from urlnorm_df.kernel.steps.workspace cimport (
@@ -31,7 +33,9 @@ cdef inline Status unwrap(
     cdef const Take* take
     cdef Py_ssize_t i
     cdef Status status
-    begin(&matches, work, WRAPPERS, page.host_rules, page.desktop_rules, page.path)
+    if not may_match(page, WRAPPERS):
+        return NO_MATCH
+    begin_on_page(&matches, work, WRAPPERS, page)
     while wrapper := <const Wrapper*>next_match(work, &matches):
         matches.captures[REST].size += page.whole_path.size - page.path.size
         for i in range(wrapper.take_count):
@@ -111,7 +115,7 @@ cdef inline Status try_take(
         if not with_slash and ends_with(between(target.room.text, end), c'/'):
             end -= 1
         if not take.decode:
-            end = put_query_without(work, end, page.query, &wrapper.drop)
+            end = put_query_without(work, end, page.query, &wrapper.drop, NULL)
             end = put_fragment(end, page.url.fragment)
     if end - target.room.text > MAX_URL_BYTES:
         return DEFER
