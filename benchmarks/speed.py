@@ -27,6 +27,13 @@ from urlnorm_df.rules import BUILT_IN, rules_of
 LOWERCASE = "Polars str.to_lowercase"
 CLICKHOUSE = "ClickHouse cutToFirstSignificantSubdomain"
 W3LIB = "w3lib canonicalize_url"
+CLICKHOUSE_PARAM = "ClickHouse extractURLParameter, decoded"
+PARAM = "urlnorm_df query_param"
+PARAM_NAME = "v"
+QUERIES = {
+    CLICKHOUSE: "cutToFirstSignificantSubdomain(url)",
+    CLICKHOUSE_PARAM: f"decodeURLFormComponent(extractURLParameter(url, '{PARAM_NAME}'))",
+}
 OVERHEAD = "ClickHouse on no rows"
 DOMAIN = "urlnorm_df url_domain alone"
 HASHES = "urlnorm_df both hashes alone"
@@ -36,7 +43,9 @@ RATIOS = [
     *((work, LOWERCASE) for work in BOTH_KEYS.values()),
     (BOTH_KEYS["standard-2"], BOTH_KEYS["standard"]),
     (BOTH_KEYS["web-2"], BOTH_KEYS["standard"]),
+    (BOTH_KEYS["web-3"], BOTH_KEYS["standard"]),
     (DOMAIN, CLICKHOUSE),
+    (PARAM, CLICKHOUSE_PARAM),
     (HASHES, BOTH_KEYS["standard-2"]),
 ]
 ROW_BY_ROW_SAMPLE = 5000
@@ -53,22 +62,22 @@ def canonicalize_all(urls: list[str]) -> None:
 
 
 def clickhouse_jobs(frame: pl.DataFrame, session: Session) -> Jobs:
-    """A query that makes every row's domain, and the same query over no rows."""
+    """Each of QUERIES over every row, and one over no rows."""
     session.query("SET max_threads = 1")
     for table in "urls", "no_urls":
         session.query(f"CREATE TABLE {table} (url String) ENGINE = Memory")
     with tempfile.TemporaryDirectory() as folder:
         frame.write_parquet(path := Path(folder, "urls.parquet"))
         session.query(f"INSERT INTO urls SELECT url FROM file('{path}', Parquet)")
-    # The sum needs every domain, and spares ClickHouse the cost of handing them over.
-    query = "SELECT count(), sum(length(cutToFirstSignificantSubdomain(url))) FROM {}"
-    rows, domain_bytes = map(int, session.query(query.format("urls"), "TSV").bytes().split())
+    # The sum needs every value, and spares ClickHouse the cost of handing them over.
+    query = "SELECT count(), sum(length({})) FROM {}"
+    answer = session.query(query.format(QUERIES[CLICKHOUSE], "urls"), "TSV")
+    rows, domain_bytes = map(int, answer.bytes().split())
     if rows != len(frame) or not domain_bytes:
         raise RuntimeError(f"ClickHouse made {domain_bytes} bytes of domains from {rows} rows")
-    return {
-        CLICKHOUSE: partial(session.query, query.format("urls")),
-        OVERHEAD: partial(session.query, query.format("no_urls")),
-    }
+    queries = {name: query.format(work, "urls") for name, work in QUERIES.items()}
+    queries[OVERHEAD] = query.format(QUERIES[CLICKHOUSE], "no_urls")
+    return {name: partial(session.query, text) for name, text in queries.items()}
 
 
 def polars_jobs(frame: pl.DataFrame) -> Jobs:
@@ -80,6 +89,7 @@ def polars_jobs(frame: pl.DataFrame) -> Jobs:
         ),
         "polars-istr url_host": polars_istr.url_host("url"),
         DOMAIN: un.keys("url", keys="url_domain"),
+        PARAM: un.query_param("url", PARAM_NAME),
         HASHES: un.keys("url", keys=["n1hash", "n2hash"]),
     }
     return {name: partial(frame.select, expression) for name, expression in expressions.items()}
@@ -87,12 +97,13 @@ def polars_jobs(frame: pl.DataFrame) -> Jobs:
 
 def timed(jobs: Jobs, names: list[str], rounds: int) -> list[list[float]]:
     """The times of these jobs in each round, without ClickHouse's parsing and planning."""
-    chosen = [*names, OVERHEAD] if CLICKHOUSE in names else names
+    queries = [name for name in names if name in QUERIES]
+    chosen = [*names, OVERHEAD] if queries else names
     seconds = paired_seconds({name: jobs[name] for name in chosen}, rounds)
-    if CLICKHOUSE in names:
+    for query in queries:
         overhead = median(seconds[OVERHEAD])
-        if overhead < median(seconds[CLICKHOUSE]) / 2:
-            seconds[CLICKHOUSE] = [whole - overhead for whole in seconds[CLICKHOUSE]]
+        if overhead < median(seconds[query]) / 2:
+            seconds[query] = [whole - overhead for whole in seconds[query]]
         else:
             print("Too few rows: ClickHouse's time is mostly that of a query, which is left in.")
     return [seconds[name] for name in names]

@@ -16,6 +16,9 @@ static uint64_t answers(const uint8_t *text, ptrdiff_t size) {
     Runs runs = runs_of(HOST, PATH, text, size);
     uint64_t folded = run_of(PATH, text, size) * 251 + run_of(HOST, text, size);
     folded = ((folded * 251 + runs.last_label) * 251 + runs.host_end) * 251 + runs.path_end;
+    Members members = members_of(HOST, text, size);
+    for (int k = 0; k < 4; k++) folded = folded * 251 + members.of[k];
+    folded = folded * 251 + find_param(HOST, '%', text, size);
     mark_query(QUERY, WATCHED, text, size, marks);
     for (ptrdiff_t i = 0; i < size; i++)
         for (int bitmap = 0; bitmap < 2; bitmap++)

@@ -14,7 +14,6 @@ from urlnorm_df.rules.model import Found, R
 from urlnorm_df.rules.paths import Captures
 from urlnorm_df.syntax import escapes
 
-
 # With `repeat_rules`, how often a path is edited, and how often a URL is rewritten.
 MAX_ROUNDS = 8
 

@@ -1,7 +1,7 @@
 """Path edits: segments, marks and capitals, such as `/amp`, that tell no page from another."""
 
 import re
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple
 
 from urlnorm_df.rules.entries import MAX_WORD_BYTES

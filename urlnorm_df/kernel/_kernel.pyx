@@ -103,7 +103,7 @@ cdef class Worker:
         open_row(&row, &self.work)
         if len(url) <= MAX_URL_BYTES:
             memcpy(self.work.input, <const char*>url, len(url))
-            status = make_row(&row, span(self.work.input, len(url)))
+            status = make_row(&row, span(self.work.input, len(url)), False)
             self.raise_failure()
         if status != OK:
             return None, None if status == DEFER else REASON_CODES[status]

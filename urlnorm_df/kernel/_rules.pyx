@@ -113,6 +113,8 @@ cdef class CompiledRules:
         rules.rule_count = len(compiled)
         rules.edit_count = sum(map(len, source.path_edits.values()))
         fill_name_filters(arena, rules, compiled.values())
+        everywhere = source.trackers.get(EVERYWHERE, ())
+        rules.has_unknown_trackers = None in map(clues.of_trackers, everywhere)
 
     def __dealloc__(self):
         release(&self.arena)
@@ -121,9 +123,10 @@ cdef class CompiledRules:
 cdef int fill_hosts(Arena* arena, Rules* rules, object source, dict compiled) except -1:
     cdef HostRules* own
     cdef dict hosts = {}, parents = {}
-    add_rules(arena, &rules.everywhere, source, EVERYWHERE, compiled)
     fill_path_clues(arena, rules, source, compiled)
+    add_rules(arena, &rules.everywhere, source, EVERYWHERE, compiled)
     memcpy(rules.nothing.kinds, rules.everywhere.kinds, FIRST_BYTES)
+    rules.nothing.may_leave = rules.everywhere.may_leave
     patterns = set(source.aliases).union(*[getattr(source, kind) for kind in KINDS]) - {EVERYWHERE}
     # A host starts with the rules of the nearest wildcard above it, so those come first.
     for pattern in sorted(patterns, key=lambda pattern: (pattern[0] != "*", len(pattern))):
@@ -152,17 +155,24 @@ cdef int add_rules(Arena* arena, HostRules* own, object source, str host, dict c
         for rule in reversed(getattr(source, name).get(host, ())):
             if id(rule) not in compiled:
                 found = NAME_CLUES[kind](rule) if kind in NAME_CLUES else None
-                if kind in PATH_CLUES and host == EVERYWHERE:
-                    found = PATH_CLUES[kind](rule)
                 address = <size_t>compile_rule(arena, rule, kind, found, len(compiled))
                 compiled[id(rule)] = address, kind, found
             address, _, found = compiled[id(rule)]
             link = <RuleList*>take(arena, sizeof(RuleList))
-            link[0] = RuleList(<Rule*><size_t>address, own.lists[kind])
+            link[0] = link_to(<Rule*><size_t>address, own.lists[kind])
             own.lists[kind] = link
+            if kind in (WRAPPERS, APP_STORES) or (kind == REWRITES and rule.to_host):
+                own.may_leave = True
             if found is None and (kind != PATH_EDITS or rule.acts):
                 mark_kind(own, kind, &link.rule.where)
     return 0
+
+
+cdef RuleList link_to(const Rule* rule, const RuleList* following) noexcept:
+    cdef const Pattern* first = rule.where.patterns
+    if rule.where.anchor in (PATH_IS, PATH_STARTS):
+        return RuleList(following, rule.clues, first.start, first.start_bits, rule)
+    return RuleList(following, rule.clues, 0, 0, rule)
 
 
 cdef void mark_kind(HostRules* own, int kind, const PathTest* where) noexcept:
@@ -179,7 +189,7 @@ cdef Rule* compile_rule(
     Arena* arena, object source, int kind, object found, Py_ssize_t number
 ) except NULL:
     cdef Rule* rule = <Rule*>take(arena, sizeof(Rule))
-    rule.number, rule.clue, rule.with_names_lowered = number, NEEDS_NO_CLUE, rule
+    rule.number, rule.clues, rule.with_names_lowered = number, NEEDS_NO_CLUE, rule
     slots = [name if name in source.where.implicit_names else None for name in IMPLICIT_CAPTURES]
     slots += source.where.shared_names
     rule.where = compile_path_test(arena, source.where, slots)
@@ -194,9 +204,9 @@ cdef Rule* compile_rule(
     elif kind == TRACKERS:
         rule.action = compile_trackers(arena, source)
         rule.needs, rule.needs_count = keep_texts(arena, source.needs), len(source.needs)
-        rule.name_bits = ~0ULL if found is None else BARE_NAME * found.has_bare_names
+        rule.clues = ~0ULL if found is None else BARE_NAME * found.has_bare_names
         for start in found.starts if found else ():
-            rule.name_bits |= bit_of_name(keep_text(arena, start))
+            rule.clues |= bit_of_name(keep_text(arena, start))
         if (lowered := with_names_lowered(source)) != source:
             rule.with_names_lowered = compile_rule(arena, lowered, kind, found, number)
     elif kind == MASKS:
@@ -362,15 +372,16 @@ cdef Site* compile_site(Arena* arena, object source) except NULL:
 
 
 cdef int fill_path_clues(Arena* arena, Rules* rules, object source, dict compiled) except -1:
-    """Give a bit to each rule for every host that has clues. Rules may share one."""
+    """Compile the rules for every host that the path decides, each with a bit for its clues."""
     cdef uint64_t bit
+    cdef Rule* own
     cdef dict bits = {}
     for name, kind in KINDS.items():
         for rule in getattr(source, name).get(EVERYWHERE, ()) if kind in PATH_CLUES else ():
-            address, _, found = compiled[id(rule)]
-            if found is None:
-                continue
-            bit = (<Rule*><size_t>address).clue = bits.setdefault(found, 2ULL << len(bits) % 63)
+            found = PATH_CLUES[kind](rule)
+            bit = bits.setdefault(found, 2ULL << len(bits) % 63) if found else NEEDS_NO_CLUE
+            own = compile_rule(arena, rule, kind, None, len(compiled))
+            own.clues, compiled[id(rule)] = bit, (<size_t>own, kind, found)
             if kind != PATH_EDITS or rule.acts:
                 rules.clues_of_kind[kind] |= bit
     if bits:

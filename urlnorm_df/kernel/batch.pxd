@@ -29,7 +29,7 @@ cdef enum Pause:
 
 # In the order of kernel.tasks.Reading.
 cdef enum:
-    KEYS, PARTS, QUERY, REFERENCE
+    KEYS, HOSTS, PARTS, QUERY, REFERENCE
 
 
 cdef struct Column:
@@ -88,9 +88,9 @@ cdef inline Pause write_rows(Batch* batch, Workspace* work) noexcept nogil:
             budget -= url.size + ROW_BYTES
             if following < PADDING:
                 url.start = <const uint8_t*>memcpy(work.input, url.start, url.size)
-            if batch.reading == KEYS:
+            if batch.reading <= HOSTS:
                 row.text = url
-                status = make_row(&row, url)
+                status = make_row(&row, url, batch.reading == HOSTS)
             elif batch.reading == REFERENCE:
                 if not find_base(batch, batch.done, &base_text):
                     return OUT_OF_BOUNDS

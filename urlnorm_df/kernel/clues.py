@@ -51,17 +51,17 @@ def of_path_edit(rule: PathEdit) -> PathClues | None:
     if not _says_only(rule, *edits, "unless_after", "keep"):
         return None
     # These two do their work on any path that they match.
-    if rule.keep or rule.ignore_case:
-        return _of_path(rule.where)
-    if any(len(mark) < _ENDING_BYTES for mark in rule.drop_marks):
+    is_wide = rule.keep or rule.ignore_case
+    if not (rule.drop or rule.drop_last or rule.drop_marks) and (found := _of_path(rule.where)):
+        return found
+    if is_wide or any(len(mark) < _ENDING_BYTES for mark in rule.drop_marks):
         return None
     clues: set[Segment | Sign] = {Segment(word, True) for word in rule.drop | rule.drop_last}
     clues |= {Segment(mark, False) for mark in rule.drop_marks}
     for shape in rule.lower_words:
         is_slug = shape.name == "slug" and shape.least >= _SLUG_WORDS
         clues.add(Sign.CAPITAL_IN_SLUG if is_slug else Sign.CAPITAL)
-    # A capital is so common that any clue of the path is better.
-    return (Sign.CAPITAL in clues and _of_path(rule.where)) or frozenset(clues)
+    return frozenset(clues)
 
 
 def of_rewrite(rule: Rewrite | Wrapper) -> PathClues | None:

@@ -13,15 +13,19 @@ from urlnorm_df.definition.index import Index
 from urlnorm_df.kernel.layouts import pack
 from urlnorm_df.rules import RuleSet
 
+HOST_COLUMNS = frozenset(["url_host", "url_domain", "url_via", "url_error"])
+
 
 class Reading(IntEnum):
     """What a row is read into, and so what its columns are made from."""
 
     KEYS = 0
-    PARTS = 1
-    QUERY = 2
+    # The same, where only HOST_COLUMNS are made. Most rows' paths need no work then.
+    HOSTS = 1
+    PARTS = 2
+    QUERY = 3
     # An absolute URL, from the value and its base.
-    REFERENCE = 3
+    REFERENCE = 4
 
 
 class Task(NamedTuple):
@@ -45,7 +49,7 @@ class Task(NamedTuple):
         """One row by the definition: the value of each column, and the reason if it has no keys."""
         if self.reading == Reading.REFERENCE:
             return [resolving.resolve(url, self.base or base, self.rules)], None
-        if self.reading != Reading.KEYS:
+        if self.reading in (Reading.PARTS, Reading.QUERY):
             read = parts.read_parts if self.reading == Reading.PARTS else parts.read_query
             row = read(url, self.rules)
             return [column.value(row) for column in self.columns], None
@@ -80,7 +84,8 @@ class MadeColumns(NamedTuple):
 
 
 def keys_task(keys: Sequence[str], rules: RuleSet, private_domains: bool = False) -> Task:
-    return Task(rules, columns.choose(keys, private_domains=private_domains))
+    reading = Reading.HOSTS if HOST_COLUMNS.issuperset(keys) else Reading.KEYS
+    return Task(rules, columns.choose(keys, private_domains=private_domains), reading)
 
 
 def match_task(index: Index, rules: RuleSet, wrappers: bool = False) -> Task:

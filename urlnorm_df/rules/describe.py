@@ -5,7 +5,6 @@ from typing import Any
 from urlnorm_df.rules import writing
 from urlnorm_df.rules.dump import Table, dump_path_test, dump_rule, dump_value
 from urlnorm_df.rules.model import (
-    ANY_NAME,
     EVERYWHERE,
     Alias,
     AppStore,

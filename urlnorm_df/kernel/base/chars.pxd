@@ -18,8 +18,8 @@ cdef extern from "scan.h" nogil:
 cdef enum:
     VISIBLE, LETTERS, ALPHANUMERIC, UNRESERVED, SCHEME, HOST_NAME, APP_ID
     PATH, PLAIN_PATH, PLAIN_PATH_WITHOUT_PARAMS, PATH_WITHOUT_SIGNS, PLAIN_QUERY, DECODED
-    SIGNS, UNRESERVED_OR_SIGN
-    REMOVED, ENDS_AUTHORITY, ENDS_LIKELY_HOST, FRAGMENT_DELIMITERS
+    PATH_WITHOUT_CAPITALS, SIGNS, UNRESERVED_OR_SIGN
+    HIDES_NAME, REMOVED, ENDS_AUTHORITY, ENDS_LIKELY_HOST, FRAGMENT_DELIMITERS
     BROWSER_CREDENTIALS, BROWSER_PATH, BROWSER_QUERY, BROWSER_FRAGMENT
     GO_FRAGMENT, GO_PATH_AS_CAME, GO_FRAGMENT_AS_CAME
     UUID, CODE, SLUG, MAILBOX, WORD, STARTS_NAME, ENDS_VALUE
@@ -45,10 +45,13 @@ cdef inline int define_classes(object chars) except -1:
         PLAIN_PATH_WITHOUT_PARAMS: chars.PATH.replace(";", ""),
         # See masks.pxd. A query's marks stop at a JWT's `y`, and an escape may hide its `e`.
         PATH_WITHOUT_SIGNS: "".join(set(chars.PATH) - set(";@=J")),
+        PATH_WITHOUT_CAPITALS: chars.PATH.lower() + "%",
         SIGNS: '@=%"eyJ',
         UNRESERVED_OR_SIGN: chars.UNRESERVED + '@=%"',
         PLAIN_QUERY: chars.VISIBLE.replace("#", ""),
         DECODED: chars.VISIBLE.replace("%", "").replace("+", ""),
+        # What a name may start with as written, whatever it is: `amp;`, an escape, a space, nothing.
+        HIDES_NAME: "a%+=",
         REMOVED: chars.REMOVED,
         ENDS_AUTHORITY: chars.ENDS_AUTHORITY,
         ENDS_LIKELY_HOST: chars.ENDS_LIKELY_HOST,

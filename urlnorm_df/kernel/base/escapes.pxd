@@ -2,12 +2,8 @@
 
 from libc.stdint cimport uint8_t
 
-from urlnorm_df.kernel.base.chars cimport (
-    ALPHANUMERIC, CAPITALS, DECODED, LETTERS, PATH, UNRESERVED, holds_only, is_in, run,
-)
-from urlnorm_df.kernel.base.text cimport (
-    Span, before, between, ends_with, find, lower, put, put_byte, span,
-)
+from urlnorm_df.kernel.base.chars cimport ALPHANUMERIC, DECODED, PATH, UNRESERVED, is_in, run
+from urlnorm_df.kernel.base.text cimport Span, before, between, ends_with, find, lower, put, put_byte
 
 
 cdef extern from "scan.h" nogil:
@@ -94,26 +90,28 @@ cdef inline void lower_letters(uint8_t* start, const uint8_t* end) noexcept nogi
 
 
 cdef inline void lower_words(uint8_t* start, const uint8_t* end) noexcept nogil:
-    """In canonical text."""
-    cdef Span letters
+    """In canonical text that a slash follows."""
+    cdef uint8_t* word
     while start < end:
-        letters = span(start, run(between(start, end), ALPHANUMERIC))
-        if is_spelled_as_word(letters):
-            lower_letters(start, start + letters.size)
-        start += letters.size
+        word = start
+        while is_in(ALPHANUMERIC, start[0]):
+            start += 1
+        if is_spelled_as_word(between(word, start)):
+            lower_letters(word, start)
         start += 3 if start[0] == c'%' else 1
 
 
 cdef inline bint is_spelled_as_word(Span text) noexcept nogil:
     """Letters that are all capitals, or where two small ones follow each capital but a first."""
-    cdef Py_ssize_t i, small = 0
-    if not holds_only(text, LETTERS):
-        return False
-    for i in range(text.size - 1, 0, -1):
-        if text.start[i] < c'a' and small < 2:
-            return holds_only(text, CAPITALS)
-        small = small + 1 if text.start[i] >= c'a' else 0
-    return True
+    cdef Py_ssize_t i, small = 0, capitals = 0
+    cdef bint is_capital, is_odd = False
+    for i in range(text.size - 1, -1, -1):
+        if text.start[i] <= c'9':
+            return False
+        is_capital = text.start[i] < c'a'
+        is_odd |= is_capital & (small < 2) & (i > 0)
+        capitals, small = capitals + is_capital, (small + 1) * (not is_capital)
+    return capitals > 0 and (not is_odd or capitals == text.size)
 
 
 cdef inline int base64_value(uint8_t digit) noexcept nogil:

@@ -124,6 +124,13 @@ static Members members_portable(const CharClass *four, const uint8_t *text) {
     return members;
 }
 
+static ptrdiff_t param_portable(const CharClass *chars, uint8_t byte, const uint8_t *text,
+                                ptrdiff_t size) {
+    for (ptrdiff_t i = 1; i < size; i++)
+        if (text[i - 1] == '&' && (text[i] == byte || chars->members[text[i]])) return i;
+    return size;
+}
+
 static void rank_portable(const int64_t *numbers, ptrdiff_t count, int64_t *ranks) {
     for (ptrdiff_t i = 0; i < count; i++) {
         int64_t rank = 0;
@@ -240,6 +247,19 @@ VECTOR_CODE static Members members_vector(const CharClass *four, const uint8_t *
     return members;
 }
 
+VECTOR_CODE static ptrdiff_t param_vector(const CharClass *chars, uint8_t byte, const uint8_t *text,
+                                          ptrdiff_t size) {
+    for (ptrdiff_t i = 1; i < size; i += VECTOR_BYTES) {
+        Vector bytes = v_load(text + i);
+        uint64_t wanted = ~v_bits(bytes_outside(chars, bytes)) | v_bits(v_equal(bytes, v_all(byte)));
+        if (wanted &= v_bits(v_equal(v_load(text + i - 1), v_all('&')))) {
+            i += __builtin_ctzll(wanted);
+            return i < size ? i : size;
+        }
+    }
+    return size;
+}
+
 /* The value of each upper-case hex digit; `valid` is cleared for any other byte. */
 VECTOR_CODE static inline Vector hex_values(Vector bytes, Vector *valid) {
     Vector digit = v_sub(bytes, v_all('0')), letter = v_sub(bytes, v_all('A'));
@@ -300,6 +320,7 @@ VECTOR_CODE static void rank_vector(const int64_t *numbers, ptrdiff_t count, int
 #define run_vector run_portable
 #define runs_vector runs_portable
 #define members_vector members_portable
+#define param_vector param_portable
 #define mark_vector mark_portable
 #define rank_vector rank_portable
 #endif
@@ -329,6 +350,13 @@ static inline Members members_of(int index, const uint8_t *text, ptrdiff_t size)
     uint64_t in_text = ((uint64_t)(size < 64) << (size & 63)) - 1;
     for (int k = 0; k < 4; k++) members.of[k] &= in_text;
     return members;
+}
+
+/* The index of the first byte after a `&` that is this one, or in the class; or the size. */
+static inline ptrdiff_t find_param(int index, uint8_t byte, const uint8_t *text, ptrdiff_t size) {
+    const CharClass *chars = &char_classes[index];
+    return vectors_in_use ? param_vector(chars, byte, text, size)
+                          : param_portable(chars, byte, text, size);
 }
 
 /* The place of the lowest bit that is set; there must be one. */
@@ -372,7 +400,7 @@ static inline ptrdiff_t next_mark(const uint8_t *marks, ptrdiff_t i) {
 }
 
 /* The two ranges must not overlap, padding included. */
-static inline uint8_t *copy_padded(uint8_t *out, const uint8_t *text, ptrdiff_t size) {
+static ALWAYS_INLINE uint8_t *copy_padded(uint8_t *out, const uint8_t *text, ptrdiff_t size) {
     memcpy(out, text, 64);
     for (ptrdiff_t i = 64; i < size; i += 64) memcpy(out + i, text + i, 64);
     return out + size;
@@ -416,7 +444,7 @@ static inline uint64_t sort_prefix(const uint8_t *text, ptrdiff_t size) {
 }
 
 #ifdef URLNORM_AVX2 /* These 16-byte operations need no choosing: all x86-64 has them. */
-static inline uint64_t places_of(const uint8_t *text, uint8_t byte) {
+static ALWAYS_INLINE uint64_t places_of(const uint8_t *text, uint8_t byte) {
     uint64_t bits = 0;
     for (int part = 0; part < 32; part += 16) {
         __m128i bytes = _mm_loadu_si128((const __m128i *)(text + part));
@@ -427,7 +455,7 @@ static inline uint64_t places_of(const uint8_t *text, uint8_t byte) {
 #endif
 
 /* The index of the first such byte, or the size; without a call where it comes early. */
-static inline ptrdiff_t find_byte(const uint8_t *text, ptrdiff_t size, uint8_t byte) {
+static ALWAYS_INLINE ptrdiff_t find_byte(const uint8_t *text, ptrdiff_t size, uint8_t byte) {
 #ifdef URLNORM_AVX2
     uint64_t stops = places_of(text, byte) | (uint64_t)(size <= 32) << (size & 63);
     if (stops) return __builtin_ctzll(stops);
@@ -437,7 +465,7 @@ static inline ptrdiff_t find_byte(const uint8_t *text, ptrdiff_t size, uint8_t b
 }
 
 /* The index that follows the last such byte, or 0. */
-static inline ptrdiff_t after_last_byte(const uint8_t *text, ptrdiff_t size, uint8_t byte) {
+static ALWAYS_INLINE ptrdiff_t after_last_byte(const uint8_t *text, ptrdiff_t size, uint8_t byte) {
 #ifdef URLNORM_AVX2
     for (; size > 32; size -= 32) {
         uint64_t bits = places_of(text + size - 32, byte);

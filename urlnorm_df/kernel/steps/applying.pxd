@@ -10,10 +10,6 @@ from urlnorm_df.kernel.steps.query cimport first_value
 from urlnorm_df.kernel.steps.workspace cimport Page, Workspace
 
 
-cdef extern from "scan.h":
-    enum: MARK_BYTES
-
-
 cdef struct Walk:
     const RuleList* current
     const RuleList* everywhere
@@ -23,14 +19,16 @@ cdef inline Walk walk_over(Workspace* work, const Page* page, int kind) noexcept
     return Walk(page.desktop_rules.lists[kind], work.rules.everywhere.lists[kind])
 
 
-cdef inline const Rule* next_rule(Walk* walk) noexcept nogil:
-    if not walk.current:
-        walk.current, walk.everywhere = walk.everywhere, NULL
-        if not walk.current:
-            return NULL
-    cdef const Rule* rule = walk.current.rule
-    walk.current = walk.current.next
-    return rule
+cdef inline const Rule* next_rule(Walk* walk, uint64_t clues) noexcept nogil:
+    cdef const RuleList* link = walk.current
+    while link or walk.everywhere:
+        while link:
+            if link.clues & clues:
+                walk.current = link.next
+                return link.rule
+            link = link.next
+        link, walk.everywhere = walk.everywhere, NULL
+    return NULL
 
 
 cdef inline bint applies(Workspace* work, const Page* page, const Rule* rule) noexcept nogil:
@@ -45,16 +43,8 @@ cdef inline bint meets_conditions(
 ) noexcept nogil:
     cdef Span captures[CAPTURE_COUNT]
     cdef Py_ssize_t i
+    cdef Span value
     for i in range(rule.needs_count):
-        if not has_value(work, page.query, rule.needs[i]):
+        if not (first_value(work, page.query, rule.needs[i], &value) and value.size):
             return False
     return match(work, &rule.where, page.path, captures)
-
-
-cdef inline bint has_value(Workspace* work, Span query, Span name) noexcept nogil:
-    """Another query may be open, so this one takes other room for its marks."""
-    cdef Span value
-    work.query_marks += 2 * MARK_BYTES
-    cdef bint is_found = first_value(work, query, name, &value)
-    work.query_marks -= 2 * MARK_BYTES
-    return is_found and value.size

@@ -8,7 +8,10 @@ from libc.string cimport strlen
 
 from urlnorm_df.kernel.base.chars cimport BROWSER_CREDENTIALS, BROWSER_FRAGMENT, BROWSER_QUERY
 from urlnorm_df.kernel.base.escapes cimport put_decoded, put_encoded, put_high_escaped
-from urlnorm_df.kernel.base.text cimport Span, between, is_utf8, put, put_short, put_word, span
+from urlnorm_df.kernel.base.table cimport Table
+from urlnorm_df.kernel.base.text cimport (
+    Span, after, between, is_utf8, put, put_short, put_word, span,
+)
 from urlnorm_df.kernel.base.xxh64 cimport xxh64
 from urlnorm_df.kernel.steps.browser cimport port_number
 from urlnorm_df.kernel.steps.clean_links cimport put_clean_link
@@ -24,7 +27,7 @@ from urlnorm_df.kernel.steps.query cimport first_value
 from urlnorm_df.kernel.steps.resolving cimport put_resolved
 from urlnorm_df.kernel.steps.sites cimport may_have_site
 from urlnorm_df.kernel.steps.standard cimport host_of_page_key
-from urlnorm_df.kernel.steps.workspace cimport KEY_GROWTH, MAX_NAME_BYTES, Page, Row, Url
+from urlnorm_df.kernel.steps.workspace cimport KEY_GROWTH, MAX_NAME_BYTES, KnownHost, Page, Row, Url
 from urlnorm_df.kernel.steps.writing cimport put_url, put_written_path
 
 
@@ -144,9 +147,13 @@ cdef inline Value write_url_host(Row* row, const Given* given, uint8_t* out) noe
 cdef inline Value write_url_domain(Row* row, const Given* given, uint8_t* out) noexcept nogil:
     if row.app_key.size:
         return null()
+    cdef const Table* suffixes = &given.index.nodes
+    cdef KnownHost* known = row.page.known_host
     cdef Span host = whole_host(row.work, row.page, row.work.scratch.write_url_domain)
-    cdef Span domain = registrable_domain(&given.index.nodes, host, row.work.rules.go)
-    return text_or_null(out, put_short(out, domain))
+    if known.suffixes != suffixes or known.is_renamed:
+        known.domain_size = registrable_domain(suffixes, host, row.work.rules.go).size
+        known.suffixes = suffixes
+    return text_or_null(out, put_short(out, after(host, host.size - known.domain_size)))
 
 
 cdef inline Value write_url_via(Row* row, const Given* given, uint8_t* out) noexcept nogil:

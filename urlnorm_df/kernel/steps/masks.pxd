@@ -134,7 +134,7 @@ cdef inline bint is_covered(
         if not may_name_secret(work, page, name[0]):
             return False
         lowered = between(lowered.start, put_lower(work.scratch.is_covered, name[0]))
-    while rule := next_rule(&walk):
+    while rule := next_rule(&walk, ~0ULL):
         mask = <const Mask*>rule.action
         if name:
             is_meant = look_up(&mask.names, lowered) or holds_suffix_of(&mask.endings, lowered)
@@ -217,7 +217,7 @@ cdef inline bint is_secret_word(Workspace* work, const Page* page, Span word) no
 cdef inline bint has_masks(Workspace* work, const Page* page) noexcept nogil:
     cdef Walk walk = walk_over(work, page, MASKS)
     cdef const Rule* rule
-    while rule := next_rule(&walk):
+    while rule := next_rule(&walk, ~0ULL):
         if applies(work, page, rule):
             return True
     return False

@@ -189,20 +189,25 @@ cdef struct Site:
 
 
 cdef struct Rule:
-    uint64_t clue  # It cannot change a page whose `clues` lack this bit.
+    # It cannot concern a page whose `clues` have none of these bits; or for trackers, a name whose
+    # `bit_of_name` is none of them.
+    uint64_t clues
     PathTest where
     const void* action  # The struct of its kind; for an app store, a Take.
     # The rest is for applying.pxd.
     const Rule* with_names_lowered
     Py_ssize_t number
-    uint64_t name_bits  # `bit_of_name` for each name that it may speak of.
     const Span* needs
     Py_ssize_t needs_count
 
 
+# A link repeats what turns most rows away, so that the walk need not follow it to the rule.
 cdef struct RuleList:
-    const Rule* rule
     const RuleList* next
+    uint64_t clues
+    uint64_t start
+    uint64_t start_bits
+    const Rule* rule
 
 
 # A host's own rules, followed by those of the wildcards above it.
@@ -211,6 +216,7 @@ cdef struct HostRules:
     # By the byte after a path's first slash, a bit for each kind of rule that may match the path.
     # The rules for every host count too. Rules that are found by their clues do not.
     uint8_t kinds[FIRST_BYTES]
+    bint may_leave  # A rule may lead from this host to another, or to an app.
     Span alias
     Py_ssize_t alias_replaces  # The size of the suffix that the alias replaces; 0 for all.
 
@@ -250,7 +256,8 @@ cdef struct Rules:
     Filter mask_ends
     uint64_t* path_clues  # CLUE_PLACES sets of bits, which path_clues.pxd reads; or NULL.
     uint64_t clues_of_sign[SIGN_COUNT]
-    uint64_t clues_of_kind[KIND_COUNT]
+    uint64_t clues_of_kind[KIND_COUNT]  # Less those of the path edits that only hold others back.
+    bint has_unknown_trackers  # Some for every host have no clues.
     Py_ssize_t edit_count
 
 

@@ -4,13 +4,14 @@
 
 from libc.stdint cimport uint8_t
 
-from urlnorm_df.kernel.base.text cimport Span, between, ends_with, equal, put, put_byte, put_word
+from urlnorm_df.kernel.base.text cimport (
+    Span, between, ends_with, equal, put, put_byte, put_word, span,
+)
 from urlnorm_df.kernel.steps.app_stores cimport find_app_key
 from urlnorm_df.kernel.steps.clean_links cimport note_link
 from urlnorm_df.kernel.steps.model cimport (
     APP_STORES, KEEP_IDS, SITES, HostRules, Rewrite, Site, Take,
 )
-from urlnorm_df.kernel.steps.page cimport with_final_slash
 from urlnorm_df.kernel.steps.pairs cimport put_kept_pairs
 from urlnorm_df.kernel.steps.paths cimport Matches, begin, may_match, next_match
 from urlnorm_df.kernel.steps.rewrites cimport rewrite
@@ -65,6 +66,11 @@ cdef inline bint has_rules_for_no_host(Workspace* work) noexcept nogil:
     cdef const HostRules* nothing = &work.rules.nothing
     begin(&matches, work, SITES, nothing, nothing, between(root, put_byte(root, c'/')))
     return work.rules.everywhere.lists[APP_STORES] or next_match(work, &matches)
+
+
+cdef inline Span with_final_slash(Span path) noexcept nogil:
+    """`clean_path` has left one behind the path."""
+    return span(path.start, path.size + (not ends_with(path, c'/')))
 
 
 cdef inline uint8_t* put_go_query(Row* row, uint8_t* out, const Span* only) noexcept nogil:

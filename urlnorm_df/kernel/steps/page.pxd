@@ -1,13 +1,13 @@
 # The second step: the host and the path that rules see. The twin of definition/page.py.
 
-from libc.stdint cimport uint8_t
-from libc.string cimport memmove
+from libc.stdint cimport uint8_t, uint64_t
+from libc.string cimport memcpy, memmove
 
 from urlnorm_df.kernel.base.escapes cimport put_canonical_path
-from urlnorm_df.kernel.base.table cimport Table, look_up, may_end_with_key
+from urlnorm_df.kernel.base.table cimport Table, look_up, may_end_with_key, mix
 from urlnorm_df.kernel.base.text cimport (
     Span, after, after_last, before, between, ends_with, equal, find, put, put_byte, put_lower,
-    put_word, span, starts_with,
+    put_word, span, starts_with, word_at,
 )
 from urlnorm_df.kernel.steps.browser cimport dots_in, resolve_dots
 from urlnorm_df.kernel.steps.domains cimport registrable_domain
@@ -16,7 +16,9 @@ from urlnorm_df.kernel.steps.model cimport (
     A_FRAGMENT, FIRST_BYTES, NEEDS_NO_CLUE, PATH_EDITS, HostRules, Rules,
 )
 from urlnorm_df.kernel.steps.path_clues cimport clues_of_path
-from urlnorm_df.kernel.steps.workspace cimport MAX_NAME_BYTES, Page, Workspace
+from urlnorm_df.kernel.steps.workspace cimport (
+    KNOWN_HOST_BITS, MAX_NAME_BYTES, KnownHost, Page, Workspace,
+)
 
 
 cdef enum:
@@ -27,34 +29,58 @@ cdef inline void make_page(Workspace* work, Page* page) noexcept nogil:
     """The page's URL must have been read."""
     if page.is_app_key:
         return
+    find_hosts(work, page)
+    find_path(work, page)
+
+
+cdef inline void find_hosts(Workspace* work, Page* page) noexcept nogil:
+    cdef KnownHost* known = known_host(work, page.url.host)
+    page.host = page.desktop_host = after(page.url.host, known.www_size)
+    page.host_rules = page.desktop_rules = &work.rules.nothing if page.has_port else known.rules
+    page.known_host, page.home_keeps_label = known, False
+    if known.is_renamed and not page.has_port:
+        follow_aliases(work, page)
+        known.is_renamed = page.desktop_host.start != page.host.start  # An alias may be to itself.
+        page.home_keeps_label = work.rules.home_keeps_label and not known.rules.alias.size
+
+
+cdef inline void find_path(Workspace* work, Page* page) noexcept nogil:
     clean_path(work, page)
-    page.host = page.desktop_host = key_host(&work.rules, page.url.host)
-    page.host_rules = page.desktop_rules = &work.rules.nothing
-    page.home_keeps_label = False
-    if not page.has_port:
-        page.host_rules = page.desktop_rules = rules_for(&work.rules, page.host)
-        if page.host_rules.alias.size or first_label_size(&work.rules, page.host):
-            follow_aliases(work, page)
-            page.home_keeps_label = work.rules.home_keeps_label and not page.host_rules.alias.size
     page.query, page.unedited_path.size = page.url.query, 0
     page.is_edited = page.ignores_case = False
-    find_kinds(&work.rules, page)
+    # To read the copy that has just been made, the processor would have to wait for it.
+    cdef bint is_copy = page.url.path_is_plain and not page.path_was_cleaned
+    find_kinds(&work.rules, page, page.url.path if is_copy else page.path)
 
 
-cdef inline void find_kinds(const Rules* rules, Page* page) noexcept nogil:
-    cdef int kind, place = page.path.start[1] * (page.path.size > 1) % FIRST_BYTES
+cdef inline KnownHost* known_host(Workspace* work, Span host) noexcept nogil:
+    """It lasts until the next call. A column names few hosts, so most are found as they were left."""
+    cdef uint64_t words[4]
+    cdef int i
+    for i in range(4):
+        words[i] = word_at(host.start, host.size, 8 * i)
+    cdef uint64_t hashed = mix(mix(words[0] ^ words[2]) ^ words[1]), differs = host.size > 32
+    cdef KnownHost* known = &work.known_hosts[hashed >> 64 - KNOWN_HOST_BITS]
+    for i in range(4):
+        differs |= words[i] ^ known.words[i]
+    if differs | (host.size != known.size) | (known.rules == NULL):
+        memcpy(known.words, words, sizeof(words))
+        known.size, known.suffixes = host.size, NULL
+        host = key_host(&work.rules, host)
+        known.www_size, known.rules = known.size - host.size, rules_for(&work.rules, host)
+        known.is_renamed = known.rules.alias.size or first_label_size(&work.rules, host)
+    return known
+
+
+cdef inline void find_kinds(const Rules* rules, Page* page, Span path) noexcept nogil:
+    cdef int kind, place = path.start[1] * (path.size > 1) % FIRST_BYTES
     page.kinds = page.host_rules.kinds[place] | page.desktop_rules.kinds[place]
     page.clues = NEEDS_NO_CLUE
     if rules.path_clues:
-        page.clues |= clues_of_path(rules, with_final_slash(page.path) if rules.go else page.path)
+        page.clues |= clues_of_path(rules, path)
         page.clues |= rules.clues_of_sign[A_FRAGMENT] * (page.url.fragment.size > 0)
         for kind in range(PATH_EDITS + 1):
             page.kinds |= (page.clues & rules.clues_of_kind[kind] != 0) << kind
-
-
-cdef inline Span with_final_slash(Span path) noexcept nogil:
-    """`clean_path` has left one behind the path."""
-    return span(path.start, path.size + (not ends_with(path, c'/')))
 
 
 cdef inline Span key_host(const Rules* rules, Span host) noexcept nogil:

@@ -26,9 +26,12 @@ cdef inline Status read_parts(Row* row, Span text) noexcept nogil:
 cdef inline Status read_query(Row* row, Span text) noexcept nogil:
     """As `read_parts`, but only the query is sure to be set."""
     cdef Span trimmed = text
+    row.page = &row.work.pages[0]
+    if find(text, c'?') == text.size:  # Then it matters little whether it is a URL.
+        row.page.url.text = row.page.url.query = before(text, 0)
+        return OK
     if has_at(text, 0, c'h'):
         return read_parts(row, text)
-    row.page = &row.work.pages[0]
     if not holds_only(text, VISIBLE):
         if not is_utf8(text):
             return INVALID_UTF8

@@ -7,7 +7,7 @@ from libc.stdint cimport uint64_t
 
 from urlnorm_df.kernel.base.chars cimport SLASH, Members, lowest_bit, members_of
 from urlnorm_df.kernel.base.table cimport mix
-from urlnorm_df.kernel.base.text cimport Span, after, after_last, before, span, word_at
+from urlnorm_df.kernel.base.text cimport Span, after, after_last, before, ends_with, span, word_at
 from urlnorm_df.kernel.steps.model cimport (
     A_CAPITAL, A_CAPITAL_IN_A_SLUG, A_LONG_HEX, CLUE_PLACES, Rules,
 )
@@ -43,35 +43,36 @@ cdef inline uint64_t clues_of_segment(const Rules* rules, Span segment) noexcept
     return clues_of(rules, word_of_segment(segment)) | clues_of(rules, word_of_ending(segment))
 
 
-cdef inline uint64_t clues_of_stem(const Rules* rules, Span last) noexcept nogil:
-    """A mark may stand before the last segment's extension."""
-    return clues_of(rules, word_of_ending(before(last, after_last(last, c'.') - 1)))
+cdef inline uint64_t clues_of_last(const Rules* rules, Span last) noexcept nogil:
+    """A mark may also stand before its extension."""
+    cdef Span stem = before(last, after_last(last, c'.') - 1)
+    return clues_of_segment(rules, last) | clues_of(rules, word_of_ending(stem))
 
 
 cdef inline uint64_t clues_of_path(const Rules* rules, Span path) noexcept nogil:
-    """The path must end with a slash."""
-    cdef uint64_t slashes, hex, capitals = 0, long_hex = 0, clues = 0
-    cdef Py_ssize_t end, block = 1, start = 1, joint_count = 0
-    cdef Span segment = before(path, 0)
+    path.size -= ends_with(path, c'/')
+    if not path.size:
+        return 0
+    path = after(path, 1)
+    cdef uint64_t slashes, digits, capitals = 0, long_hex = 0, clues = 0
+    cdef Py_ssize_t end, block = 0, start = 0, joints = 0
     cdef Members members
     while True:
         members = members_of(SLASH, path.start + block, path.size - block)
-        slashes, hex = members.of[0], members.of[2]
+        slashes, digits = members.of[0] & ~0ULL << max(start - block, 0), members.of[2]
         capitals |= members.of[1]
-        joint_count += count_up_to(members.of[3], 3)
-        hex &= hex >> 1 & hex >> 2
-        hex &= hex >> 3
-        long_hex |= hex & hex >> 6
-        slashes &= ~0ULL << max(start - block, 0)
+        joints += count_up_to(members.of[3], 3)
+        digits &= digits >> 1 & digits >> 2
+        digits &= digits >> 3
+        long_hex |= digits & digits >> 6
         while slashes:
             end = block + lowest_bit(slashes)
-            segment, start = span(path.start + start, end - start), end + 1
-            clues |= clues_of_segment(rules, segment)
-            slashes &= slashes - 1
+            clues |= clues_of_segment(rules, span(path.start + start, end - start))
+            start, slashes = end + 1, slashes & slashes - 1
         if path.size - block <= 64:
             break
         block += BLOCK_STEP
     clues |= rules.clues_of_sign[A_CAPITAL] * (capitals != 0)
-    clues |= rules.clues_of_sign[A_CAPITAL_IN_A_SLUG] * ((capitals != 0) & (joint_count >= 3))
+    clues |= rules.clues_of_sign[A_CAPITAL_IN_A_SLUG] * ((capitals != 0) & (joints >= 3))
     clues |= rules.clues_of_sign[A_LONG_HEX] * (long_hex != 0)
-    return clues | clues_of_stem(rules, segment)
+    return clues | clues_of_last(rules, after(path, start))

@@ -5,15 +5,15 @@
 from libc.stdint cimport uint8_t, uint64_t
 from libc.string cimport memmove
 
-from urlnorm_df.kernel.base.chars cimport ALPHANUMERIC, CAPITALS, find_any, is_in
+from urlnorm_df.kernel.base.chars cimport ALPHANUMERIC, PATH_WITHOUT_CAPITALS, holds_only, is_in
 from urlnorm_df.kernel.base.escapes cimport lower_letters, lower_words
 from urlnorm_df.kernel.base.table cimport Table, look_up
 from urlnorm_df.kernel.base.text cimport (
     Span, after, after_last, before, between, equal, find, put, put_lower, span,
 )
 from urlnorm_df.kernel.steps.browser cimport dots_in
-from urlnorm_df.kernel.steps.model cimport PATH_EDITS, HostRules, PathEdit, Rules
-from urlnorm_df.kernel.steps.path_clues cimport clues_of_segment, clues_of_stem
+from urlnorm_df.kernel.steps.model cimport NEEDS_NO_CLUE, PATH_EDITS, HostRules, PathEdit, Rules
+from urlnorm_df.kernel.steps.path_clues cimport clues_of_last
 from urlnorm_df.kernel.steps.paths cimport Matches, begin, next_match
 from urlnorm_df.kernel.steps.shapes cimport fits_any, holds_jwt_start
 from urlnorm_df.kernel.steps.workspace cimport Page, Workspace
@@ -29,8 +29,12 @@ cdef struct Editor:
     const Page* page
     Span unedited  # Which rules apply is decided by this.
     uint64_t clues  # Those whose rules have been tried.
+    uint64_t clues_of_last
     Py_ssize_t count
     bint is_stopped
+    bint drops_earlier
+    bint lowers_words
+    bint ignores_case
     uint8_t* start
     uint8_t* end
 
@@ -38,20 +42,23 @@ cdef struct Editor:
 cdef inline bint edit_path(Workspace* work, Page* page) noexcept nogil:
     """One round of edits, and whether it changed the path."""
     cdef uint8_t* path = page.room.path
-    cdef Span unedited = between(work.scratch.edit_path, put(work.scratch.edit_path, page.path))
-    cdef Editor editor = Editor(work, page, unedited, 0, 0, False, path, path + page.path.size)
+    cdef Editor editor = Editor(work, page, page.path, 0, 0, 0, 0, 0, 0, 0, path, path)
     add_rules(&editor, page.clues)
     if editor.is_stopped or not editor.count:
         return False
+    cdef uint8_t* copy = work.scratch.edit_path if page.unedited_path.size else page.room.unedited_path
+    editor.unedited, editor.end = between(copy, put(copy, page.path)), path + page.path.size
     edit_end(&editor)
-    if drop_earlier_segments(&editor):
+    if editor.drops_earlier and drop_earlier_segments(&editor):
         edit_end(&editor)
-    page.ignores_case = fold_case(&editor)
-    if equal(between(path, editor.end), unedited):
+    if editor.ignores_case or editor.lowers_words:
+        fold_case(&editor)
+    page.ignores_case = editor.ignores_case
+    if equal(between(path, editor.end), editor.unedited):
         return False
     page.path = page.whole_path = between(path, editor.end)
     if not page.unedited_path.size:
-        page.unedited_path = between(page.room.unedited_path, put(page.room.unedited_path, unedited))
+        page.unedited_path = editor.unedited
     return True
 
 
@@ -63,47 +70,44 @@ cdef inline void add_rules(Editor* editor, uint64_t clues) noexcept nogil:
     begin(&matches, work, PATH_EDITS, host_rules, host_rules, editor.unedited)
     matches.clues = clues & ~editor.clues
     editor.clues |= clues
-    while matches.clues and (rule := <const PathEdit*>next_match(work, &matches)):
-        editor.is_stopped |= rule.keeps_all
-        work.edits[editor.count] = rule
+    while not editor.is_stopped and (rule := <const PathEdit*>next_match(work, &matches)):
+        editor.is_stopped = rule.keeps_all
+        editor.drops_earlier |= rule.drop.count > 0
+        editor.lowers_words |= rule.lower_words.count > 0
+        editor.ignores_case |= rule.ignore_case
+        work.edits[editor.count] = matches.rule
         editor.count += 1
 
 
 cdef inline void add_rules_for_last(Editor* editor, Span last) noexcept nogil:
     """A segment that has lost a mark, or has only now become the last, may hold new clues."""
     cdef const Rules* rules = &editor.work.rules
-    if rules.path_clues:
-        add_rules(editor, clues_of_segment(rules, last) | clues_of_stem(rules, last))
+    editor.clues_of_last = NEEDS_NO_CLUE | (clues_of_last(rules, last) if rules.path_clues else 0)
+    if editor.clues_of_last & ~editor.clues:
+        add_rules(editor, editor.clues_of_last)
 
 
-cdef inline bint fold_case(const Editor* editor) noexcept nogil:
-    """Tells whether the server ignores case."""
-    cdef bint ignores_case = False, lowers = False
+cdef inline const PathEdit* edit_at(const Editor* editor, Py_ssize_t i) noexcept nogil:
+    return <const PathEdit*>editor.work.edits[i].action
+
+
+cdef inline void fold_case(const Editor* editor) noexcept nogil:
     cdef Span segment, rest = between(editor.start + 1, editor.end)
-    cdef Py_ssize_t i
-    for i in range(editor.count):
-        ignores_case |= editor.work.edits[i].ignore_case
-        lowers |= editor.work.edits[i].lower_words.count > 0
-    while (ignores_case or lowers) and rest.size:
+    while rest.size:
         segment = before(rest, find(rest, c'/'))
         rest = after(rest, segment.size + 1)
-        if not holds_capital(segment) or holds_jwt_start(segment):
+        if holds_only(segment, PATH_WITHOUT_CAPITALS) or holds_jwt_start(segment):
             continue
-        if ignores_case:
+        if editor.ignores_case:
             lower_letters(<uint8_t*>segment.start, rest.start)
         elif has_words_to_lower(editor, segment):
             lower_words(<uint8_t*>segment.start, rest.start - 1)
-    return ignores_case
-
-
-cdef inline bint holds_capital(Span text) noexcept nogil:
-    return find_any(text, CAPITALS) < text.size
 
 
 cdef inline bint has_words_to_lower(const Editor* editor, Span segment) noexcept nogil:
     cdef Py_ssize_t i
     for i in range(editor.count):
-        if fits_any(editor.work, editor.work.edits[i].lower_words, segment):
+        if fits_any(editor.work, edit_at(editor, i).lower_words, segment):
             return True
     return False
 
@@ -170,7 +174,7 @@ cdef inline bint is_spared(
 ) noexcept nogil:
     cdef Py_ssize_t i
     for i in range(editor.count):
-        if holds_word(editor.work, &editor.work.edits[i].keep, word):
+        if holds_word(editor.work, &edit_at(editor, i).keep, word):
             return True
     return holds_word(editor.work, &rule.unless_after, previous)
 
@@ -181,7 +185,7 @@ cdef inline bint drops_segment(
     cdef Py_ssize_t i
     cdef const PathEdit* rule
     for i in range(editor.count):
-        rule = editor.work.edits[i]
+        rule = edit_at(editor, i)
         if holds_word(editor.work, &rule.drop_last if is_last else &rule.drop, segment):
             if not is_spared(editor, rule, previous, segment):
                 return True
@@ -196,7 +200,9 @@ cdef inline bint drop_mark(
     cdef const PathEdit* rule
     cdef Span mark
     for i in range(editor.count):
-        rule = editor.work.edits[i]
+        rule = edit_at(editor, i)
+        if not editor.work.edits[i].clues & editor.clues_of_last:
+            continue
         for k in range(rule.drop_marks.size_count):
             size = rule.drop_marks.sizes[k]
             if not longest < size < end or dots_in(before(last[0], end - size)):

@@ -23,6 +23,7 @@ cdef struct Matches:
     const RuleList* current
     const RuleList* second
     const RuleList* last
+    const Rule* rule  # The one that has just matched.
     uint64_t clues
     Span path
     Span captures[CAPTURE_COUNT]
@@ -51,20 +52,24 @@ cdef inline void begin_on_page(
     """For the kinds that are found under both of a page's hosts, and that fill templates."""
     begin(matches, work, kind, page.host_rules, page.desktop_rules, page.path)
     matches.clues = page.clues
+    if not page.clues & work.rules.clues_of_kind[kind]:
+        matches.last = NULL
     matches.captures[LABEL] = before(page.host, find(page.host, c'.'))
 
 
 cdef inline const void* next_match(Workspace* work, Matches* matches) noexcept nogil:
     """The action of the next rule whose path matches, with its captures; NULL after the last."""
-    cdef const Rule* rule
-    while matches.current or matches.second or matches.last:
-        if not matches.current:
-            matches.current, matches.second, matches.last = matches.second, matches.last, NULL
-            continue
-        rule = matches.current.rule
-        matches.current = matches.current.next
-        if rule.clue & matches.clues and match(work, &rule.where, matches.path, matches.captures):
-            return rule.action
+    cdef uint64_t start = word_at(matches.path.start, matches.path.size, 0), clues = matches.clues
+    cdef const RuleList* link = matches.current
+    while link or matches.second or matches.last:
+        while link:
+            if link.clues & clues and start & link.start_bits == link.start:
+                if match(work, &link.rule.where, matches.path, matches.captures):
+                    matches.current, matches.rule = link.next, link.rule
+                    return link.rule.action
+            link = link.next
+        link, matches.second, matches.last = matches.second, matches.last, NULL
+    matches.current = NULL
     return NULL
 
 

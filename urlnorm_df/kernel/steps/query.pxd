@@ -3,8 +3,12 @@
 from libc.stdint cimport int64_t, uint8_t, uint64_t
 from libc.string cimport memcmp, memcpy, memset
 
-from urlnorm_df.kernel.base.chars cimport SIGNS, UNRESERVED, UNRESERVED_OR_SIGN, is_in, run
-from urlnorm_df.kernel.base.escapes cimport decode_next, escape_at, put_decoded, put_form_byte
+from urlnorm_df.kernel.base.chars cimport (
+    HIDES_NAME, SIGNS, UNRESERVED, UNRESERVED_OR_SIGN, is_in, run,
+)
+from urlnorm_df.kernel.base.escapes cimport (
+    decode_next, escape_at, has_bad_escape, put_decoded, put_form_byte,
+)
 from urlnorm_df.kernel.base.table cimport Table, look_up
 from urlnorm_df.kernel.base.text cimport (
     Span, after, before, between, equal, find, has_at, lower, put, put_byte, span, starts_with,
@@ -18,6 +22,7 @@ cdef extern from "scan.h" nogil:
     enum: MARK_BYTES, NUMBER_PADDING
     void mark_query(int chars, int watched, const uint8_t* text, Py_ssize_t size, uint8_t* marks)
     Py_ssize_t next_mark(const uint8_t* marks, Py_ssize_t i)
+    Py_ssize_t find_param(int chars, uint8_t byte, const uint8_t* text, Py_ssize_t size)
     void rank_numbers(const int64_t* numbers, Py_ssize_t count, int64_t* ranks)
     uint64_t sort_prefix(const uint8_t* text, Py_ssize_t size)
 
@@ -163,13 +168,34 @@ cdef inline Span lower_names(Span query, uint8_t* out) noexcept nogil:
 
 
 cdef inline bint first_value(Workspace* work, Span text, Span name, Span* raw_value) noexcept nogil:
-    cdef Query query = open_query(work, text)
-    cdef Param param
-    while next_param(&query, &param, work.scratch.first_value):
-        if equal(param.name, name):
-            raw_value[0] = value_of(&query, &param)
+    """It needs no marks, so another query may be open."""
+    cdef Span piece
+    cdef Py_ssize_t equals
+    while text.size > 0:
+        piece = text
+        text = after(text, find_param(HIDES_NAME, name.start[0], text.start, text.size))
+        while not work.rules.go and starts_with(piece, b"amp;"):
+            piece = after(piece, 4)
+        equals = size_as_written(piece, name)
+        if equals < 0:
+            continue
+        piece.size = find(piece, c'&')
+        if work.rules.go and (find(piece, c';') < piece.size or has_bad_escape(piece)):
+            continue
+        if piece.size:
+            raw_value[0] = after(piece, min(equals + 1, piece.size))
             return True
     return False
+
+
+cdef inline Py_ssize_t size_as_written(Span text, Span name) noexcept nogil:
+    """Where the first parameter's name ends, if it is this one; otherwise -1."""
+    cdef Py_ssize_t k = 0, i = 0
+    while i < text.size and text.start[i] not in b"=&":
+        if k == name.size or decode_next(text, &i, True) != name.start[k]:
+            return -1
+        k += 1
+    return i if k == name.size else -1
 
 
 cdef inline uint8_t* put_query_without(

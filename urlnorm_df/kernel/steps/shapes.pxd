@@ -24,7 +24,7 @@ cdef enum:
 
 
 cdef inline bint fits(Workspace* work, const Shape* shape, Span text) noexcept nogil:
-    cdef Py_ssize_t size = count_words(text) if shape.form == A_SLUG else text.size
+    cdef Py_ssize_t size = count_words(text, shape) if shape.form == A_SLUG else text.size
     if not shape.least <= size <= shape.most:
         return False
     if is_digest(text):
@@ -70,16 +70,17 @@ cdef inline bint is_foreign_or(Span text, int chars) noexcept nogil:
     return True
 
 
-cdef inline Py_ssize_t count_words(Span slug) noexcept nogil:
-    cdef Py_ssize_t i, count = 0, start = 0
-    cdef bint is_word = True
-    for i in range(slug.size + 1):
-        if i == slug.size or slug.start[i] in b"-_":
-            count += is_word and i > start
-            start, is_word = i + 1, True
-        else:
-            is_word &= is_in(LETTERS, slug.start[i])
-    return count
+cdef inline Py_ssize_t count_words(Span slug, const Shape* shape) noexcept nogil:
+    """It stops at enough, if there cannot be too many."""
+    cdef Py_ssize_t i, count = 0
+    cdef bint is_joint, is_word = False, is_start = True
+    for i in range(slug.size):
+        is_joint = (slug.start[i] == c'-') | (slug.start[i] == c'_')
+        count += is_joint & is_word
+        if count == shape.least and slug.size <= shape.most:
+            return count
+        is_word, is_start = (is_word | is_start) & is_in(LETTERS, slug.start[i]), is_joint
+    return count + is_word
 
 
 cdef inline bint is_article(Span text) noexcept nogil:

@@ -91,7 +91,7 @@ cdef inline bint edit_page(Workspace* work, Page* page) noexcept nogil:
         page.ignores_case = False
         if not (may_match(page, PATH_EDITS) and edit_path(work, page)):
             break
-        find_kinds(&work.rules, page)
+        find_kinds(&work.rules, page, page.path)
     if page.query.size:
         edit_query(work, page)
     return True

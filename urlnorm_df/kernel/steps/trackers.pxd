@@ -37,22 +37,23 @@ cdef inline bint is_tracker(
 ) noexcept nogil:
     cdef bint has_clue = may_hold(&work.rules.tracker_starts, start_of_name(name))
     has_clue |= work.rules.drops_bare_names & (raw_value.size == 0)
-    if not has_clue | may_match(page, TRACKERS) | place & IN_FRAGMENT:
+    has_clue |= place & IN_FRAGMENT
+    if not has_clue | may_match(page, TRACKERS):
         return False
-    return is_dropped(work, page, name, raw_value, place)
+    return is_dropped(work, page, name, raw_value, place, has_clue)
 
 
 cdef inline bint is_dropped(
-    Workspace* work, const Page* page, Span name, Span raw_value, int place
+    Workspace* work, const Page* page, Span name, Span raw_value, int place, bint has_clue
 ) noexcept nogil:
     cdef Walk walk = walk_over(work, page, TRACKERS)
+    if not (has_clue or work.rules.has_unknown_trackers):
+        walk.everywhere = NULL
     cdef uint64_t bit = bit_of_name(name) | BARE_NAME * (raw_value.size == 0)
     cdef const Rule* rule
     cdef const Trackers* trackers
     cdef size_t verdict
-    while rule := next_rule(&walk):
-        if not rule.name_bits & bit:
-            continue
+    while rule := next_rule(&walk, bit):
         rule = rule.with_names_lowered if page.ignores_case else rule
         trackers = <const Trackers*>rule.action
         verdict = verdict_on(work, page, trackers, name, raw_value, place)

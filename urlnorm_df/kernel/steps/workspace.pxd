@@ -6,7 +6,7 @@ from libc.string cimport memset
 from urlnorm_df.kernel.base.memory cimport Arena, take_block
 from urlnorm_df.kernel.base.table cimport Table, open_table
 from urlnorm_df.kernel.base.text cimport Span
-from urlnorm_df.kernel.steps.model cimport HostRules, PathEdit, Rules
+from urlnorm_df.kernel.steps.model cimport HostRules, Rule, Rules
 
 
 cdef extern from "scan.h":
@@ -35,6 +35,7 @@ cdef enum:
     # A key: at worst `a&` gives a digest, `=` and `&`.
     KEY_GROWTH = 11
     KEY_BYTES = KEY_GROWTH * MAX_URL_BYTES + 2 * MAX_WRITTEN_BYTES
+    KNOWN_HOST_BITS = 11
     REMEMBERED_HOSTS = 16383
     REMEMBERED_HOST_BYTES = 1 << 20
 
@@ -55,6 +56,17 @@ cdef struct Url:
     Span fragment
 
 
+# What depends on a host alone.
+cdef struct KnownHost:
+    uint64_t words[4]  # Its first 32 bytes. A longer one is worked out each time.
+    const HostRules* rules
+    const Table* suffixes  # Those by which its domain was found, if it was.
+    int size
+    int www_size  # What keys leave off its front.
+    int domain_size
+    bint is_renamed  # By an alias, or by the loss of a label.
+
+
 # The bytes behind one Page.
 cdef struct Room:
     uint8_t* text
@@ -73,6 +85,7 @@ cdef struct Page:
     bint has_port
     Span host
     Span desktop_host
+    KnownHost* known_host
     const HostRules* host_rules
     const HostRules* desktop_rules
     Span whole_path
@@ -119,7 +132,6 @@ cdef struct Scratch:
     uint8_t* decoded
     uint8_t* drop_path_params
     uint8_t* edit_path
-    uint8_t* first_value
     uint8_t* first_value_in_any_case
     uint8_t* follow_aliases
     uint8_t* has_rules_for_no_host
@@ -156,9 +168,10 @@ cdef struct Workspace:
     Rules rules
     Page pages[2]  # Two, so that one page can be read out of another.
     ParsedHosts parsed_hosts
+    KnownHost* known_hosts
     Scratch scratch
-    uint8_t* query_marks  # For two queries, while they are read.
-    const PathEdit** edits  # For one call of `edit_path`.
+    uint8_t* query_marks  # For a query, while it is read.
+    const Rule** edits  # For one call of `edit_path`.
     bint spares_link  # For one call of `put_clean_link`.
     # These last through the search of a site list.
     uint8_t* node_name
@@ -228,14 +241,15 @@ cdef inline int open_workspace(Arena* arena, Workspace* work, const Rules* rules
     work.masked_fragment = take_block(arena, KEY_BYTES)
     for i in range(sizeof(Scratch) // sizeof(uint8_t*)):
         (<uint8_t**>&work.scratch)[i] = take_block(arena, ESCAPED_BYTES)
-    work.query_marks = take_block(arena, 4 * MARK_BYTES)
+    work.query_marks = take_block(arena, 2 * MARK_BYTES)
     work.pair_names = take_block(arena, MAX_URL_BYTES)
     work.pair_text = take_block(arena, ESCAPED_BYTES + MAX_PAIRS)
     work.pairs = <Pair*>take_block(arena, MAX_PAIRS * sizeof(Pair))
     work.sorted = <SortKey*>take_block(arena, MAX_PAIRS * sizeof(SortKey))
     work.sort_spare = <SortKey*>take_block(arena, MAX_PAIRS * sizeof(SortKey))
-    work.edits = <const PathEdit**>take_block(arena, rules.edit_count * sizeof(void*))
+    work.edits = <const Rule**>take_block(arena, rules.edit_count * sizeof(void*))
     work.applying = <uint64_t*>take_block(arena, rules.rule_count * sizeof(uint64_t))
+    work.known_hosts = <KnownHost*>take_block(arena, sizeof(KnownHost) << KNOWN_HOST_BITS)
     work.parsed_hosts.text = take_block(arena, REMEMBERED_HOST_BYTES)
     return open_table(arena, &work.parsed_hosts.table, REMEMBERED_HOSTS)
 
