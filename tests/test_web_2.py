@@ -2,15 +2,13 @@
 
 import hashlib
 import random
-from urllib.parse import quote
 
 import pytest
 
 import urlnorm_df as un
-from tests.rules.generated import FRAGMENTS
+from tests.rules.near import near_the_rules
 from tests.support import ROOT, agreed_keys, run_python
 from tests.test_properties import check_invariants
-from urlnorm_df.rules import paths, rules_of
 from urlnorm_df.rules.labels import frozen_suffixes
 from urlnorm_df.syntax.suffixes import NODE, SUFFIX, registrable_domain
 
@@ -161,58 +159,9 @@ def test_a_url_inside_a_query_keeps_its_own_query():
     ]
 
 
-def near_the_rules(rng, count):
-    """URLs made of the profile's own hosts and paths, bent a little."""
-    rules = rules_of(un.Profile.load("web-2"))
-    tables = [rules.wrappers, rules.rewrites, rules.trackers, rules.sites]
-    places = {}
-    for host, in_force in (item for table in tables for item in table.items()):
-        for rule in in_force:
-            places.setdefault(id(rule), (host.replace("*.", "a.").replace("*", "a.jp"), rule.where))
-    places = list(places.values())
-    words = ["Ann", "101", "amp", "index.html", "e", "i", "product", "a.amp", "a.json", "a&b", ""]
-    words += ["People", "Statuses", "comments", "status", "d", "dp", "watch", "a;jsessionid=1"]
-    words += ["videoseries&list=1", "watch&v=1"]
-    names = [
-        "screen_name",
-        "key",
-        "v",
-        "id",
-        "u",
-        "url",
-        "q",
-        "t",
-        "s",
-        "amp",
-        "utm_source",
-        "list",
-        "ref",
-    ]
-
-    def url(depth):
-        host, where = rng.choice(places)
-        pattern = rng.choice(where.patterns)
-        path = paths.fill(pattern, {name: rng.choice(words) for name in paths.hole_names(pattern)})
-        segments = path.split("/")[1:]
-        for _ in range(rng.choice([0, 0, 1, 2])):
-            segments.insert(rng.choice([len(segments), 0, 1]), rng.choice(words))
-        path = "/".join(s.title() if rng.random() < 0.1 else s for s in segments)
-        if depth < 2 and rng.random() < 0.2:
-            path += rng.choice(["", "/"]) + url(depth + 1)
-        values = ["", "1", quote(url(depth + 1), safe="") if depth < 1 else "a.jp/b"]
-        query = "".join(
-            f"{rng.choice('&&?' if n else '?')}{rng.choice(names)}={rng.choice(values)}"
-            for n in range(rng.randrange(4))
-        )
-        fragment = "#" + rng.choice(FRAGMENTS) if rng.random() < 0.3 else ""
-        return f"https://{rng.choice(['', '', 'www.', 'm.'])}{host}/{path}{query}{fragment}"
-
-    return [url(0) for _ in range(count)]
-
-
 def test_keys_are_their_own_keys_near_every_rule(pytestconfig):
     count = 40_000 if pytestconfig.option.thorough else 2000
-    check_invariants(near_the_rules(random.Random(1), count), "web-2")
+    check_invariants(near_the_rules(random.Random(1), count, "web-2"), "web-2")
 
 
 def test_the_frozen_suffixes_never_change():

@@ -20,7 +20,7 @@ WILDCARDS = ["*.example.com", "*.a.example.com", "*.com", "*.jp", "*.m.wikipedia
 LITERALS = ["a", "B", "watch", "app", "c", "~kim", "日本", "a b", "%2F", "a;b", "index.html", ""]
 OPENINGS = ["", "", "", "id", "@"]
 SHAPES = ["digits", "digits(2)", "hex(2-)", "letters(1-4)", "alnum", "code(3-)", "any(2-9)", "uuid"]
-SHAPES += ["slug", "slug(1-2)", "host", "email", "jwt"]
+SHAPES += ["slug", "slug(1-2)", "host", "email", "jwt", "article", "name", "slug(4-)", "hex(12)"]
 SUFFIXES = ["", "?", ":digits", ":alnum"] * 4 + [":" + shape for shape in SHAPES]
 # What follows a placeholder inside its segment.
 JOINTS = ["-", ".", "2", ".php", "@"]
@@ -28,12 +28,13 @@ SHAPED = [
     "12", "ab-cd", "a_b-c-12", "a-12.php", "0f8fad5b-d9cb-469f-a165-70867728950e", "a@example.com",
     "a-0f8fad5b-d9cb-469f-a165-70867728950e", "b%40example.com.", "a@2x.png", "eyJa.b.c", "eyJa.b",
     "é@例え.jp", "a.xn--p1ai", "xxh-0123456789abcdef", "u:p@example.com", "q%3D1", "a%2540b.jp",
+    "Tea-USA-iPhone-aB-x1Y", "a_B_%C3%89c-d-e.HTML", "0123456789aB", "n%31234%205-" * 6 + "6", "a--b-c",
 ]
 WORDS = ["a", "b", "About", "*.php", "*h", "12", "日本"]
 NAMES = ["a", "b", "B", "id", "url", "q", "v", "cb", "utm_x", "a b", "名", "a;b", "long_name_1"]
 PLAIN_NAMES = [name for name in NAMES if name not in ("a b", "a;b")]
 PREFIXES = ["a", "u", "utm_", "long_name", "PHP", "名"]
-EDITED = ["amp", "AMP", "a", "index.html", "日本", "x.php", ".amp"]
+EDITED = ["amp", "AMP", "a", "index.html", "日本", "x.php", ".amp", ""]
 MARKS = [".amp", ".php", "-x", ".x.amp", "%20b", ".html"]
 VALUES = ["", "1", "X y", "example.com"]
 FRAGMENTS = ["top", "/a", "!/a?utm_x=1&b=", "id=1&cb=2", "a=1?v=2&", "t=1:~:text=a", "{}", "a/b"]
@@ -84,7 +85,8 @@ def url_for_rules(rng, depth=0):
         host = ".".join([*_some(rng, [*LABELS, "www"]), host])
     path = "".join("/" + rng.choice(segments) for _ in range(rng.randrange(4)))
     joins = ["&", "&", "&", "?", "??", "&amp;", ";"]
-    pairs = (f"{rng.choice(joins)}{rng.choice(NAMES)}={value()}" for _ in range(rng.randrange(4)))
+    names = [*NAMES, "ID", "%42", "12", "ab-cd"]
+    pairs = (f"{rng.choice(joins)}{rng.choice(names)}={value()}" for _ in range(rng.randrange(4)))
     query = "".join(pairs)[1:]
     fragment = "#" + rng.choice(FRAGMENTS) if rng.random() < 0.4 else ""
     return f"https://{host}{path}{query and '?' + query}{fragment}"
@@ -103,6 +105,8 @@ def _draft(rng):
         "guess_scheme": [True, False],
         "mend_queries": [True, True, False],
         "mend_urls": [True, True, False],
+        "repeat_rules": [True, True, False],
+        "home_keeps_label": [True, False],
         "host_labels": [LABELS, [*LABELS, "www"], ["www"]],
         "anchors": [["t"], ["id", "a"]],
         "tlds": [["com", "jp"], ["localhost"]],
@@ -133,21 +137,24 @@ def _alias(rng):
 def _entry(rng, action):
     entry = {"hosts": _some(rng, [*HOSTS, *WILDCARDS, "*", "*"])}
     holes = []
-    if anchor := rng.choice([None, "path", "path_starts", "path_starts", "path_holds"]):
+    if anchor := rng.choice([None, "path", *["path_starts"] * 2, "path_ends", "path_holds"]):
         holes = ["x", "y"][: rng.randrange(3)]
         entry[anchor] = [_pattern(rng, holes) for _ in range(rng.randint(1, 2))]
         if holes and rng.random() < 0.3:
             entry["unless"] = {rng.choice(holes): _some(rng, WORDS)}
     if action is _rewrite and rng.random() < 0.3:
         entry["params"] = {
-            rng.choice(NAMES): rng.choice([_segment(rng, "p"), "/" + _segment(rng, "p")])
+            rng.choice([*NAMES, "*", "*"]): rng.choice(
+                [_segment(rng, "p"), "/" + _segment(rng, "p")]
+            )
         }
         holes.append("p")
     if action is _rewrite and rng.random() < 0.2:
         entry["fragment"] = rng.choice(["", "/", "!/", "/{g}/"]) + _segment(rng, "f")
         holes.append("f")
-    suffix = rng.choice(["", "", ":lower"])
-    return entry | action(rng, [f"{{{name}{suffix}}}" for name in (*holes, "rest", "match")])
+    suffix = rng.choice(["", "", "", ":lower", ":dotted", ":underscores:capital"])
+    names = (*holes, *["label", "before"] * (rng.random() < 0.3), "rest", "match")
+    return entry | action(rng, [f"{{{name}{suffix}}}" for name in names])
 
 
 def _segment(rng, name):
@@ -202,13 +209,17 @@ def _rewrite(rng, captures):
     a, b = rng.choice(captures), rng.choice(captures)
     options = {
         "to_host": rng.choice([*HOSTS, f"{a}.example.com", a]),
-        "to_path": rng.choice(["", "/", "/a", "{match}", f"/{a}", f"/p/{a}/{b}", "/n{rest}"]),
+        "to_path": rng.choice(
+            ["", "/", "/a", "{match}", f"/{a}", f"/p/{a}/{b}", "{before}/n{rest}"]
+        ),
         "to_query": rng.choice(["", f"v={a}", f"b=1&a={a}{b}", "名=x y"]),
         "to_fragment": rng.choice(["", f"/{a}", f"id={a}&é"]),
     }
     entry = {key: options[key] for key in _some(rng, list(options))}
     if "to_path" not in entry and rng.random() < 0.4:
         entry["drop_segments"] = rng.randint(1, 3)
+    if not {"to_host", "to_fragment"} & {*entry} and "{f" not in "".join(captures):
+        entry["keep_curl"] = rng.random() < 0.6
     return entry
 
 
@@ -219,6 +230,8 @@ def _app_store(rng, captures):
 def _path_edit(rng, captures):
     if rng.random() < 0.2:
         return {"keep": _some(rng, [*EDITED, *MARKS, "*"])}
+    if rng.random() < 0.3:
+        return rng.choice([{"ignore_case": True}, {"lower_words": _some(rng, [*SHAPES, "any"])}])
     words = {"drop": EDITED, "drop_last": EDITED, "drop_marks": MARKS}
     entry = {key: _some(rng, words[key]) for key in _some(rng, list(words))}
     return entry | ({"unless_after": _some(rng, LITERALS)} if rng.random() < 0.4 else {})
@@ -227,10 +240,10 @@ def _path_edit(rng, captures):
 def _trackers(rng, captures):
     entry = {"ignore_case": rng.random() < 0.3}
     if rng.random() < 0.3:
-        valued = _some(rng, [*NAMES, "*"])
+        valued = _some(rng, [*NAMES, "*", "*:letters"])
         entry["drop_values"] = {name: [_value(rng, VALUES), _value(rng, VALUES)] for name in valued}
     if rng.random() < 0.2:
-        entry["needs"] = _some(rng, NAMES, 2)
+        entry["needs"] = _some(rng, [*NAMES, "#id", "#utm_x"], 2)
     if rng.random() < 0.3:
         entry["clean_url"] = rng.choice(["keep", "whole"])
     names = _some(rng, [name for name in NAMES if name != "b"], 4)

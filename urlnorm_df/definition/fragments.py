@@ -38,6 +38,13 @@ def key_fragment(fragment: str, page: Page, trace: Trace = no_trace) -> str:
     return kept
 
 
+def seen_by_rewrites(fragment: str, page: Page) -> str:
+    """Where rules repeat it has lost its trackers, as it will have when the key is read again."""
+    if not (fragment and page.rules.repeat_rules):
+        return fragment
+    return without_trackers(fragment.partition(DIRECTIVE)[0], Judge(page)).rstrip("?&")
+
+
 def is_route(fragment: str) -> bool:
     return len(fragment) > 1 and fragment[0] in "/!"
 

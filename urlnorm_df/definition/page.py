@@ -30,9 +30,10 @@ class Page:
         *,
         has_port: bool,
         add_slash: bool,
+        fragment: str = "",
     ) -> None:
         self.rules, self.has_port, self.raw_query = rules, has_port, raw_query
-        self.given_host, self.given_path = host, path
+        self.given_host, self.given_path, self.fragment = host, path, fragment
         self.pairs = query.read_pairs(raw_query, rules.parser)
 
         self.host = rules.key_host(host)
@@ -100,6 +101,12 @@ class Page:
         trace("index page", whole_path, path)
         for edit in self._edits:
             trace(*edit)
+
+    def has(self, needed: bytes) -> bool:
+        """Whether a parameter has a value, or for `#name`, whether the fragment starts with it."""
+        if needed.startswith(b"#"):
+            return self.fragment.encode().startswith(needed[1:] + b"=")
+        return bool(query.first_value(self.pairs, needed))
 
     def matches(
         self, table: Mapping[str, tuple[R, ...]], *hosts: str

@@ -1,6 +1,7 @@
 """The keys of `standard` and the profiles that extend it: steps 6 to 14 (docs/keys.md)."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from urlnorm_df.definition import (
     app_stores,
@@ -20,7 +21,7 @@ from urlnorm_df.definition.outcome import Keys, NoKeysError, Trace, app_keys, no
 from urlnorm_df.definition.page import MAX_ROUNDS, Page
 from urlnorm_df.definition.query import Pair
 from urlnorm_df.rules import RuleSet
-from urlnorm_df.rules.model import Rewrite, Take
+from urlnorm_df.rules.model import Take
 from urlnorm_df.syntax import chars, escapes, hosts
 
 MAX_UNWRAPPINGS = 8
@@ -43,6 +44,11 @@ class _Way:
     first: Page | None = None
 
 
+class _Rewritten(NamedTuple):
+    url: Url
+    keeps_curl: bool
+
+
 def make_keys(text: str, rules: RuleSet, trace: Trace) -> Keys:
     url, way = browser.read(text, rules, trace), _Way()
     unwrappings = rewritings = 0
@@ -58,11 +64,12 @@ def make_keys(text: str, rules: RuleSet, trace: Trace) -> Keys:
         page = trackers.edited(page)
         if not way.first or way.first.host != page.host:
             way.first = page
-        if not (goes_on and (rewritten := _rewrite(url, page, trace))):
+        rewritten = goes_on and (_rewrite(url, page, trace) or _without_login(url, page, trace))
+        if not rewritten:
             return _page_keys(url, page, way, trace)
         way.link = way.link or url
-        way.fetched = (way.fetched or url) if rewritten[1].keep_curl else None
-        url, rewritings = rewritten[0], rewritings + 1
+        way.fetched = (way.fetched or url) if rewritten.keeps_curl else None
+        url, rewritings = rewritten.url, rewritings + 1
     return app_keys(url, url, clean_links.whole(way.link) if way.link else url, way.via)
 
 
@@ -111,7 +118,8 @@ def _page_keys(url: Url, page: Page, way: _Way, trace: Trace) -> Keys:
 def _page(url: Url, rules: RuleSet) -> Page:
     path = escapes.canonical_path(url.path)
     has_port = url.port not in ("", *DEFAULT_PORTS)
-    return Page(rules, url.host, path, url.query.encode(), has_port=has_port, add_slash=True)
+    parts = url.host, path, url.query.encode()
+    return Page(rules, *parts, has_port=has_port, add_slash=True, fragment=url.fragment)
 
 
 def _unwrap(url: Url, page: Page, trace: Trace) -> tuple[Url | str, Take] | None:
@@ -126,9 +134,9 @@ def _unwrap(url: Url, page: Page, trace: Trace) -> tuple[Url | str, Take] | None
     return None
 
 
-def _rewrite(url: Url, page: Page, trace: Trace) -> tuple[Url, Rewrite] | None:
+def _rewrite(url: Url, page: Page, trace: Trace) -> _Rewritten | None:
     """None also if the first rewrite that matches changes nothing."""
-    for change in rewrites.changes(page, url.path, url.fragment):
+    for change in rewrites.changes(page, url.path, fragments.seen_by_rewrites(url.fragment, page)):
         # A capture may spell anything, and only a name that stands as written will do.
         host = url.host if change.host is None else change.host.lower()
         if hosts.parse(host) != host:
@@ -143,8 +151,17 @@ def _rewrite(url: Url, page: Page, trace: Trace) -> tuple[Url, Rewrite] | None:
             break
         rewritten = browser.parse(str(changed))
         trace("rewrite", str(url), str(rewritten), change.found)
-        return rewritten, change.found.rule
+        return _Rewritten(rewritten, change.found.rule.keep_curl)
     return None
+
+
+def _without_login(url: Url, page: Page, trace: Trace) -> _Rewritten | None:
+    """Where rules repeat, they must also see the path as the key will have it."""
+    path = logins.without_after_slashes(page.path)
+    if not (page.rules.repeat_rules and page.rules.mend_urls) or path == page.path:
+        return None
+    trace("inner password", page.path, path)
+    return _Rewritten(url._replace(path=path), True)
 
 
 def _app_key(url: Url, page: Page, trace: Trace) -> str | None:

@@ -25,7 +25,6 @@ class Sign(IntEnum):
     CAPITAL = 0
     CAPITAL_IN_SLUG = 1
     LONG_HEX = 2
-    FRAGMENT = 3
 
 
 class Segment(NamedTuple):
@@ -66,11 +65,7 @@ def of_path_edit(rule: PathEdit) -> PathClues | None:
 
 def of_rewrite(rule: Rewrite | Wrapper) -> PathClues | None:
     """Whatever else its entry says, it must match."""
-    return _of_path(rule.where) or (frozenset([Sign.FRAGMENT]) if _needs_fragment(rule) else None)
-
-
-def _needs_fragment(rule: Rewrite | Wrapper) -> bool:
-    return any(isinstance(piece, str) for piece in rule.where.fragment or ())
+    return _of_path(rule.where)
 
 
 def _of_path(where: PathTest) -> PathClues | None:

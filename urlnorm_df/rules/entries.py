@@ -40,6 +40,7 @@ MAX_WORD_BYTES = 255
 EDIT_LISTS = ("drop", "drop_last", "drop_marks", "unless_after", "keep")
 
 _PATH_START = re.compile(r"(\{before[:a-z]*\})?(\{match[:a-z]*\}(\{rest[:a-z]*\})?)?")
+_PLAIN_NAME = re.compile(chars.one_of(chars.UNRESERVED).encode() + b"+")
 _TAKE_STEPS = ("after", "until", "decode", "prepend", "keep_link")
 
 
@@ -249,6 +250,8 @@ def _read_trackers(entry: Fields, where: PathTest, origin: str) -> Trackers:
     needs = tuple(sorted({_short_text(entry, "needs", name) for name in entry.strings("needs")}))
     if starred := [name for name in needs if name.endswith(b"*")]:
         entry.fail(f"'needs' takes names, and no wildcard such as {starred[0].decode()!r}")
+    if odd := [name for name in needs if name[:1] == b"#" and not _PLAIN_NAME.fullmatch(name[1:])]:
+        entry.fail(f"after '#', 'needs' takes a plain name, not {odd[0].decode()!r}")
     others, fragment_too = "keep_only" in entry, entry.get("fragment_too", bool, False)
     if fragment_too and not others:
         entry.fail("'fragment_too' is for 'keep_only'; named parameters leave a fragment anyway")

@@ -3,7 +3,7 @@
 
 from libc.stdint cimport uint64_t
 
-from urlnorm_df.kernel.base.text cimport Span
+from urlnorm_df.kernel.base.text cimport Span, after, before, equal, has_at
 from urlnorm_df.kernel.steps.model cimport CAPTURE_COUNT, Rule, RuleList
 from urlnorm_df.kernel.steps.paths cimport match
 from urlnorm_df.kernel.steps.query cimport first_value
@@ -43,8 +43,16 @@ cdef inline bint meets_conditions(
 ) noexcept nogil:
     cdef Span captures[CAPTURE_COUNT]
     cdef Py_ssize_t i
-    cdef Span value
     for i in range(rule.needs_count):
-        if not (first_value(work, page.query, rule.needs[i], &value) and value.size):
+        if not has(work, page, rule.needs[i]):
             return False
     return match(work, &rule.where, page.path, captures)
+
+
+cdef inline bint has(Workspace* work, const Page* page, Span needed) noexcept nogil:
+    cdef Span value, name = after(needed, 1), fragment = page.url.fragment
+    if needed.start[0] != c'#':
+        return first_value(work, page.query, needed, &value) and value.size
+    if work.rules.go or not has_at(fragment, name.size, c'='):
+        return False
+    return equal(before(fragment, name.size), name)

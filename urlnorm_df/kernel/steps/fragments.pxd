@@ -24,12 +24,18 @@ cdef inline Span key_fragment(Workspace* work, const Page* page) noexcept nogil:
         if policy == KEEP_FRAGMENTS or (policy == KEEP_ROUTES and is_route(fragment)):
             return fragment
         return before(fragment, 0)
-    fragment = before(fragment, directive_start(fragment))
+    fragment = without_trackers(work, page)
+    return fragment if carries_id(&work.rules, fragment) else before(fragment, 0)
+
+
+cdef inline Span without_trackers(Workspace* work, const Page* page) noexcept nogil:
+    """The page's fragment, also less its directive."""
+    cdef Span fragment = before(page.url.fragment, directive_start(page.url.fragment))
     cdef uint8_t* out = page.room.fragment
     fragment = between(out, put_without_trackers(work, page, out, fragment, IN_FRAGMENT))
     while fragment.size and fragment.start[fragment.size - 1] in b"?&":
         fragment.size -= 1
-    return fragment if carries_id(&work.rules, fragment) else before(fragment, 0)
+    return fragment
 
 
 cdef inline bint is_route(Span fragment) noexcept nogil:

@@ -37,7 +37,7 @@ cdef enum:
 
 # In the order of `Sign` in clues.py.
 cdef enum:
-    A_CAPITAL, A_CAPITAL_IN_A_SLUG, A_LONG_HEX, A_FRAGMENT, SIGN_COUNT
+    A_CAPITAL, A_CAPITAL_IN_A_SLUG, A_LONG_HEX, SIGN_COUNT
 cdef enum:
     CLUE_PLACES = 1024
     NEEDS_NO_CLUE = 1  # The bit that every page has.

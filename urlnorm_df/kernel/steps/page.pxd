@@ -12,9 +12,7 @@ from urlnorm_df.kernel.base.text cimport (
 from urlnorm_df.kernel.steps.browser cimport dots_in, resolve_dots
 from urlnorm_df.kernel.steps.domains cimport registrable_domain
 from urlnorm_df.kernel.steps.hosts cimport parent_of, without_www
-from urlnorm_df.kernel.steps.model cimport (
-    A_FRAGMENT, FIRST_BYTES, NEEDS_NO_CLUE, PATH_EDITS, HostRules, Rules,
-)
+from urlnorm_df.kernel.steps.model cimport FIRST_BYTES, NEEDS_NO_CLUE, PATH_EDITS, HostRules, Rules
 from urlnorm_df.kernel.steps.path_clues cimport clues_of_path
 from urlnorm_df.kernel.steps.workspace cimport (
     KNOWN_HOST_BITS, MAX_NAME_BYTES, KnownHost, Page, Workspace,
@@ -78,7 +76,6 @@ cdef inline void find_kinds(const Rules* rules, Page* page, Span path) noexcept 
     page.clues = NEEDS_NO_CLUE
     if rules.path_clues:
         page.clues |= clues_of_path(rules, path)
-        page.clues |= rules.clues_of_sign[A_FRAGMENT] * (page.url.fragment.size > 0)
         for kind in range(PATH_EDITS + 1):
             page.kinds |= (page.clues & rules.clues_of_kind[kind] != 0) << kind
 

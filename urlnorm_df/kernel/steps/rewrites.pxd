@@ -10,6 +10,7 @@ from urlnorm_df.kernel.base.escapes cimport (
 from urlnorm_df.kernel.base.text cimport (
     Span, after, before, between, equal, find, put, put_byte, put_lower, span,
 )
+from urlnorm_df.kernel.steps.fragments cimport without_trackers
 from urlnorm_df.kernel.steps.hosts cimport stands_as_written
 from urlnorm_df.kernel.steps.model cimport LITERAL, REST, REWRITES, ParamTest, Pattern, Rewrite
 from urlnorm_df.kernel.steps.paths cimport (
@@ -32,6 +33,7 @@ from urlnorm_df.kernel.steps.writing cimport (
 cdef struct Match:
     const Rewrite* rule
     Span* captures
+    Span fragment
     Span query  # With that of the route, if the rule reads the fragment.
     uint8_t* room  # For the next.
     Span bare_name  # That of the parameter which `*` has matched.
@@ -54,8 +56,9 @@ cdef inline Status rewrite(
             if work.rules.go or find(page.url.fragment, c'\\') < page.url.fragment.size:
                 return DEFER
             if rule.fragment.pieces:
-                found.query = with_query_of_route(page, work.scratch.rewrite_query)
-            if not match_beyond_path(work, page, &found, work.scratch.rewrite_captures):
+                found.fragment = fragment_seen(work, page)
+                found.query = with_query_of_route(&found, work.scratch.rewrite_query)
+            if not match_beyond_path(work, &found, work.scratch.rewrite_captures):
                 continue
         taken[0] = rule
         return read_rewritten(work, page, &found, target)
@@ -66,21 +69,27 @@ cdef inline bint reads_beyond_path(const Rewrite* rule) noexcept nogil:
     return rule.param_count or rule.fragment.pieces
 
 
-cdef inline Span with_query_of_route(const Page* page, uint8_t* out) noexcept nogil:
-    cdef Span fragment = page.url.fragment
+cdef inline Span fragment_seen(Workspace* work, const Page* page) noexcept nogil:
+    if work.rules.rounds == 1 or not page.url.fragment.size:
+        return page.url.fragment
+    work.page_number += 1
+    return without_trackers(work, page)
+
+
+cdef inline Span with_query_of_route(const Match* found, uint8_t* out) noexcept nogil:
+    cdef Span fragment = found.fragment
     fragment = after(fragment, min(find(fragment, c'?') + 1, fragment.size))
-    return between(out, put(put_byte(put(out, page.query), c'&'), fragment))
+    return between(out, put(put_byte(put(out, found.query), c'&'), fragment))
 
 
-cdef inline bint match_beyond_path(
-    Workspace* work, const Page* page, Match* found, uint8_t* out
-) noexcept nogil:
+cdef inline bint match_beyond_path(Workspace* work, Match* found, uint8_t* out) noexcept nogil:
     """`out` takes the text that is captured."""
     cdef const Rewrite* rule = found.rule
-    cdef Span text = before(page.url.fragment, find(page.url.fragment, c'?'))
+    cdef Span text
     cdef const ParamTest* test
     cdef Py_ssize_t i
     if rule.fragment.pieces:
+        text = before(found.fragment, find(found.fragment, c'?'))
         text = between(out, put_canonical_path(out, text, False))
         out += text.size
         if not match_whole(work, &rule.fragment, text, found.captures):
