@@ -51,7 +51,9 @@ def main() -> None:
     if len(files) == 1 and files[0].is_dir():
         from benchmarks import truth  # Only this needs the other libraries.
 
-        show(truth.scores(files[0]))
+        for folder in truth.sets_in(files[0]):
+            print(f"\n{folder}")
+            show(truth.scores(folder))
         return
     try:
         urls = read_urls(files) if files else adlog.urls(MADE_UP_ROWS)

@@ -2,7 +2,8 @@
 
 The folder holds two files of JSON Lines. `same.jsonl.gz` has pairs `a` and `b` of one page's URLs,
 each with the `kind` of evidence. `distinct.jsonl.gz` has a `url`, and a `label` of some
-`label_kind` that tells it from the other pages of its `source`.
+`label_kind` that tells it from the other pages of its `source`. A folder `ordinary` inside it
+holds another such set, of the duplicates that ordinary columns have.
 """
 
 import re
@@ -28,6 +29,11 @@ NORMALIZERS: dict[str, Normalizer] = {
     "w3lib": canonicalize_url,
 }
 EDITIONS = ["amphtml", "mobile"]
+
+
+def sets_in(folder: Path) -> list[Path]:
+    """The ordinary set first, since it is the better guide."""
+    return [each for each in (folder / "ordinary", folder) if (each / "same.jsonl.gz").exists()]
 
 
 def key_of(url: str, normalize: Normalizer) -> str:
@@ -79,7 +85,11 @@ def scores(folder: Path) -> list[dict[str, object]]:
             {
                 "normalizer": name,
                 "recall": share(joined),
-                "on the other pairs": share(joined.filter(~is_edition)),
+                **(
+                    {"on the other pairs": share(joined.filter(~is_edition))}
+                    if is_edition.any()
+                    else {}
+                ),
                 "false merges": false_merges(distinct, normalize),
             }
         )

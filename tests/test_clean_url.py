@@ -42,7 +42,7 @@ OWN = [
 ]
 
 
-@pytest.mark.parametrize("profile", ["standard", "web", "web-2", "momentum"])
+@pytest.mark.parametrize("profile", ["standard", "web", "web-2", "web-3", "momentum"])
 def test_under_every_profile(profile):
     rows = agreed_keys(list(EVERY_PROFILE), profile)
     assert [row["clean_url"] for row in rows] == list(EVERY_PROFILE.values())

@@ -46,13 +46,15 @@ def test_keys_are_their_own_keys(profile, urls):
 
 
 @pytest.mark.parametrize("count", [2000, pytest.param(60_000, marks=pytest.mark.slow)])
-def test_no_secret_reaches_a_key(count):
+@pytest.mark.parametrize("profile", ["standard-2", "web-3"])
+def test_no_secret_reaches_a_key(count, profile):
     rng = random.Random(3)
     urls = [secretive_url(rng) for _ in range(count)]
     assert sum(SECRET in url for url in urls) > count / 2
-    check_invariants(urls, "standard-2")
-    for url, row in zip(urls, un.normalize(urls, keys=KEYS).to_pylist(), strict=True):
-        assert SECRET not in "".join(row.values()), url
+    check_invariants(urls, profile)
+    rows = un.normalize(urls, keys=KEYS, profile=profile).to_pylist()
+    for url, row in zip(urls, rows, strict=True):
+        assert SECRET.lower() not in "".join(row.values()).lower(), url
 
 
 @pytest.mark.slow

@@ -28,7 +28,8 @@ SHAPED = [
     "12", "ab-cd", "a_b-c-12", "a-12.php", "0f8fad5b-d9cb-469f-a165-70867728950e", "a@example.com",
     "a-0f8fad5b-d9cb-469f-a165-70867728950e", "b%40example.com.", "a@2x.png", "eyJa.b.c", "eyJa.b",
     "é@例え.jp", "a.xn--p1ai", "xxh-0123456789abcdef", "u:p@example.com", "q%3D1", "a%2540b.jp",
-    "Tea-USA-iPhone-aB-x1Y", "a_B_%C3%89c-d-e.HTML", "0123456789aB", "n%31234%205-" * 6 + "6", "a--b-c",
+    "Tea-USA-iPhone-aB-x1Y", "a_B_%C3%89c-d-e.HTML", "0123456789aB", "a--b-c",
+    "n%31234%205-" * 6 + "6",
 ]
 WORDS = ["a", "b", "About", "*.php", "*h", "12", "日本"]
 NAMES = ["a", "b", "B", "id", "url", "q", "v", "cb", "utm_x", "a b", "名", "a;b", "long_name_1"]

@@ -6,16 +6,14 @@ import urlnorm_df as un
 from tests.rules.generated import FRAGMENTS
 from urlnorm_df.rules import paths, rules_of
 
-WORDS = (
-    """
+_WORDS = """
     Ann 101 amp index.html e i product a.amp a.json a&b People Statuses comments status d dp watch
     a;jsessionid=1 videoseries&list=1 watch&v=1 index.php 2020 05 1 1234567 B0TEA00001 0123456789ab
     Tea-Is-Short-Again tea-is-short-again.html Page.aspx a_b a%20b a%2Fb ann@example.com example.com
     0f8fad5b-d9cb-469f-a165-70867728950e 0123456789abcdef01234567 (S(ab)) m s t u p user Share
-""".split()
-    + [""]
-)
-NAMES = "screen_name key v id u url q t s amp utm_source list ref usqp from to m y ID Sig".split()
+"""
+_NAMES = "screen_name key v id u url q t s amp utm_source list ref usqp from to m y ID Sig"
+WORDS, NAMES = [*_WORDS.split(), ""], _NAMES.split()
 VALUES = ["", "1", "Tea", "a.jp/b"]
 
 

@@ -29,7 +29,7 @@ FILE_MISTAKES = [
     ('lists = { a = { list = "b" }, b = [] }', "lists: 'a': no list is named 'b'"),
     ("[lists]\nstrip_www = true", "move it above the first [table]"),
     ("name = 1", "'name' must be a string, not int 1"),
-    ("extends = ['web']", "'extends' must be a string"),
+    ("extends = 3", "'extends' must hold strings"),
     ('strip_www = "yes"', "'strip_www' must be true or false, not str 'yes'"),
     ("guess_scheme = 1", "'guess_scheme' must be true or false"),
     ('fragments = "route"', "'fragments' cannot be 'route'; did you mean 'routes'?"),

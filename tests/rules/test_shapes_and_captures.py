@@ -24,6 +24,11 @@ SHAPES = {
     "uuid": ([UUID, UUID.upper()], [UUID[1:], UUID + "0", UUID.replace("-", "0")]),
     "slug": (["green-tea", "a_b-12"], ["tea", "a1-b2", UUID, "a-b.html"]),
     "slug(4-)": (["how-to-make-tea", "10-ways-to-make-tea"], ["top-10-green-teas"]),
+    "name": (["a", "a-1_B"], ["", "1a", "a.b", "xxh-0123456789abcdef"]),
+    "article": (
+        ["a-b_c-d.html", "id123456", "2024-01-02", "x" * 70 + "-a-b-c", "1" * 5 + "x" * 90 + "1"],
+        ["a-b-c", "a.b.c.d", "a-1b-2c-3d", "12345", "x" * 200, "xxh-0123456789abcdef"],
+    ),
     "host": (
         ["a.jp", "A-1.b.Example.", "a.xn--p1ai"],
         ["a", "a..jp", ".jp", "a.1", "a.j", "a.PNG"],

@@ -376,6 +376,7 @@ cdef int fill_path_clues(Arena* arena, Rules* rules, object source, dict compile
     cdef uint64_t bit
     cdef Rule* own
     cdef dict bits = {}
+    rules.clues_of_kind[<int>APP_STORES] = NEEDS_NO_CLUE
     for name, kind in KINDS.items():
         for rule in getattr(source, name).get(EVERYWHERE, ()) if kind in PATH_CLUES else ():
             found = PATH_CLUES[kind](rule)

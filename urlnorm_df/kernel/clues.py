@@ -70,13 +70,14 @@ def of_rewrite(rule: Rewrite | Wrapper) -> PathClues | None:
 
 def _of_path(where: PathTest) -> PathClues | None:
     is_closed = where.anchor in ("path", "path_ends")
-    clues = [_of_pattern((*pattern, "/" * is_closed)) for pattern in where.patterns]
+    clues = [_of_pattern(pattern, is_closed) for pattern in where.patterns]
     return None if None in clues else frozenset(clue for clue in clues if clue is not None)
 
 
-def _of_pattern(pattern: Pieces) -> Segment | Sign | None:
+def _of_pattern(pattern: Pieces, is_closed: bool) -> Segment | Sign | None:
     """Its longest whole segment, or else its longest ending, or else a long hex."""
     text = "".join(piece if isinstance(piece, str) else "*" for piece in pattern)
+    text = text.removesuffix("/") + "/" if is_closed else text
     found = [Segment(whole, True) for whole in re.findall(r"(?<=/)[^/*]*(?=/)", text)]
     found += [Segment(end, False) for end in re.findall(rf"\*([^/*]{{{_ENDING_BYTES},}})/", text)]
     if found:
