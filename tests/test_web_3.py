@@ -58,6 +58,20 @@ def test_a_guess_about_a_site_s_software_leaves_what_is_opened_alone(url):
     assert row["n1url"] != un.first_normalize_url(url)
 
 
+@pytest.mark.parametrize(
+    "url",
+    [
+        "https://pictures.example/a.jpg?s=" + "0f" * 20,
+        "https://example.com/unsubscribe?sid=" + "0f" * 16,
+        "https://example.com/download/1234567?AbC123",
+    ],
+)
+def test_a_link_keeps_what_may_be_needed_to_open_it(url):
+    (row,) = agreed_keys([url], "web-3")
+    assert "?" not in row["n1url"]
+    assert row["clean_url"] == url
+
+
 def test_a_signed_link_to_a_page_that_ignores_case_loses_its_signature_and_stays_whole():
     url = "https://example.com/Get.aspx?ID=1&AWSAccessKeyId=A&Expires=2&Signature=c"
     (row,) = agreed_keys([url], "web-3")

@@ -37,6 +37,7 @@ PINNED = {
     "momentum": "ae2779224f344897",
     "web": "3d11f5ccfe0b8b6a",
     "web-2": "8590d48d1f2d8193",
+    "web-3": "4b065a8d6f59e005",
 }
 
 
