@@ -50,7 +50,7 @@ cdef inline int define_classes(object chars) except -1:
         UNRESERVED_OR_SIGN: chars.UNRESERVED + '@=%"',
         PLAIN_QUERY: chars.VISIBLE.replace("#", ""),
         DECODED: chars.VISIBLE.replace("%", "").replace("+", ""),
-        # What a name may start with as written, whatever it is: `amp;`, an escape, a space, nothing.
+        # What a name may start with as written: `amp;`, an escape, a space, nothing.
         HIDES_NAME: "a%+=",
         REMOVED: chars.REMOVED,
         ENDS_AUTHORITY: chars.ENDS_AUTHORITY,

@@ -3,7 +3,9 @@
 from libc.stdint cimport uint8_t
 
 from urlnorm_df.kernel.base.chars cimport ALPHANUMERIC, DECODED, PATH, UNRESERVED, is_in, run
-from urlnorm_df.kernel.base.text cimport Span, before, between, ends_with, find, lower, put, put_byte
+from urlnorm_df.kernel.base.text cimport (
+    Span, before, between, ends_with, find, lower, put, put_byte,
+)
 
 
 cdef extern from "scan.h" nogil:

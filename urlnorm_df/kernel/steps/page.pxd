@@ -52,7 +52,7 @@ cdef inline void find_path(Workspace* work, Page* page) noexcept nogil:
 
 
 cdef inline KnownHost* known_host(Workspace* work, Span host) noexcept nogil:
-    """It lasts until the next call. A column names few hosts, so most are found as they were left."""
+    """It lasts until the next call. A column names few hosts, so most are already known."""
     cdef uint64_t words[4]
     cdef int i
     for i in range(4):

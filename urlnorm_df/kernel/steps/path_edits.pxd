@@ -46,7 +46,9 @@ cdef inline bint edit_path(Workspace* work, Page* page) noexcept nogil:
     add_rules(&editor, page.clues)
     if editor.is_stopped or not editor.count:
         return False
-    cdef uint8_t* copy = work.scratch.edit_path if page.unedited_path.size else page.room.unedited_path
+    cdef uint8_t* copy = (
+        work.scratch.edit_path if page.unedited_path.size else page.room.unedited_path
+    )
     editor.unedited, editor.end = between(copy, put(copy, page.path)), path + page.path.size
     edit_end(&editor)
     if editor.drops_earlier and drop_earlier_segments(&editor):

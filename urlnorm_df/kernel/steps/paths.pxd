@@ -193,7 +193,9 @@ cdef inline uint8_t* put_filled(
     return out
 
 
-cdef inline uint8_t* put_piece(uint8_t* out, const Piece* piece, const Span* captures) noexcept nogil:
+cdef inline uint8_t* put_piece(
+    uint8_t* out, const Piece* piece, const Span* captures
+) noexcept nogil:
     cdef uint8_t* end = put(out, text_of(piece, captures))
     if piece.filters & (DOTTED | UNDERSCORES):
         end = put_replaced(out, between(out, end), piece.filters)

@@ -69,7 +69,9 @@ cdef inline Status find_real_page(Row* row) noexcept nogil:
     return DEFER if status == DEFER else OK
 
 
-cdef inline Status take_step(Workspace* work, Page* page, int rewritings, Step* step) noexcept nogil:
+cdef inline Status take_step(
+    Workspace* work, Page* page, int rewritings, Step* step
+) noexcept nogil:
     """Read the URL that the page leads to into the other page. After NO_MATCH, it is edited."""
     cdef Page* target = other_page(work, page)
     step.rewrite = NULL
