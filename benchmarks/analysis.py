@@ -78,13 +78,14 @@ def compare_times(log: Path, rounds: int) -> None:
         "report": lambda: un.report(log),
         "diff": lambda: un.diff(log, against="web"),
         "score": lambda: un.score(log, label="page"),
-        "learn": lambda: un.learn(log, label="page"),
+        "learn": lambda: un.learn(log),
+        "learn --label": lambda: un.learn(log, label="page"),
     }
     jobs["Polars"]()
     turns = [best_seconds(jobs, rounds=1, runs=1) for _ in range(rounds)]
     for name in jobs:
         ratio = median(turn[name] / turn["Polars"] for turn in turns)
-        print(f"{name:8}{median(turn[name] for turn in turns):6.1f} s{ratio:6.1f} x")
+        print(f"{name:14}{median(turn[name] for turn in turns):6.1f} s{ratio:6.1f} x")
 
 
 def check_memory(log: Path) -> None:
@@ -94,6 +95,7 @@ def check_memory(log: Path) -> None:
         ["report"],
         ["diff", "--profile", "momentum", "--against", "standard", "-o", table],
         ["score", "--label", "page"],
+        ["learn"],
         ["learn", "--label", "page"],
     ):
         peak, seconds, output = measure([command, str(log), *options])

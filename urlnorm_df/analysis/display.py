@@ -48,6 +48,10 @@ class Result(ABC):
         )
 
 
+def ranking(title: str, top: int, found: int) -> str:
+    return title + f" (the top {top:,} of {found:,})" * (found > top)
+
+
 def records(frame: pl.DataFrame) -> list[dict[str, Any]]:
     """The rows as plain values, ready for JSON."""
 

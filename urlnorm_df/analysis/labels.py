@@ -8,7 +8,7 @@ import polars as pl
 from urlnorm_df.analysis.ranking import HashedLeaders
 from urlnorm_df.analysis.source import UrlColumn, check_count
 from urlnorm_df.analysis.stock import stock_labels
-from urlnorm_df.analysis.tally import Spool, Tally, among, count, rows_at
+from urlnorm_df.analysis.tally import Spool, Tally, among, rows_at
 from urlnorm_df.frames import with_keys
 from urlnorm_df.rules import Profile
 
@@ -22,6 +22,7 @@ MAX_PATHS = 10
 class Labelled:
     """Yields frames of each usable `url` once, with its `label` and that label's hash, `page`.
 
+    Of several labels, a URL has the one that it shares with most URLs.
     `counts` is one row on what was read, and `stock` has the `top` stock labels.
     """
 
@@ -50,14 +51,7 @@ class Labelled:
         worst.add(found := stock_labels(self._rows, pairs, max_paths))
         self.stock = worst.named(self._rows, "label").select("paths", "rows", "label")
         stock = found["page"].rechunk().sort()
-        by_url = Tally("id", least=["row"])
-        for part in pairs:
-            by_url.add(part.filter(~among(part["page"], stock)).select("id", "row", n=count(1)))
-        usable, ambiguous = [], 0
-        for part in by_url:
-            usable.append(part.filter(n=1)["row"])
-            ambiguous += part.height - len(usable[-1])
-        self._usable = pl.concat(usable, rechunk=True).sort()
+        self._pairs, self._usable, ambiguous = _choose(pairs, stock)
         self.counts = pl.DataFrame(
             {
                 "rows": total,
@@ -71,6 +65,29 @@ class Labelled:
 
     def __iter__(self) -> Iterator[pl.DataFrame]:
         return (rows.drop("row") for rows in rows_at(self._rows, self._usable))
+
+    def pairs(self) -> Iterator[pl.DataFrame]:
+        """The same, but a URL comes once with each of its labels."""
+        return (rows.drop("row") for rows in rows_at(self._rows, self._pairs))
+
+
+def _choose(pairs: Tally, stock: pl.Series) -> tuple[pl.Series, pl.Series, int]:
+    """A row for each URL and label; one for each URL; and how many URLs have several labels."""
+    by_url = Tally("id", then=["page"], least=["row"], most=["urls"])
+    for part in pairs:
+        by_url.add(
+            part.filter(~among(part["page"], stock)).with_columns(urls=pl.len().over("page"))
+        )
+    every, best, ambiguous = [], [], 0
+    for part in by_url:
+        is_ambiguous = part["id"].is_duplicated()
+        several = part.filter(is_ambiguous).sort("urls", "page", descending=True)
+        several = several.unique("id", keep="first")
+        every.append(part["row"])
+        best += [part["row"].filter(~is_ambiguous), several["row"]]
+        ambiguous += several.height
+    usable = pl.concat(best, rechunk=True).sort()
+    return pl.concat(every, rechunk=True).sort() if ambiguous else usable, usable, ambiguous
 
 
 def key_hashes(urls: pl.DataFrame, profile: Profile) -> pl.Series:

@@ -5,11 +5,13 @@ from typing import Any
 
 import polars as pl
 
-from urlnorm_df.analysis.display import Result, Section, records
+from urlnorm_df.analysis.display import Result, Section, ranking, records
+from urlnorm_df.analysis.learn import parameters, rule_file
+from urlnorm_df.analysis.learn.corpus import KEYS, Corpus
+from urlnorm_df.analysis.learn.search import MAX_FALSE_SHARE, MIN_SUPPORT, Bounds, infer
 from urlnorm_df.analysis.ranking import HashedLeaders, Leaders
 from urlnorm_df.analysis.source import FrameOrPath, UrlColumn, check_top
 from urlnorm_df.analysis.tally import Spool, Tally, count, grouped
-from urlnorm_df.analysis.trackers import TrackerSearch
 from urlnorm_df.errors import printable, redact
 from urlnorm_df.etl.bases import Base
 from urlnorm_df.formats import ReadOptions
@@ -19,6 +21,8 @@ from urlnorm_df.sites import SiteList
 
 # A `#` before `/` or `!`, also as a wrapper escapes them.
 _MAY_HOLD_ROUTE = r"(?i)(?:#|%(?:25)*23)[\t\r\n]*[/!%]"
+# A name that says "tracker" is suggested for every host if so many domains show it.
+_SEARCH = Bounds(MIN_SUPPORT, MAX_FALSE_SHARE, min_hosts=3)
 _ROWS = pl.col("rows").sum()
 
 
@@ -37,15 +41,16 @@ class Report(Result):
     shorteners: pl.DataFrame = field(default_factory=pl.DataFrame)
     # Of all rows, from 0 to 1. It counts the shorteners beyond the top ones too.
     shortened_share: float = 0.0
+    rules: pl.DataFrame = field(default_factory=pl.DataFrame)
 
     @property
     def toml(self) -> str:
-        """The rules for `trackers`, to paste at the end of a rule file. Empty if there are none."""
+        """The rules for `trackers`, to paste below an `extends`. `learn` writes a whole file."""
         return "\n".join(self.trackers["toml"])
 
     def to_dict(self) -> dict[str, Any]:
         """Plain values, ready for JSON."""
-        tables = ("without_keys", "top_sites", "top_pages", "hash_routes", "trackers")
+        tables = ("without_keys", "top_sites", "top_pages", "hash_routes", "trackers", "rules")
         return {
             "profile": self.profile.name,
             "fingerprint": self.profile.fingerprint,
@@ -58,9 +63,13 @@ class Report(Result):
 
     def _sections(self) -> list[Section]:
         name = printable(self.profile.name)
-        shown, found = self.trackers.height, self.summary["trackers"].item()
-        more = f" (the top {shown:,} of {found:,})" * (found > shown)
-        paste = f"# Check each one, then add it to a rule file that extends {name}.\n"
+        trackers = ranking(
+            "Parameters that look like trackers",
+            self.trackers.height,
+            self.summary["trackers"].item(),
+        )
+        paste = f"# Not a whole file. Check each one, then add it below an `extends` for {name}.\n"
+        rules = self.rules.select("pages", "kind", "host", "what")
         return [
             Section(f"Under {name}", self.summary),
             Section("Rows without keys", self.without_keys),
@@ -68,8 +77,11 @@ class Report(Result):
             Section("Top pages", self.top_pages.select("rows", "urls", "n1url")),
             Section(f"Shortened links ({self.shortened_share:.1%} of rows)", self.shorteners),
             Section('Merged hash routes (fragments = "routes" keeps them)', self.hash_routes),
-            Section(f"Parameters that look like trackers{more}", self.trackers.drop("toml")),
+            Section(trackers, self.trackers.drop("toml")),
             Section("Rules to paste", self.toml and paste + self.toml),
+            Section(
+                "The best rules that the URLs suggest. `urlnorm learn -o FILE` writes all", rules
+            ),
         ]
 
 
@@ -83,7 +95,7 @@ def report(
     base: str | None = None,
     base_column: str | None = None,
 ) -> Report:
-    """Count the URLs, pages and sites of a column, and look for trackers that no rule drops.
+    """Count the URLs, pages and sites of a column, and look for the rules that it lacks.
 
     `source` is a Polars DataFrame or LazyFrame, a pyarrow Table, or a file, glob or folder.
     It is read once. `column` is by default `url`, or a file's only column of URLs.
@@ -111,10 +123,9 @@ class _Survey:
         self.rows = 0
         # `momentum` puts a few odd spellings of one page on different sites.
         self.urls = Tally("n1hash", then=["n2hash", "url"])
-        self.page_names, self.site_names = Spool(), Spool()
+        self.corpus, self.site_names = Corpus(profile), Spool()
         self.routes = Tally("n1url", "route")
         self.refused = Tally("reason", "url")
-        self.search = TrackerSearch()
         self.shorteners, self.shortened = SiteList.shorteners(), Tally("shortener")
         self.with_routes = profile
         if rules_of(profile).fragments == "drop":
@@ -122,7 +133,7 @@ class _Survey:
 
     def add(self, urls: pl.DataFrame) -> None:
         self.rows += urls.height
-        keys = ["n1url", "n2url", "n1hash", "n2hash", "url_error"]
+        keys = [*KEYS, "n2url", "n2hash", "url_error"]
         keyed = with_keys(urls, "url", keys=keys, profile=self.profile)
         refused = keyed.filter(pl.col("n1hash").is_null())
         reason = pl.col("url_error").fill_null("null")
@@ -131,13 +142,12 @@ class _Survey:
 
         keyed = keyed.drop("url_error").drop_nulls("n1hash")
         self.urls.add(keyed.select("n1hash", "n2hash", pl.col("url").hash(), "rows"))
-        self.page_names.add(keyed.select("n1hash", "n1url"))
+        self.corpus.add_keyed(keyed)
         sites = grouped(keyed, "n2url", pl.col("n2hash").first(), _ROWS)
         self.site_names.add(sites.drop("rows"))
         self.shortened.add(
             sites.select("rows", shortener=self.shorteners.match("n2url")).drop_nulls()
         )
-        self.search.add(keyed.select("n1url", "rows"))
         self._add_routes(keyed)
 
     def _add_routes(self, keyed: pl.DataFrame) -> None:
@@ -160,7 +170,8 @@ class _Survey:
             top_sites.add(part)
 
         hash_routes, route_count = self._hash_routes()
-        trackers, tracker_count = self.search.candidates(rules_of(self.profile), self.top)
+        found = infer(self.corpus, _SEARCH, lambda _share: None)
+        trackers, tracker_count = parameters.frame(self.corpus, found, self.top)
         shortened = pl.concat(self.shortened).sort("rows", "shortener", descending=[True, False])
         summary = {
             "rows": self.rows,
@@ -176,12 +187,13 @@ class _Survey:
             pl.DataFrame([summary]),
             without_keys,
             top_sites.named(self.site_names, "n2url").select("n2url", "rows", "urls", "pages"),
-            pages.named(self.page_names, "n1url").select("n1url", "rows", "urls"),
+            pages.named(self.corpus.texts, "n1url").select("n1url", "rows", "urls"),
             hash_routes,
             trackers,
             notes,
             shortened.select("shortener", "rows").head(self.top),
             int(shortened["rows"].sum()) / max(self.rows, 1),
+            rule_file.frame(found).head(self.top),
         )
 
     def _without_keys(self) -> tuple[pl.DataFrame, int]:

@@ -85,7 +85,7 @@ def score(
     """How many pages a profile splits and how many it merges, if equal `label`s are one page.
 
     It takes what `report` takes, and `profile` may be a list. A null label says nothing, nor does
-    a stock label, such as one on more than `max_paths` paths or hosts, nor a URL with several.
+    a stock label, such as one on more than `max_paths` paths or hosts.
     `progress` is given the share of the work that is done.
 
     >>> crawl = pl.DataFrame({"url": ["example.com/a", "www.example.com/a"], "title": ["A", "A"]})

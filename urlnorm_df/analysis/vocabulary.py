@@ -1,74 +1,105 @@
-"""What a parameter's name and values say of it.
+"""What the words of a URL say of it. They are English, and name no site.
 
-Counts alone cannot tell `?tab=reviews` from `?feature=share`: both take a few values, on pages
-that are also seen without them. Only the words can.
+Counts alone cannot tell `?tab=reviews` from `?feature=share`, nor `/comments` from `/print`: each
+comes and goes on the same pages. Only the words can.
 """
+
+import re
+from functools import lru_cache
 
 import polars as pl
 
 
-def _any_word(words: str) -> str:
-    return f"(?:^|[^a-z])(?:{'|'.join(words.split())})(?:[^a-z]|$)"
+def _words(text: str) -> frozenset[str]:
+    return frozenset(text.split())
 
 
-# A name with one of these words chooses what the page shows, whatever the counts say.
-_CONTENT_WORDS = """
+# In a host or a path: the same page, served another way.
+EDITIONS = _words("""
+    amp amphtml beta cdn default fulltext index lite m mirror mobile mobileweb origin print
+    printable printer singlepage singleton touch www
+""")
+PAGE_ENDINGS = _words("asp aspx cfm cgi do htm html jsp php phtml shtml xhtml")
+ASSET_ENDINGS = _words("""
+    avif bmp css cur eot gif ico jpeg jpg js map mjs otf png svg swf ttf txt webp woff woff2 xml
+""")
+# Folders that say nothing of an article in them.
+FILLERS = _words(
+    "article articles blog content intl news pages portal post posts stories story web"
+)
+# Folders that hold another page about the same thing.
+PARTS = _words("comment comments discuss download edit embed gallery history photos reviews share")
+
+_CONTENT = _words("""
     action album alt app article author board book brand cat category chapter city code color
     colour comment company content country currency date day dir doc document edition episode feed
-    file filter format forum gl group hash hl image img index isbn item key keyword keywords lang
-    language limit list locale mode model month name network no number offset order output p page
-    path photo platform playlist post product provider q query region rev revision s search section
-    service show size sku slug sort start step story tab tag term thread time title topic track
-    type uri url user v variant version video view year
-"""
-_ID_WORDS = ("id", "ids", "guid", "uuid")
-CONTENT_NAMES = frozenset([*_CONTENT_WORDS.split(), *_ID_WORDS])
-_CONTENT = _any_word(_CONTENT_WORDS)
-_PLAIN_ID = f"^_*(?:{'|'.join(_ID_WORDS)})$"
-_CLICK = r"click|clk|clid"
-_TRACKING = "affiliat|campaign|referer|referr|sess(?:ion)?_?id|tracker|tracking|visitor"
-_SHORT_TRACKING = _any_word("aff affid cmp cmpid ref refsrc trk utm")
-# Too common to drop on every host, like any name of three letters or fewer.
-_AMBIGUOUS = _any_word("from origin referer referrer source")
-_CHANNEL = _any_word("""
-    affiliate banner cpc email embedded facebook fb feed homepage instagram linkedin mail
-    newsletter notification pinterest push recommended reddit related rss share shared social tweet
-    twitter twt whatsapp
+    file filter format forum gl group guid hash hl id ids image img index isbn item key keyword
+    keywords lang language limit list locale mode model month name network no number offset order
+    output p page path photo platform playlist post product provider q query region rev revision s
+    search section service show size sku slug sort start step story tab tag term thread time title
+    topic track type uri url user uuid v variant version video view year
 """)
-_CHOICE = r"^(?:v?[0-9.,_+-]*|true|false|yes|no|on|off|all|main|master|develop|head)$"
+_TRACKING = re.compile(
+    "affiliat|campaign|click|clid|clk|referer|referr|sess(?:ion)?_?id|tracker|tracking|visitor"
+    "|(?:^|_)(?:aff|affid|cmp|cmpid|trk|utm)(?:_|$)"
+)
+# These also name a branch, a product or a picture.
+_SOURCES = _words("from origin partner ref refsrc source src via")
+_CHANNELS = _words("""
+    affiliate banner cpc email embedded facebook fb homepage instagram linkedin mail newsletter
+    notification pinterest push recommended reddit related share shared sidebar social tweet twitter
+    twt whatsapp
+""")
+_LANGUAGE = re.compile(r"[a-z]{2}(?:[-_][a-z]{2,4})?", re.IGNORECASE)
+_CHOICE = re.compile(r"v?[0-9.,_+-]*|true|false|yes|all|main|master|develop|head", re.IGNORECASE)
 
 
-def _words(name: pl.Expr) -> pl.Expr:
-    return name.str.replace_all("([a-z])([A-Z])", "${1}_${2}").str.to_lowercase()
+def _split(text: str) -> list[str]:
+    return re.findall("[a-z]+", re.sub("(?<=[a-z])(?=[A-Z])", "_", text).lower())
 
 
-def names_content(name: pl.Expr) -> pl.Expr:
-    return _words(name).str.contains(f"{_CONTENT}|{_PLAIN_ID}")
+@lru_cache(1 << 12)
+def names_tracking(name: str) -> bool:
+    return bool(_TRACKING.search("_".join(_split(name))))
 
 
-def names_click(name: pl.Expr) -> pl.Expr:
-    return _words(name).str.contains(_CLICK)
+@lru_cache(1 << 12)
+def names_content(name: str) -> bool:
+    """Whether a parameter chooses what the page shows, whatever the counts say."""
+    words = _CONTENT.intersection(_split(name))
+    return bool(words - {"id"} if names_tracking(name) else words)
 
 
-def names_tracking(name: pl.Expr) -> pl.Expr:
-    return _words(name).str.contains(f"{_CLICK}|{_TRACKING}|{_SHORT_TRACKING}")
+def names_source(name: str) -> bool:
+    return not _SOURCES.isdisjoint(_split(name))
 
 
-def is_ambiguous(name: pl.Expr) -> pl.Expr:
-    return (name.str.len_bytes() <= 3) | _words(name).str.contains(_AMBIGUOUS)
-
-
-def is_token(value: pl.Expr) -> pl.Expr:
-    """Made by a machine: a long run of letters and digits, with both, and no escaped text."""
-    has = value.str.contains
-    return has("[A-Za-z0-9]{8}") & has("[0-9][A-Za-z]") & ~has("%[89A-F]|[+]")
-
-
-def is_channel(value: pl.Expr) -> pl.Expr:
+def is_channel(value: str) -> bool:
     """Says where a visitor came from."""
-    return value.str.to_lowercase().str.contains(_CHANNEL)
+    return not _CHANNELS.isdisjoint(_split(value))
 
 
-def is_choice(value: pl.Expr) -> pl.Expr:
+def is_language(word: str) -> bool:
+    return bool(_LANGUAGE.fullmatch(word))
+
+
+def is_choice(value: str) -> bool:
     """A number, a switch or a branch."""
-    return value.str.to_lowercase().str.contains(_CHOICE)
+    return bool(value and _CHOICE.fullmatch(value))
+
+
+def is_token(value: str) -> bool:
+    """Made by a machine: a long run of letters and digits, with both, and no escaped text."""
+    is_mixed = re.search("[A-Za-z0-9]{8}", value) and re.search("[0-9][A-Za-z]", value)
+    return bool(is_mixed) and not re.search("[%+]|^xxh-", value)
+
+
+def content_of(queries: pl.Series) -> pl.Series:
+    """For each query, a hash of its parameters that name content; 0 if it has none."""
+    rows = queries.to_frame("pair").with_row_index().filter(pl.col("pair") != "")
+    pairs = rows.with_columns(pl.col("pair").str.split("&")).explode("pair")
+    names = pairs["pair"].str.splitn("=", 2).struct[0]
+    content = pl.Series([name for name in names.unique() if names_content(name)], dtype=pl.String)
+    sums = pairs.filter(names.is_in(content.implode())).group_by("index")
+    hashes = sums.agg(pl.col("pair").hash().sum())
+    return pl.zeros(len(queries), pl.UInt64, eager=True).scatter(hashes["index"], hashes["pair"])

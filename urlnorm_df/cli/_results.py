@@ -33,7 +33,7 @@ def result_options(command: Command) -> Command:
     return command
 
 
-def label_options(command: Command) -> Command:
+def label_options(command: Command, *, required: bool = True) -> Command:
     """Passes `label` and `max_paths`."""
     command = click.option(
         "--max-paths",
@@ -44,7 +44,7 @@ def label_options(command: Command) -> Command:
         help="A label on more paths or hosts than this is a stock label, and says nothing.",
     )(command)
     text = "The column that is equal for rows of one page, such as a title or a content hash."
-    return click.option("--label", required=True, metavar="NAME", help=text)(command)
+    return click.option("--label", required=required, metavar="NAME", help=text)(command)
 
 
 @contextmanager

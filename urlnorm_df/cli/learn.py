@@ -1,11 +1,13 @@
 """`urlnorm learn`."""
 
+from functools import partial
 from typing import Any
 
 import click
 
-from urlnorm_df.analysis.learn import MAX_FALSE_SHARE, MIN_HOSTS, MIN_SUPPORT
+from urlnorm_df.analysis.learn import MIN_HOSTS
 from urlnorm_df.analysis.learn import learn as find_rules
+from urlnorm_df.analysis.learn.search import MAX_FALSE_SHARE, MIN_SUPPORT
 from urlnorm_df.cli._common import (
     OneLineCommand,
     base_options,
@@ -21,7 +23,7 @@ from urlnorm_df.storage.publishing import refuse_existing
 
 
 @click.command(cls=OneLineCommand)
-@label_options
+@partial(label_options, required=False)
 @profile_option
 @click.option("-o", "--output", metavar="FILE", help="Write the rule file; - is stdout.")
 @click.option("--overwrite", is_flag=True, help="Replace an output that exists.")
@@ -47,7 +49,7 @@ from urlnorm_df.storage.publishing import refuse_existing
     default=MIN_HOSTS,
     show_default=True,
     metavar="N",
-    help="How many hosts, of unlike domains, must support a rule for every host.",
+    help="With labels, how many domains must support a rule for every host.",
 )
 @result_options
 @base_options
@@ -56,7 +58,7 @@ from urlnorm_df.storage.publishing import refuse_existing
 def learn(
     source: str, profile: str, output: str | None, overwrite: bool, as_json: bool, **options: Any
 ) -> None:
-    """Find the rules that a profile lacks, by your labels.
+    """Find the rules that a profile lacks, from the URLs alone or by your labels.
 
     INPUT is a file, a glob, a folder, or - for stdin.
     """

@@ -29,7 +29,7 @@ def report(
     read: ReadOptions,
     **base: str | None,
 ) -> None:
-    """Count URLs, pages and sites, and look for trackers.
+    """Count URLs, pages and sites, and look for missing rules.
 
     INPUT is a file, a glob, a folder, or - for stdin.
     """

@@ -1,24 +1,27 @@
-"""Rules learned from labelled URLs.
+"""Rules learned from a column of URLs.
 
-`edits` finds what differs within a page, `proposals` makes rules of that, `trials` tells what a
-rule would do, and `search` decides. No site and no word of any profile stands here.
+A rule stays if it joins enough pages, and hardly ever two that differ. `witnesses` says which
+keys are one page, `edits` finds what differs between them, `proposals` makes rules of that,
+`trials` tells what a rule would do, and `search` decides. No site is known by name.
 """
 
 import os
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
-from urlnorm_df.analysis.display import Result, Section, records
+from urlnorm_df.analysis.display import Result, Section, ranking, records
 from urlnorm_df.analysis.labels import MAX_PATHS, Labelled, Progress, stretch
 from urlnorm_df.analysis.learn import rule_file
+from urlnorm_df.analysis.learn.corpus import Corpus
 from urlnorm_df.analysis.learn.rule import Rule, extended
-from urlnorm_df.analysis.learn.search import Bounds, Search
-from urlnorm_df.analysis.learn.trials import Corpus, Outcome, Trials
+from urlnorm_df.analysis.learn.search import MAX_FALSE_SHARE, MIN_SUPPORT, Bounds, Search, infer
+from urlnorm_df.analysis.learn.trials import Outcome, Trials
+from urlnorm_df.analysis.learn.witnesses import Labels
 from urlnorm_df.analysis.score import Agreement
 from urlnorm_df.analysis.source import FrameOrPath, UrlColumn, check_top
 from urlnorm_df.analysis.tally import Spool, among
@@ -29,16 +32,7 @@ from urlnorm_df.storage.guarding import refuse_overwriting
 from urlnorm_df.storage.places import PlaceLike, locate
 from urlnorm_df.storage.publishing import publish
 
-MIN_SUPPORT = 3
-MAX_FALSE_SHARE = 0.02
 MIN_HOSTS = 5
-
-_RULES: dict[str, Any] = {
-    **dict.fromkeys(("kind", "what", "host"), pl.String),
-    **dict.fromkeys(("pages", "hosts", "false_merges"), pl.Int64),
-    "example": pl.List(pl.String),
-    "toml": pl.String,
-}
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -47,7 +41,10 @@ class Learned(Result):
 
     old: Profile
     profile: Profile
+    # Whether there were no labels. `score`, `labels` and `stock_labels` are then empty.
+    inferred: bool
     rules: pl.DataFrame
+    summary: pl.DataFrame
     score: pl.DataFrame
     labels: pl.DataFrame
     stock_labels: pl.DataFrame
@@ -73,34 +70,37 @@ class Learned(Result):
 
     def _toml(self, folder: Path | None) -> str:
         if self._extends is None:
-            return rule_file.standing_alone(self.profile, self._outcomes)
+            return rule_file.standing_alone(self.profile, self._outcomes, inferred=self.inferred)
         extends = str(self._extends)
         if folder and isinstance(self._extends, Path):
             with suppress(ValueError):  # No path leads to another drive.
                 extends = Path(os.path.relpath(extends, folder)).as_posix()
                 extends = "./" * (Path(extends).suffix != ".toml") + extends
-        return rule_file.extending(extends, self._outcomes)
+        return rule_file.extending(extends, self._outcomes, inferred=self.inferred)
 
     def to_dict(self) -> dict[str, Any]:
         """Plain values, ready for JSON."""
         return {
             "old": {"profile": self.old.name, "fingerprint": self.old.fingerprint},
             "fingerprint": self.profile.fingerprint,
-            "labels": self.labels.row(0, named=True),
+            "inferred": self.inferred,
+            "summary": self.summary.row(0, named=True),
+            "labels": None if self.inferred else self.labels.row(0, named=True),
             **{name: records(getattr(self, name)) for name in ("score", "rules", "stock_labels")},
             "toml": self.toml,
         }
 
     def _sections(self) -> list[Section]:
-        shown = self.rules.drop("example", "toml").head(self._top)
-        more = f" (the top {shown.height:,} of {self.rules.height:,})" * (
-            self.rules.height > self._top
-        )
+        shown = self.rules.select("pages", "hosts", "false_merges", "kind", "host", "what")
+        if self.inferred:
+            shown = shown.drop("hosts").rename({"false_merges": "doubtful"})
         return [
             Section(
-                f"Rules to add to {self.old.name}{more}",
-                shown if len(shown) else rule_file.NO_RULES,
+                ranking(f"Rules to add to {self.old.name}", self._top, shown.height),
+                shown.head(self._top) if len(shown) else rule_file.NO_RULES,
             ),
+            Section("Pages", self.summary),
+            Section("No labels, so no score", rule_file.INFERRED * self.inferred),
             Section("Score on pages that were held out", self.score),
             Section("Labels", self.labels),
             Section("Stock labels, which were set aside", self.stock_labels),
@@ -111,7 +111,7 @@ def learn(
     source: FrameOrPath,
     column: str | None = None,
     *,
-    label: str,
+    label: str | None = None,
     profile: ProfileLike = DEFAULT_PROFILE,
     min_support: int = MIN_SUPPORT,
     max_false_share: float = MAX_FALSE_SHARE,
@@ -123,56 +123,49 @@ def learn(
     base_column: str | None = None,
     progress: Progress | None = None,
 ) -> Learned:
-    """Find the rules that `profile` lacks, if rows with equal `label`s are one page.
+    """Find the rules that `profile` lacks. Rows with equal `label`s are one page.
 
-    A rule must join `min_support` pages, with at most `max_false_share` false merges for each.
-    It is for every host only if hosts of `min_hosts` domains support it. The other arguments are
-    as for `score`; `top` limits what is printed, and not the rules.
+    With no `label`, the rules are inferred from the URLs alone, each for its own host. A rule must
+    join `min_support` pages, with at most `max_false_share` false merges for each. With labels it
+    is for every host if hosts of `min_hosts` domains support it. The other arguments are as for
+    `score`; `top` limits what is printed, and not the rules.
 
-    >>> urls = [f"example.com/{page}{query}" for page in "abc" for query in ("", "?print=1")]
-    >>> learned = learn(pl.DataFrame({"url": urls, "title": list("AABBCC")}), label="title")
-    >>> learned.rules.select("kind", "what", "host", "pages").rows()
-    [('parameter value', 'print=1', 'example.com', 3)]
+    >>> urls = [f"example.com/{page}{ending}" for page in "abc" for ending in ("", ".html")]
+    >>> learn(pl.DataFrame({"url": urls})).rules.select("kind", "what", "host", "pages").rows()
+    [('ending', '.html', 'example.com', 3)]
     """
     check_top(top)
     bounds, old = Bounds(min_support, max_false_share, min_hosts), Profile.load(profile)
-    urls = UrlColumn(source, column, read, Base(base, base_column), label)
-    labelled = Labelled(urls, max_paths, top, stretch(progress, 0, 0.2))
-    corpus = Corpus(labelled, old)
+    urls, corpus = UrlColumn(source, column, read, Base(base, base_column), label), Corpus(old)
+    if label is None:
+        for batch in urls:
+            corpus.add(batch)
+            stretch(progress, 0, 0.3)(urls.share_read)
+        outcomes = infer(corpus, replace(bounds, min_hosts=None), stretch(progress, 0.3, 1))
+        score = counts = stock = pl.DataFrame()
+    else:
+        labelled = Labelled(urls, max_paths, top, stretch(progress, 0, 0.2))
+        for batch in labelled.pairs():
+            corpus.add(batch)
+        score = _rehearse(corpus, labelled, bounds, stretch(progress, 0.2, 0.6))
+        outcomes = Search(Trials(corpus, Labels()), old, bounds).run(stretch(progress, 0.6, 1))
+        counts, stock = labelled.counts, labelled.stock
 
-    # The search runs twice: without some pages, to be scored on them, and then with all.
-    unseen = corpus.held_out()
-    rehearsed = Search(Trials(corpus, unseen), old, bounds).run(stretch(progress, 0.2, 0.6))
+    new = extended(old, outcomes)
+    pages = {"pages_before": corpus.rows["key"].n_unique(), "pages_after": corpus.count_pages(new)}
+    frames = rule_file.frame(outcomes), pl.DataFrame([pages]), score, counts, stock
+    return Learned(old, new, label is None, *frames, urls.notes, outcomes, _source_of(profile), top)
+
+
+def _rehearse(
+    corpus: Corpus, labelled: Labelled, bounds: Bounds, progress: Progress
+) -> pl.DataFrame:
+    """The score, on some pages, of the rules that the others teach."""
+    unseen, old = corpus.held_out(), corpus.base
+    rules = Search(Trials(corpus, Labels(), unseen), old, bounds).run(progress)
     held_out = Spool(part.filter(among(part["page"], unseen)) for part in labelled)
-    sides = {"before": old, "after": extended(old, rehearsed)}
-    score = pl.concat(Agreement(held_out, each).summary(name) for name, each in sides.items())
-    outcomes = Search(Trials(corpus), old, bounds).run(stretch(progress, 0.6, 1))
-
-    return Learned(
-        old,
-        extended(old, outcomes),
-        _frame(outcomes),
-        score,
-        labelled.counts,
-        labelled.stock,
-        urls.notes,
-        outcomes,
-        _source_of(profile),
-        top,
-    )
-
-
-def _frame(outcomes: Mapping[Rule, Outcome]) -> pl.DataFrame:
-    rows = [
-        (
-            *(rule.edit.kind.value, str(rule.edit), rule.scope),
-            *(outcome.pages, len(outcome.joined), outcome.false_merges.total()),
-            *(outcome.example, rule_file.entry(rule)),
-        )
-        for rule, outcome in outcomes.items()
-    ]
-    rules = pl.DataFrame(rows, _RULES, orient="row")
-    return rules.sort("pages", descending=True, maintain_order=True)
+    sides = {"before": old, "after": extended(old, rules)}
+    return pl.concat(Agreement(held_out, each).summary(name) for name, each in sides.items())
 
 
 def _source_of(profile: ProfileLike) -> str | Path | None:

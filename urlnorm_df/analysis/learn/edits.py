@@ -1,11 +1,14 @@
-"""What tells two keys of one page apart, as edits that a rule could make."""
+"""What tells two keys apart, as edits that a rule could make."""
 
 import re
 from collections.abc import Iterator
 from enum import StrEnum
 from typing import NamedTuple
 
-# More edits than this between two keys are more likely two pages with one label.
+from urlnorm_df.analysis.learn import ids
+from urlnorm_df.analysis.vocabulary import PAGE_ENDINGS
+
+# More edits than this between two keys are more likely two pages.
 MAX_SEGMENTS = 2
 MAX_PARAMETERS = 20
 
@@ -24,11 +27,18 @@ class Kind(StrEnum):
     SEGMENT = "segment"
     MARK = "ending"
     CASE = "letter case"
+    ID = "slug and section"
+    SLUG = "slug"
+    SECTION = "section"
+    QUERY_ID = "id in the query"
     PREFIX = "path start"
 
 
+REWRITES = Kind.ID, Kind.SLUG, Kind.SECTION, Kind.QUERY_ID, Kind.PREFIX
+
+
 class Edit(NamedTuple):
-    """`word` goes, or is an alias's target. `other` is a value, or a path's new start."""
+    """`word` goes, or is an alias's target or a pattern. `other` is a value, or a new path."""
 
     kind: Kind
     word: str = ""
@@ -37,9 +47,18 @@ class Edit(NamedTuple):
     def __str__(self) -> str:
         if self.kind == Kind.VALUE:
             return f"{self.word}={self.other}"
-        if self.kind == Kind.PREFIX:
-            return f"{self.word} to {self.other}"
+        if self.kind in REWRITES:
+            return re.sub(r":[^{}/]*}", "}", f"{self.word} to {self.other}")
         return {Kind.ALIAS: f"to {self.word}", Kind.CASE: "the path"}.get(self.kind, self.word)
+
+    @property
+    def wider(self) -> "Edit | None":
+        """The edit that does all that this one does, and more."""
+        if self.kind == Kind.VALUE:
+            return Edit(Kind.PARAMETER, self.word)
+        if self.kind == Kind.SLUG and self.other.startswith(ids.ANY_SECTION):
+            return Edit(Kind.ID, self.word, self.other.removeprefix(ids.ANY_SECTION))
+        return None
 
 
 class Key(NamedTuple):
@@ -47,6 +66,11 @@ class Key(NamedTuple):
     segments: tuple[str, ...]
     pairs: frozenset[str]
     fragment: str | None
+
+    @property
+    def extension(self) -> str:
+        name = self.segments[-1] if self.segments else ""
+        return name.removeprefix(stem(name))[1:].lower()
 
 
 def split(key: str) -> Key | None:
@@ -64,9 +88,12 @@ def between(one: Key, other: Key) -> list[Edit] | None:
     if one.fragment != other.fragment or len(pairs) > MAX_PARAMETERS:
         return None
     edits = _path_edits(one.segments, other.segments)
+    if one.segments != other.segments and (moved := _query_id(one, other) or _query_id(other, one)):
+        pair, edits = moved
+        pairs -= {pair}
     if edits is None:
         return None
-    return edits + [Edit(Kind.VALUE, *pair.partition("=")[::2]) for pair in pairs]
+    return edits + [Edit(Kind.VALUE, *pair.partition("=")[::2]) for pair in sorted(pairs)]
 
 
 def host_labels(one: str, other: str) -> Iterator[tuple[str, str]]:
@@ -82,26 +109,57 @@ def stem(segment: str) -> str:
     return _EXTENSION.sub("", segment)
 
 
-def index_pages(one: Key, other: Key) -> list[Edit]:
-    """Two files of one folder and one name may both stand for the folder."""
-    paths = one.segments, other.segments
-    if all(paths) and paths[0][:-1] == paths[1][:-1] and _are_twins(paths[0][-1], paths[1][-1]):
-        return [Edit(Kind.LAST_SEGMENT, path[-1].lower()) for path in paths]
-    return []
-
-
-def _are_twins(one: str, other: str) -> bool:
-    """Whether they differ only in the extensions that both have."""
-    return one != other and stem(one) == stem(other) and stem(one) not in ("", one, other)
-
-
 def _path_edits(one: tuple[str, ...], other: tuple[str, ...]) -> list[Edit] | None:
-    edits = _segment_edits(one, other)
+    if one == other:
+        return []
+    if "/".join(one).lower() == "/".join(other).lower():
+        return [Edit(Kind.CASE)]
+    edits = _id_edits(one, other) or _segment_edits(one, other)
     if edits is None and one and other and (marks := _marks(one[-1], other[-1])):
         edits = _segment_edits(one, (*other[:-1], one[-1]))
         if edits is not None:
             edits += [Edit(Kind.MARK, mark.lower()) for mark in marks]
     return edits
+
+
+def _id_edits(one: tuple[str, ...], other: tuple[str, ...]) -> list[Edit]:
+    """A long id needs no section. A bare address must then lose its own, to stay with the rest."""
+    if not (forms := ids.forms(one, other)):
+        return []
+    first, second = forms
+    is_moved, is_retitled = first.section != second.section, first.title != second.title
+    if len(first.id) < ids.LONG:
+        if is_moved or not is_retitled:
+            return []
+        return [_without_title(form, form.folder) for form in forms if form.title]
+    if not (is_retitled or (is_moved and first.title)):
+        return []
+    edits = []
+    for form in forms:
+        if form.title and is_moved:
+            edits.append(Edit(Kind.ID, ids.ANY_SECTION + form.pattern, form.core))
+        elif form.title:
+            edits.append(_without_title(form, ids.ANY_SECTION))
+        elif form.section:
+            edits.append(Edit(Kind.SECTION, form.folder + form.pattern, form.core))
+    return edits
+
+
+def _without_title(form: ids.Form, section: str) -> Edit:
+    return Edit(Kind.SLUG, section + form.pattern, section + form.core)
+
+
+def _query_id(script: Key, other: Key) -> tuple[str, list[Edit]] | None:
+    """A parameter whose value stands in the other's path, and the edits that put it there."""
+    for pair in sorted(script.pairs - other.pairs):
+        name, _, value = pair.partition("=")
+        if (form := ids.form(other.segments, value)) and not ids.form(script.segments, value):
+            path = "/" + "/".join(script.segments)
+            edits = [Edit(Kind.QUERY_ID, f"{path}?{name}", form.folder + form.core)]
+            if form.title or other.extension in PAGE_ENDINGS:
+                edits.append(_without_title(form, form.folder))
+            return pair, edits
+    return None
 
 
 def _segment_edits(one: tuple[str, ...], other: tuple[str, ...]) -> list[Edit] | None:
@@ -111,8 +169,6 @@ def _segment_edits(one: tuple[str, ...], other: tuple[str, ...]) -> list[Edit] |
     if len(long) > len(short):
         return _dropped_segments(long, short)
     unlike = [place for place, segment in enumerate(long) if segment != short[place]]
-    if all(long[place].lower() == short[place].lower() for place in unlike):
-        return [Edit(Kind.CASE)]
     end = unlike[0] + 1
     if len(unlike) > 1 or end == len(long):
         return None
@@ -135,7 +191,7 @@ def _dropped_segments(long: tuple[str, ...], short: tuple[str, ...]) -> list[Edi
 
 def _marks(one: str, other: str) -> list[str]:
     """What one has more at its end or before its extension, if that starts with a sign."""
-    if _are_twins(one, other):
+    if stem(one) == stem(other) and stem(one) not in ("", one, other):
         return [segment.removeprefix(stem(segment)) for segment in (one, other)]
     short, long = sorted([one, other], key=len)
     for ending in short.removeprefix(stem(short)), "":

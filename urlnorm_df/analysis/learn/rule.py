@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from itertools import product
-from string import ascii_uppercase
 from typing import Any
 
-from urlnorm_df.analysis.learn.edits import Edit, Kind
+from urlnorm_df.analysis.learn.edits import REWRITES, Edit, Kind
+from urlnorm_df.analysis.learn.ids import ANY_SECTION
 from urlnorm_df.rules import Profile
 from urlnorm_df.rules.model import EVERYWHERE
 from urlnorm_df.syntax import escapes
@@ -46,9 +46,8 @@ class Rule:
 
     def is_covered(self, adopted: "Mapping[tuple[Edit, str], Rule]") -> bool:
         """Whether one of these rules, by their `place`, already does all that this one would."""
-        edits = [self.place[0]]
-        if self.edit.kind == Kind.VALUE:
-            edits.append(Edit(Kind.PARAMETER, self.edit.word))
+        # A host that has an alias is gone.
+        edits = [Edit(Kind.ALIAS), *filter(None, [self.edit, self.edit.wider])]
         scopes = [EVERYWHERE, self.scope, *(f"*.{domain}" for domain in self.domains)]
         wider = filter(None, map(adopted.get, product(edits, scopes)))
         return any(self.scope not in rule.spared for rule in wider)
@@ -59,15 +58,11 @@ class Rule:
     def needles(self) -> list[str]:
         """A key that it changes holds one of these, in some letter case."""
         kind, word, value = self.edit
-        if kind == Kind.CASE:
-            return list(ascii_uppercase)
         if kind in (Kind.PARAMETER, Kind.VALUE):
             return [f"{sign}{word}={value}" for sign in "?&"]
         if kind == Kind.LABEL:
             return [f"{sign}{word}." for sign in "/."]
-        if kind == Kind.ALIAS:
-            return ["/"]
-        return [f"/{word}" if kind in (Kind.SEGMENT, Kind.LAST_SEGMENT) else word]
+        return [word if kind in _PATH_KEYS else "/"]
 
     def document(self) -> Document:
         """UnicodeDecodeError if a parameter is not text, which a rule file cannot hold."""
@@ -78,13 +73,13 @@ class Rule:
             return {"aliases": {self.scope: word}}
         entry: Document
         if kind == Kind.CASE:
-            table, entry = "rewrites", {"path_starts": "/", "to_path": "/{rest:lower}"}
-        elif kind == Kind.PREFIX:
-            table, entry = "rewrites", {"path_starts": word, "to_path": other + "{rest}"}
+            table, entry = "path_edits", {"ignore_case": True}
+        elif kind in REWRITES:
+            table, entry = "rewrites", _rewrite(self.edit)
         elif kind in _PATH_KEYS:
             table, entry = "path_edits", {_PATH_KEYS[kind]: [word]}
         else:
-            word, value = (escapes.decode_form(text.encode()).decode() for text in (word, other))
+            word, value = _decoded(word), _decoded(other)
             drop = {"drop_values": {word: [value]}} if kind == Kind.VALUE else {"drop": [word]}
             table, entry = "trackers", drop
         hosts = [self.scope, *self.domains] if self.is_wide else [self.scope]
@@ -92,6 +87,26 @@ class Rule:
         if self.spared:
             entries.append({"hosts": list(self.spared), "keep": [word]})
         return {table: entries}
+
+
+def _rewrite(edit: Edit) -> Document:
+    kind, pattern, path = edit
+    if kind == Kind.PREFIX:
+        return {"path_starts": pattern, "to_path": path + "{rest}"}
+    entry: Document = {"path": pattern}
+    if kind == Kind.QUERY_ID:
+        script, _, name = pattern.partition("?")
+        entry = {"path": script, "params": {_decoded(name): "{id}"}}
+    elif pattern.startswith(ANY_SECTION):
+        entry = {"path_ends": pattern.removeprefix(ANY_SECTION)}
+    if path.startswith(ANY_SECTION):
+        path = "{before}" + path.removeprefix(ANY_SECTION)
+    # The site may not serve the new path.
+    return {**entry, "to_path": path, "keep_curl": True}
+
+
+def _decoded(text: str) -> str:
+    return escapes.decode_form(text.encode()).decode()
 
 
 def extended(base: Profile, rules: Iterable[Rule]) -> Profile:

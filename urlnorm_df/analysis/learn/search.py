@@ -4,14 +4,21 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from urlnorm_df.analysis.labels import Progress
-from urlnorm_df.analysis.learn.edits import Edit
-from urlnorm_df.analysis.learn.proposals import Evidence, Support
+from urlnorm_df.analysis.learn.corpus import Corpus
+from urlnorm_df.analysis.learn.edits import Edit, Kind
+from urlnorm_df.analysis.learn.proposals import MIN_MIRRORED_SHARE, Evidence, Support
 from urlnorm_df.analysis.learn.rule import Rule, extended
 from urlnorm_df.analysis.learn.trials import Outcome, Trials
+from urlnorm_df.analysis.learn.witnesses import Looks
 from urlnorm_df.analysis.source import check_count
+from urlnorm_df.analysis.vocabulary import EDITIONS
 from urlnorm_df.errors import RuleError
-from urlnorm_df.rules import Profile
+from urlnorm_df.rules import Profile, rules_of
 
+MIN_SUPPORT = 3
+MAX_FALSE_SHARE = 0.02
+# So many doubtful merges weigh as one that is false.
+DOUBTS = 10
 # What the first rules leave split is looked at again: an alias, say, uncovers a parameter.
 MAX_PASSES = 4
 # A rule for many hosts may leave out one for every so many that support it.
@@ -24,19 +31,24 @@ MIN_SHARE_OF_DOMAINS = 0.1
 class Bounds:
     min_support: int
     max_false_share: float
-    min_hosts: int
+    # None keeps each rule to its own host.
+    min_hosts: int | None
 
     def __post_init__(self) -> None:
         check_count("min_support", self.min_support)
-        check_count("min_hosts", self.min_hosts)
+        if self.min_hosts is not None:
+            check_count("min_hosts", self.min_hosts)
         share = self.max_false_share
         if isinstance(share, bool) or not isinstance(share, int | float):
             raise TypeError(f"max_false_share must be a number, not {type(share).__name__}")
         if not 0 <= share <= 1:
             raise ValueError(f"max_false_share must be from 0 to 1, not {share}")
 
-    def allow(self, outcome: Outcome, pages: int) -> bool:
-        harm = outcome.false_merges.total() + outcome.parted
+    def allow(self, rule: Rule, outcome: Outcome, pages: int) -> bool:
+        is_folder = rule.edit.kind in (Kind.SEGMENT, Kind.PREFIX) and rule.edit.word not in EDITIONS
+        if is_folder and pages < MIN_MIRRORED_SHARE * outcome.moved:
+            return False
+        harm = outcome.false_merges.total() + outcome.parted + outcome.doubtful / DOUBTS
         return pages >= self.min_support and harm <= self.max_false_share * pages
 
     def hosts_against(self, outcome: Outcome) -> list[str]:
@@ -54,16 +66,20 @@ class Search:
     def run(self, progress: Progress) -> dict[Rule, Outcome]:
         """The rules, each with what it adds to the others."""
         tried: set[Rule] = set()
+        domains: set[str] | None = None
         for done in range(1, MAX_PASSES + 1):
-            evidence = Evidence(*self._trials.split_pages(self._profile))
+            pages = self._trials.split_pages(self._profile, domains)
+            evidence = Evidence(*pages, self._trials.witness)
             support = evidence.rules(self._bounds.min_support, self._bounds.min_hosts)
             before = len(self._adopted)
             for rules in self._rounds([rule for rule in support if rule not in tried]):
                 self._try({r: support[r] for r in rules if not r.is_covered(self._adopted)})
             tried.update(support)
             progress(done / (MAX_PASSES + 1))
-            if len(self._adopted) == before:
+            if not (new := list(self._adopted.values())[before:]):
                 break
+            places = [rule.domains for rule in new]
+            domains = set().union(*places) if all(places) else None
         outcomes: dict[Rule, Outcome] = {}
         unsure = list(self._adopted.values())
         while unsure:
@@ -75,7 +91,7 @@ class Search:
         return {rule: outcomes[rule] for rule in self._adopted.values()}
 
     def _rounds(self, rules: list[Rule]) -> Iterator[list[Rule]]:
-        """In order, but rules of one kind for unlike hosts cannot meet, so they share a trial."""
+        """In order, but rules for unlike hosts cannot meet, so they share a trial."""
         start = 0
         while start < len(rules):
             first, end = rules[start], start + 1
@@ -107,10 +123,11 @@ class Search:
         if not rules[0].domains and support[rules[0]].domains < needed:
             return
         passed, narrowed = [], {}
-        for number, outcome in self._trials.outcomes(moves, self._profile, profile).items():
-            rule = rules[number]
+        outcomes = self._trials.outcomes(rules, moves, self._profile, profile)
+        for number, (rule, outcome) in enumerate(zip(rules, outcomes, strict=True)):
+            pages = max(support[rule].pages, outcome.pages)
             against = self._bounds.hosts_against(outcome) if rule.is_wide else []
-            if not against and self._bounds.allow(outcome, max(support[rule].pages, outcome.pages)):
+            if outcome.moved and not against and self._bounds.allow(rule, outcome, pages):
                 passed.append(number)
             elif against and rule.can_spare and _are_few(against, outcome):
                 narrowed[replace(rule, spared=tuple(against))] = support[rule]
@@ -126,11 +143,11 @@ class Search:
         for rules in self._rounds(unsure[::-1]):
             profile = self._without(rules)
             moves = self._trials.moves(rules, profile)
-            outcomes = self._trials.outcomes(moves, profile, self._profile, undoing=True)
+            outcomes = self._trials.outcomes(rules, moves, profile, self._profile, undoing=True)
             idle = []
             for number, rule in enumerate(rules):
-                found[rule] = outcome = outcomes.get(number, Outcome())
-                if not self._bounds.allow(outcome, outcome.pages):
+                found[rule] = outcome = outcomes[number]
+                if not self._bounds.allow(rule, outcome, outcome.pages):
                     idle.append(number)
                     del self._adopted[rule.place]
             if idle:
@@ -143,10 +160,15 @@ class Search:
         return extended(self._base, (r for r in self._adopted.values() if r not in left_out))
 
 
+def infer(corpus: Corpus, bounds: Bounds, progress: Progress) -> dict[Rule, Outcome]:
+    """The search without labels."""
+    witness = Looks(rules_of(corpus.base))
+    return Search(Trials(corpus, witness), corpus.base, bounds).run(progress)
+
+
 def _are_few(against: list[str], outcome: Outcome) -> bool:
     return len(against) * HOSTS_FOR_ONE_SPARED <= len(outcome.joined.keys() - against)
 
 
 def _are_alike(one: Rule, other: Rule) -> bool:
-    same_width = one.is_wide == other.is_wide and bool(other.domains)
-    return same_width and one.edit.kind == other.edit.kind
+    return one.is_wide == other.is_wide and bool(other.domains)

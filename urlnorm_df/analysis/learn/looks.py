@@ -1,0 +1,148 @@
+"""Whether two keys look like one page, for a column that has no labels."""
+
+import re
+from enum import IntEnum
+
+import polars as pl
+
+from urlnorm_df.analysis import vocabulary as words
+from urlnorm_df.analysis.learn import edits, ids
+from urlnorm_df.analysis.learn.edits import Edit, Key, Kind
+
+# A title has so many words. Without a second title to compare it with, it needs one more.
+TITLE_WORDS = 3
+# An id of so many digits must be a segment by itself. A shorter one is not taken for an id.
+SHORT_ID = 4
+# More values than this on one script are its pages, as on `/watch?v=`.
+MAX_VALUES = 10
+
+_IDLE = "|".join(sorted(words.EDITIONS | words.PAGE_ENDINGS | words.FILLERS))
+_LONG_ID = rf"{ids.UUID}|[0-9a-f]{{10,}}|[0-9]{{{ids.LONG},}}"
+_SHORT_ID = rf"/[0-9]{{{SHORT_ID}}}/"
+# The pages of an article, and the parts of a series.
+_NUMBERING = re.compile("(?:p|pg|page|part)?[0-9]*")
+_CODE = re.compile(r"(?=.*[0-9].*[A-Za-z])(?=.*[a-z])(?=.+[A-Z])[0-9A-Za-z]{,12}")
+_TITLE = r"(?:[A-Za-z]+[-_+]){3}[A-Za-z]"
+
+
+class Verdict(IntEnum):
+    """Of several differences, the worst counts."""
+
+    SAME = 0
+    UNKNOWN = 1
+    # As when one id has two unlike titles: a few pages are retitled, but not most.
+    DOUBTFUL = 2
+    DIFFERENT = 3
+
+
+def likenesses(keys: pl.DataFrame) -> pl.DataFrame:
+    """Two hashes of each `n1url` and `domain`. Keys that look like one page share one of them."""
+    rest = keys["n1url"].str.splitn("/", 4).struct[3].str.splitn("?", 2).struct
+    path, query = "/" + rest[0].fill_null("").str.to_lowercase(), rest[1]
+    plain = path.str.replace_all(rf"[/.,](?:{_IDLE})(?-u:\b)", "")
+    # Mirrors may be on other domains, but only a title can show that.
+    domain = keys["domain"] * ~path.str.contains(_TITLE)
+    id = path.str.extract_all(_LONG_ID).list.last()
+    short = path.str.extract_all(_SHORT_ID).list.last()
+    id = id.fill_null(short.set(short.str.contains("^/(?:19|20)").fill_null(False), None))
+    parts = keys.select("domain", id=id, page=domain + plain.hash() + words.content_of(query))
+    by_id = pl.when(pl.col("id").is_not_null()).then(pl.col("domain") + pl.col("id").hash(1))
+    return parts.select("page", id=by_id)
+
+
+def verdict(one: Key, other: Key, found: list[Edit] | None, among: int) -> Verdict:
+    """`found` are the edits between them, and `among` how many keys are alike, these included."""
+    if found is None:
+        return Verdict.DIFFERENT
+    verdicts = [_of_edit(edit, one, other, among) for edit in found]
+    return max([_of_hosts(one, other), *verdicts])
+
+
+def _of_edit(edit: Edit, one: Key, other: Key, among: int) -> Verdict:
+    if edit.kind == Kind.VALUE:
+        return _of_parameter(edit.word, edit.other, one, other, among)
+    if edit.kind == Kind.CASE:
+        return _of_case(one.segments, other.segments)
+    if edit.kind in (Kind.ID, Kind.SLUG, Kind.SECTION):
+        forms = ids.forms(one.segments, other.segments)
+        return _of_titles(*forms) if forms else Verdict.DIFFERENT
+    if edit.kind in edits.REWRITES:
+        return Verdict.DIFFERENT
+    names = set(re.split(r"[-_.,]", edit.word)) - {""}
+    if names and names <= words.EDITIONS | words.PAGE_ENDINGS and edit.word != "do":
+        return Verdict.SAME if edit.kind != Kind.SEGMENT or _names_page(one) else Verdict.UNKNOWN
+    if edit.kind == Kind.SEGMENT and edit.word in words.FILLERS:
+        return Verdict.SAME if _has_title(one) else Verdict.DOUBTFUL
+    return Verdict.DIFFERENT
+
+
+def _of_hosts(one: Key, other: Key) -> Verdict:
+    """Sites that are built alike share short paths, and a site's translations share their ids."""
+    if one.host == other.host:
+        return Verdict.SAME
+    labels = set(one.host.split(".")) ^ set(other.host.split("."))
+    if {label.rstrip("0123456789") for label in labels} <= words.EDITIONS:
+        return Verdict.SAME
+    if any(words.is_language(key.host.partition(".")[0]) for key in (one, other)):
+        return Verdict.DIFFERENT
+    return Verdict.SAME if _has_title(one) else Verdict.UNKNOWN
+
+
+def _of_titles(one: ids.Form, other: ids.Form) -> Verdict:
+    moved = set(one.section) ^ set(other.section)
+    if moved & words.PARTS or any(map(words.is_language, moved)):
+        return Verdict.DIFFERENT
+    short, long = sorted([one, other], key=lambda form: len(form.words))
+    shared, unlike = short.words & long.words, short.words ^ long.words
+    if not short.title:
+        is_alike = len(long.words) > TITLE_WORDS and not (moved and short.section)
+    elif unlike and all(map(_NUMBERING.fullmatch, unlike)):
+        return Verdict.DIFFERENT
+    elif unlike and len(shared) < max(len(short.words) / 2, 2):
+        return Verdict.DIFFERENT if ids.is_date(one.id) else Verdict.DOUBTFUL
+    else:
+        is_alike = len(long.words) >= TITLE_WORDS
+    is_id = len(one.id) >= ids.LONG or (
+        len(one.id) == SHORT_ID and "/{id:digits}/" in f"{long.pattern}/"
+    )
+    return Verdict.SAME if is_alike and is_id and not ids.is_date(one.id) else Verdict.UNKNOWN
+
+
+def _of_parameter(name: str, value: str, one: Key, other: Key, among: int) -> Verdict:
+    if name.lower() in words.EDITIONS - {"default", "index", "m", "origin"}:
+        return Verdict.SAME
+    if words.names_content(name):
+        return Verdict.DIFFERENT
+    is_optional = not all(any(p.startswith(f"{name}=") for p in key.pairs) for key in (one, other))
+    if words.names_tracking(name):
+        return Verdict.SAME if is_optional or words.is_token(value) else Verdict.UNKNOWN
+    if not (_names_page(one) and _names_page(other)) and (among > MAX_VALUES or not is_optional):
+        return Verdict.DIFFERENT
+    if words.is_choice(value):
+        return Verdict.DOUBTFUL if len(value) >= ids.LONG else Verdict.DIFFERENT
+    if words.names_source(name) or words.is_channel(value) or words.is_token(value):
+        return Verdict.SAME if is_optional else Verdict.UNKNOWN
+    return Verdict.DOUBTFUL
+
+
+def _of_case(one: tuple[str, ...], other: tuple[str, ...]) -> Verdict:
+    """A wiki tells `Red_meat` from `Red_Meat`, and a shortener `aB3x` from `Ab3x`."""
+    unlike = [pair for pair in zip(one, other, strict=True) if pair[0] != pair[1]]
+    if any(_CODE.fullmatch(name) for pair in unlike for name in pair):
+        return Verdict.DIFFERENT
+    if one[:-1] != other[:-1]:
+        return Verdict.SAME
+    if not any(name.islower() or name.isupper() for name in unlike[0]):
+        return Verdict.DOUBTFUL
+    return Verdict.SAME if re.search("[-_.]", one[-1]) else Verdict.UNKNOWN
+
+
+def _has_title(key: Key) -> bool:
+    return any(re.search(_TITLE, segment) for segment in key.segments)
+
+
+def _names_page(key: Key) -> bool:
+    """Whether it is more than the name of a script or a list, such as `/watch`."""
+    if any(words.names_content(pair.partition("=")[0]) for pair in key.pairs):
+        return True
+    return _has_title(key) or any(re.search("[0-9-]", name) for name in key.segments[-1:])

@@ -1,0 +1,134 @@
+"""Who says whether two keys are one page: a user's labels, or else the keys' own words."""
+
+from collections.abc import Callable
+from itertools import groupby
+from math import ceil
+from operator import itemgetter
+from typing import NamedTuple, Protocol
+
+import polars as pl
+
+from urlnorm_df.analysis import vocabulary
+from urlnorm_df.analysis.learn import edits, looks
+from urlnorm_df.analysis.learn.edits import Edit, Key, Kind
+from urlnorm_df.analysis.learn.looks import Verdict
+from urlnorm_df.analysis.tally import grouped
+from urlnorm_df.rules import RuleSet
+from urlnorm_df.rules.model import EVERYWHERE
+from urlnorm_df.syntax import escapes
+
+# Without labels, so many of a rule's merges are read, and so many keys of each.
+READ_MERGES = 500
+READ_KEYS = 12
+
+# Gives a frame of `row`s their `n1url`.
+Speller = Callable[[pl.DataFrame], pl.DataFrame]
+_HARM = {"coarse": pl.Int64, "false": pl.Int64, "doubtful": pl.Int64}
+
+
+class Testimony(NamedTuple):
+    # Each `page` that a `coarse` key joins.
+    joined: pl.DataFrame
+    # How many of a `coarse` key's merges are `false`, and how many `doubtful`.
+    harm: pl.DataFrame
+
+
+class Witness(Protocol):
+    def supports(self, one: Key, other: Key, found: list[Edit], among: int) -> bool:
+        """Whether two keys that share a `page` or an `id` are evidence for what would join them."""
+
+    def allows(self, edit: Edit, scope: str) -> bool: ...
+
+    def judge(self, cells: pl.DataFrame, spell: Speller) -> Testimony:
+        """`cells` has a `row` for each `page` of each `fine` key that a `rule` makes `coarse`."""
+
+
+class Labels:
+    """Two keys are one page if they ever shared a label."""
+
+    def supports(self, one: Key, other: Key, found: list[Edit], among: int) -> bool:
+        if {one.extension, other.extension} & vocabulary.ASSET_ENDINGS:  # Copies lie everywhere.
+            return False
+        is_home = not (other.segments or one.pairs & other.pairs)
+        if is_home and one[1:] != other[1:]:  # Wrong labels point there.
+            return looks.verdict(one, other, found, among) == Verdict.SAME
+        return True
+
+    def allows(self, edit: Edit, scope: str) -> bool:
+        if scope != EVERYWHERE or edit.kind not in (Kind.PARAMETER, Kind.VALUE):
+            return True
+        is_word = edit.kind == Kind.VALUE and not vocabulary.is_choice(edit.other)
+        return is_word or not vocabulary.names_content(edit.word)
+
+    def judge(self, cells: pl.DataFrame, spell: Speller) -> Testimony:
+        cells = cells.with_columns(linked="page")
+        while True:  # Until the least label has spread to all that it is linked with.
+            spread = cells.with_columns(pl.col("linked").min().over("coarse", "fine"))
+            spread = spread.with_columns(pl.col("linked").min().over("coarse", "page"))
+            if spread["linked"].equals(cells["linked"]):
+                break
+            cells = spread
+        pages = grouped(cells, ["coarse", "linked"], keys=pl.col("fine").n_unique())
+        joined = pages.filter(pl.col("keys") > 1).select("coarse", page="linked")
+        harm = grouped(pages, "coarse", false=pl.len().cast(pl.Int64) - 1)
+        harm = harm.filter(pl.col("false") > 0).with_columns(doubtful=pl.lit(0, pl.Int64))
+        return Testimony(joined, harm)
+
+
+class Looks:
+    """Two keys are one page if they look it."""
+
+    def __init__(self, base: RuleSet) -> None:
+        self._base = base
+
+    def supports(self, one: Key, other: Key, found: list[Edit], among: int) -> bool:
+        return looks.verdict(one, other, found, among) == Verdict.SAME
+
+    def allows(self, edit: Edit, scope: str) -> bool:
+        """Only a name that says so is a tracker on many hosts, and none that a rule keeps."""
+        if scope.startswith(EVERYWHERE):
+            if edit.kind != Kind.PARAMETER or not vocabulary.names_tracking(edit.word):
+                return False
+        elif edit.kind not in (Kind.PARAMETER, Kind.VALUE):
+            return True
+        name = escapes.decode_form(edit.word.encode())
+        found = (each.rule for each in self._base.find(self._base.trackers, scope))
+        plain = (rule for rule in found if not rule.needs and not any(rule.where.patterns))
+        return all(rule.drops(name) is not False for rule in plain)
+
+    def judge(self, cells: pl.DataFrame, spell: Speller) -> Testimony:
+        keys = grouped(cells, ["coarse", "fine"], pl.col("row").min(), pl.col("rule").first())
+        # The least of many hashes is small, so the largest merges are the likeliest to be read.
+        keys = keys.sort("fine").with_columns(size=pl.len().over("coarse"))
+        merges = keys.unique("coarse", keep="first", maintain_order=True)
+        merges = merges.with_columns(merges=pl.len().over("rule"))
+        read = merges.filter(pl.int_range(pl.len()).over("rule") < READ_MERGES)
+        keys = keys.join(read.select("coarse", "merges"), on="coarse").sort("fine")
+        # The key that the others become is the one to compare them with.
+        keys = keys.filter(
+            (pl.int_range(pl.len()).over("coarse") < READ_KEYS)
+            | (pl.col("fine") == pl.col("coarse"))
+        )
+        found = []
+        rows = (
+            spell(keys).sort("coarse", "n1url").select("coarse", "size", "merges", "n1url").rows()
+        )
+        for (coarse, size, total), group in groupby(rows, itemgetter(0, 1, 2)):
+            verdicts = _verdicts([edits.split(row[3] or "") for row in group], size)
+            scale = max(total / READ_MERGES, 1) * (size - 1) / len(verdicts)
+            if max(verdicts) > Verdict.UNKNOWN:
+                counts = map(verdicts.count, (Verdict.DIFFERENT, Verdict.DOUBTFUL))
+                found.append((coarse, *(ceil(count * scale) for count in counts)))
+        harm = pl.DataFrame(found, _HARM, orient="row")
+        joined = merges.join(harm, on="coarse", how="anti")
+        return Testimony(joined.select("coarse", page=pl.col("coarse").hash()), harm)
+
+
+def _verdicts(group: list[Key | None], size: int) -> list[Verdict]:
+    """Each key against the one with the fewest parameters, and of those the fullest path."""
+    keys = sorted(
+        filter(None, group), key=lambda key: (len(key.pairs), -len("".join(key.segments)))
+    )
+    pairs = ((key, keys[0]) for key in keys[1:])
+    verdicts = [looks.verdict(*pair, edits.between(*pair), size) for pair in pairs]
+    return verdicts or [Verdict.DIFFERENT]
