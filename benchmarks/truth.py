@@ -69,24 +69,33 @@ def share(marks: pl.Series) -> str:
     return f"{marks.sum() / len(marks):.1%}" if len(marks) else "-"
 
 
-def scores(folder: Path) -> list[dict[str, object]]:
+def read(folder: Path) -> tuple[pl.DataFrame, pl.DataFrame]:
     same, distinct = (
         pl.read_ndjson(folder / f"{name}.jsonl.gz", infer_schema_length=None)
         for name in ("same", "distinct")
     )
+    return same, distinct
+
+
+def joined(same: pl.DataFrame, normalize: Normalizer) -> pl.Series:
+    pairs = same["a", "b"].iter_rows()
+    return pl.Series(key_of(a, normalize) == key_of(b, normalize) for a, b in pairs)
+
+
+def scores(folder: Path) -> list[dict[str, object]]:
+    same, distinct = read(folder)
     is_edition = same["kind"].is_in(EDITIONS)
     print(f"{len(same):,} pairs of one page, {is_edition.sum():,} of them declared AMP or mobile;")
     print(f"{len(distinct):,} labelled URLs")
     rows: list[dict[str, object]] = []
     for name, normalize in NORMALIZERS.items():
-        pairs = same["a", "b"].iter_rows()
-        joined = pl.Series(key_of(a, normalize) == key_of(b, normalize) for a, b in pairs)
+        found = joined(same, normalize)
         rows.append(
             {
                 "normalizer": name,
-                "recall": share(joined),
+                "recall": share(found),
                 **(
-                    {"on the other pairs": share(joined.filter(~is_edition))}
+                    {"on the other pairs": share(found.filter(~is_edition))}
                     if is_edition.any()
                     else {}
                 ),

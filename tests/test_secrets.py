@@ -162,6 +162,7 @@ def test_no_result_shows_a_secret(crawl, profile):
         un.diff(crawl, profile=profile, against=other, top=999),
         un.score(crawl, label="title", profile=profile, top=999),
         learned,
+        un.learn(crawl, profile=profile, top=999),
         *(un.explain(url, profile=profile) for url in crawl["url"]),
     ]
     for result in results:

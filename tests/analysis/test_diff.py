@@ -98,6 +98,24 @@ def test_the_rule_behind_a_change(url, profiles, level, start, word):
     assert rule.count("old:") + rule.count("new:") == (2 if "no keys" in rule else 1)
 
 
+@pytest.mark.parametrize("videos", [["a"] * 99, range(99)])
+def test_the_rule_that_moved_most_rows_is_named(videos):
+    urls = [f"https://www.youtube.com/watch?v={video}" for video in videos]
+    rare = ["https://m.youtube.com/#/watch?v=b"] * 2
+    moved = of([*urls, *rare, "https://youtube.com/"], "momentum", "web-2")
+    for frame in moved.examples, moved.merges:
+        url, rule = frame.filter(level="site").select("url", "rule").row(0)
+        assert url in urls
+        assert rule.startswith("new: strip_www")
+
+
+def test_a_rewrite_of_the_path_is_not_blamed_for_the_host():
+    moved = of(["https://www.amazon.com/tea/dp/B0TEA00001"], "standard-2", "web-3")
+    page, site = moved.examples["rule"]
+    assert page.startswith("new: rewrites")
+    assert site.startswith("new: strip_www")
+
+
 def test_examples_show_each_rule_before_any_twice():
     urls = [f"http://example.com/{number}#top" for number in range(20)] * 2
     examples = of([*urls, "http://example.com/?_ga=1"], top=2).examples

@@ -10,7 +10,7 @@ from click.testing import CliRunner
 
 import urlnorm_df as un
 from tests.support import ROOT, SHARED, needs_reference_data
-from urlnorm_df.analysis.learn import trials
+from urlnorm_df.analysis.learn import splits
 from urlnorm_df.cli import main
 
 PLAIN = "{host}/docs/p{n}"
@@ -74,6 +74,69 @@ def test_differences_that_always_come_together():
         ("parameter", "b", "a.test"),
         ("parameter value", "a=1", "a.test"),
     ]
+
+
+@pytest.mark.parametrize(
+    ("forms", "rules"),
+    [
+        (
+            ["item/{n}/green-tea", "item/{n}/black-cups"],
+            [("slug", "/item/{id}/{title} to /item/{id}")],
+        ),
+        (["item/{n}", "item.php?id={n}"], [("id in the query", "/item.php?id to /item/{id}")]),
+        (
+            ["world/tea-is-short-70000{n}", "asia/cups-are-plenty-70000{n}"],
+            [("slug and section", "*/{title}-{id} to /{id}")],
+        ),
+        (
+            ["view?k={n}", "item/{n}/a-pot-of-tea"],
+            [
+                ("id in the query", "/view?k to /item/{id}"),
+                ("slug", "/item/{id}/{title} to /item/{id}"),
+            ],
+        ),
+    ],
+)
+def test_an_id_names_the_page(forms, rules):
+    def rows(numbers):
+        return [(f"http://a.test/{form.format(n=n)}", f"P{n}") for n in numbers for form in forms]
+
+    learned = of(rows(range(5)))
+    assert sorted(learned.rules.select("kind", "what").rows()) == rules
+    scored = un.score(frame(rows(range(5, 30))), label="title", profile=loaded(learned.toml))
+    assert scored.summary.select("precision", "recall").row(0) == (1, 1)
+
+
+@pytest.mark.parametrize("ending", ["css", "GIF", "js"])
+def test_copied_assets_teach_nothing(ending):
+    folders = "", "sales/", "jobs/"
+    copies = [(f"http://a.test/{f}img/a{n}.{ending}", f"D{n}") for f in folders for n in range(9)]
+    assert found(copies + site()) == []
+
+
+def test_a_few_copied_pages_do_not_move_a_folder():
+    copies = [(f"http://a.test/{f}menu{n}.html", f"D{n}") for f in ("", "jobs/") for n in range(4)]
+    own = [(f"http://a.test/jobs/offer{n}.html", f"Job {n}") for n in range(9)]
+    assert found(copies) == [("segment", "jobs", "a.test")]
+    assert found(copies + own) == []
+
+
+def test_urls_that_ever_shared_a_label_are_evidence():
+    rows = site(PLAIN + "?z=1")
+    refetched = [(url, f"fetched again {number}") for number, (url, _) in enumerate(rows)]
+    learned = of(rows + refetched)
+    assert learned.rules.drop("example", "toml").rows() == [
+        ("parameter value", "z=1", "a.test", 4, 1, 0)
+    ]
+    assert learned.labels["ambiguous_urls"].item() == 8
+
+
+def test_a_chain_of_labels_is_one_page():
+    links = [("", "a"), ("?z=x", "a"), ("?z=x", "b"), ("?z=y", "b"), ("?z=w", "b")]
+    rows = [
+        (f"http://a.test/p{n}{query}", f"{label}{n}") for n in range(3) for query, label in links
+    ]
+    assert of(rows).rules.select("what", "pages", "false_merges").rows() == [("z", 3, 0)]
 
 
 def test_a_rule_that_merges_different_pages_gives_way_to_a_narrower_one():
@@ -154,7 +217,7 @@ def test_stock_titles_teach_no_parameter(real):
 @pytest.mark.parametrize(("crowded", "plain"), [(3, 3), (11, 0)])
 def test_pages_with_many_session_ids_teach_their_parameter(crowded, plain):
     rows = [
-        (f"http://a.test/{'p' * n}?sid={i}", f"P{n}") for n in range(crowded) for i in range(200)
+        (f"http://a.test/p{'p' * n}?sid={i}", f"P{n}") for n in range(crowded) for i in range(200)
     ]
     assert found(rows + site(pages=plain)) == [("parameter", "sid", "a.test")]
 
@@ -219,7 +282,7 @@ def test_the_same_rows_give_the_same_file_in_any_order_and_size(spill, monkeypat
     learned = of(rows)
     assert learned.rules.height == len(FORMS)
     spill()
-    monkeypatch.setattr(trials, "SAMPLED_KEYS", 800)
+    monkeypatch.setattr(splits, "SAMPLED_KEYS", 800)
     again = of(rows[::-1])
     assert again.profile == learned.profile
     monkeypatch.undo()

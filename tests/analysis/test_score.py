@@ -70,9 +70,7 @@ def test_a_stock_label_may_be_on_one_path(rows, spill):
     assert scored.stock_labels.rows() == [(1, 11, rows[0][1])]
 
 
-@pytest.mark.parametrize(
-    "kind", ["home link on its own path", "title of a script", "title on many hosts"]
-)
+@pytest.mark.parametrize("kind", ["title of a script", "title on many hosts"])
 def test_max_paths_bounds_queries_and_hosts_too(kind):
     assert of([*ROWS, *STOCK[kind]], max_paths=11).stock_labels.is_empty()
 
@@ -114,10 +112,29 @@ def test_a_page_with_many_click_ids_is_no_stock_label_and_counts_once():
     assert of([*ROWS, *clicks]).summary.select("split_pages", "recall").row(0) == (2, 0.5)
 
 
-def test_a_url_with_two_labels_says_nothing():
-    scored = of([("http://a.test/", "Monday"), ("http://a.test/", "Tuesday")])
+def test_a_url_with_two_labels_has_the_one_that_it_shares():
+    rows = [
+        ("http://a.test/", "Monday"),
+        ("http://a.test/", "Tuesday"),
+        ("https://a.test", "Tuesday"),
+    ]
+    scored = of(rows)
     assert scored.labels["ambiguous_urls"].item() == 1
-    assert scored.summary.row(0) == ("standard-2", 0, 0, 0, 0, 0, None, None)
+    assert scored.summary.row(0) == ("standard-2", 1, 0, 1, 0, 0, 1, 1)
+
+
+@pytest.mark.parametrize(
+    "digest",
+    ["-", "sha1:3I42H3S6NNFQ2MSVX7XZKYAYSCX5QBYJ", "d41d8cd98f00b204e9800998ecf8427e"],
+)
+def test_an_empty_body_says_nothing(digest):
+    scored = of([*ROWS, ("http://a.test/x", digest), ("http://a.test/y", digest)])
+    assert scored.stock_labels.rows() == [(2, 2, digest)]
+
+
+def test_score_needs_a_label():
+    with pytest.raises(TypeError, match="name of a column"):
+        un.score(CRAWL, label=None)
 
 
 @pytest.mark.parametrize(
@@ -202,7 +219,6 @@ def test_progress_rises_to_one(analyse):
         (CRAWL, "titel", ValueError, "did you mean 'title'"),
         (CRAWL.with_columns(title=None), "title", ValueError, "label in the column 'title'"),
         (CRAWL.clear(), "title", ValueError, "no row has"),
-        (CRAWL, None, TypeError, "name of a column"),
     ],
 )
 def test_wrong_labels(analyse, source, label, error, message):

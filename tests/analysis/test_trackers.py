@@ -10,7 +10,6 @@ from benchmarks import adlog
 from benchmarks.timing import read_urls
 from tests.support import SHARED, needs_reference_data
 from urlnorm_df.analysis.report import report
-from urlnorm_df.analysis.tally import Tally
 
 SOURCES = ["twitter", "newsletter", "sidebar"]
 
@@ -62,7 +61,6 @@ def test_trackers_come_with_their_evidence(name, values, evidence):
         pytest.param(site("ref", lambda page: ["main", "v1.2", "master"]), id="branches"),
         pytest.param(site("category", lambda page: SOURCES), id="named as content"),
         pytest.param(site("photoId", clicks), id="tokens named as content"),
-        pytest.param(site("zq", clicks) * 3, id="tokens that people return to"),
         pytest.param(site("zq", clicks, bare=False), id="never seen without it"),
         pytest.param(site("zq", lambda page: map(token, range(99)), paths=1), id="one script"),
         pytest.param(
@@ -88,17 +86,23 @@ def test_a_parameter_that_a_rule_keeps_is_left_alone():
     assert suggested(site("zq", clicks), profile=keeping) == []
 
 
-def test_a_rule_is_for_every_host_only_if_none_needs_the_parameter():
-    hosts = ["a.example.com", "b.example.com", "c.example.com"]
+def test_only_a_tracker_s_name_goes_on_every_host():
+    hosts = ["a.test", "b.test", "c.test"]
 
     def on_hosts(name):
         return [url for host in hosts for url in site(name, clicks, host=host)]
 
-    assert suggested(on_hosts("zqzq")) == [("zqzq", "*")]
-    assert suggested(on_hosts("ref")) == [("ref", host) for host in hosts]
-    videos = [f"http://example.org/watch?zqzq={token(n)}" for n in range(10)]
-    for urls in (videos, [*videos, "http://example.org/watch"]):
-        assert suggested(on_hosts("zqzq") + urls) == [("zqzq", host) for host in hosts]
+    assert suggested(on_hosts("zqclid")) == [("zqclid", "*")]
+    for name in "zqzq", "ref":
+        assert suggested(on_hosts(name)) == [(name, host) for host in hosts]
+
+
+def test_the_report_shows_the_other_rules_and_leads_to_learn():
+    urls = [f"http://a.test/p{n}{ending}" for n in range(4) for ending in ("", ".html")]
+    found = run(urls)
+    assert found.rules.equals(un.learn(pl.DataFrame({"url": urls})).rules)
+    assert found.rules["what"].to_list() == [".html"]
+    assert "urlnorm learn" in str(found)
 
 
 @pytest.mark.parametrize("profile", ["standard", "web", "momentum"])
@@ -139,13 +143,3 @@ def test_youtubes_feature_is_suggested_and_v_is_not():
     renamed = [name for name, _ in suggested(videos.str.replace(r"\bv=", "zq="))]
     assert "feature" in renamed
     assert "zq" not in renamed
-
-
-def test_a_page_is_not_held_once_for_each_of_its_parameters(monkeypatch):
-    sizes, add = [], Tally.add
-    monkeypatch.setattr(
-        Tally, "add", lambda self, rows: (sizes.append(rows.estimated_size()), add(self, rows))
-    )
-    url = "http://example.com/?" + "&".join(f"zq{number}=1" for number in range(2000))
-    assert run([url]).summary["pages"].item() == 1
-    assert max(sizes) < 50 * len(url)

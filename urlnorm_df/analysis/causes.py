@@ -67,9 +67,11 @@ def cause(url: bytes, key: Key, old: Profile, new: Profile) -> str:
         refusal = f"{side}: no keys, as {refused.reason} ({refused.keys['url_error']})"
         return "; ".join([refusal, *_lines(_first_replacing(only))])
 
+    differences = _differences(old_key, new_key)
+    if {part for part, _ in differences} == {"host"}:
+        only = [(side, step) for side, step in only if not _keeps_host(step)]
     if replacing := _first_replacing(only):
         return "; ".join(_lines(replacing))
-    differences = _differences(old_key, new_key)
     steps = [(side, step) for side, step in only if _reach(step, key, differences)]
     left = differences.difference(*(_reach(step, key, differences) for _, step in steps))
     unexplained = [part for part in _GO_HABITS if any(part == name for name, _ in left)]
@@ -99,6 +101,10 @@ def _first_replacing(steps: list[tuple[str, Step]]) -> list[tuple[str, Step]]:
         if found := [(side, step) for side, step in steps if step.name == name]:
             return found
     return []
+
+
+def _keeps_host(step: Step) -> bool:
+    return step.name == "rewrite" and ("host", "") not in _differences(step.before, step.after)
 
 
 def _reach(step: Step, key: Key, differences: set[Difference]) -> set[Difference]:

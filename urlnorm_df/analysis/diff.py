@@ -12,6 +12,7 @@ import polars as pl
 from urlnorm_df.analysis.causes import Key, cause
 from urlnorm_df.analysis.display import Result, Section, as_text, records
 from urlnorm_df.analysis.ranking import HashedLeaders, Leaders, compact
+from urlnorm_df.analysis.sampling import typical_urls
 from urlnorm_df.analysis.source import FrameOrPath, UrlColumn, check_top
 from urlnorm_df.analysis.tally import Spool, Tally, among, count, grouped
 from urlnorm_df.etl.bases import Base
@@ -29,6 +30,7 @@ SHOWN_MEMBERS = 3
 _LEVELS: dict[str, Key] = {"page": "n1url", "site": "n2url"}
 _SIDES = "old", "new"
 _OLD, _NEW = pl.col("old"), pl.col("new")
+_PAIR = pl.struct(_OLD, _NEW).hash()
 _CHANGES = {
     "changed": _OLD != _NEW,
     "gained": _OLD.is_null() & _NEW.is_not_null(),
@@ -87,7 +89,7 @@ class Diff(Result):
         has_keys = pl.col("old_n1url").is_not_null() | pl.col("new_n1url").is_not_null()
         for urls in self._urls:
             keys = ["n1url", "n2url", "n1hash", "n2hash"]
-            urls = with_keys(urls, "url", keys=keys, prefix="old_", profile=self.old)
+            urls = with_keys(urls.select("url"), "url", keys=keys, prefix="old_", profile=self.old)
             urls = with_keys(urls, "url", prefix="new_", profile=self.new).filter(has_keys)
             moves.add(
                 urls.select(*KEY_COLUMNS, rows=count(1), page="old_n1hash", site="old_n2hash")
@@ -146,15 +148,15 @@ def diff(
     pages, sites = (Tally("old", then=["new"], least=["url"]) for _ in _LEVELS)
     urls, kept = UrlColumn(source, column, read, Base(base, base_column)), Spool()
     for batch in urls:
-        kept.add(batch.select("url"))
         for prefix, rules in ("old_", old), ("new_", new):
             batch = with_keys(batch, "url", keys=["n1hash", "n2hash"], prefix=prefix, profile=rules)
+        kept.add(batch.drop("rows"))
         pages.add(batch.select("rows", "url", old="old_n1hash", new="new_n1hash"))
         sites.add(batch.select("rows", "url", old="old_n2hash", new="new_n2hash"))
 
     levels = [
-        _Level("page", old, new, top, Spool(pages)).compare(),
-        _Level("site", old, new, top, Spool(sites)).compare(),
+        _Level("page", old, new, top, Spool(pages), kept).compare(),
+        _Level("site", old, new, top, Spool(sites), kept).compare(),
     ]
     *frames, forks = zip(*levels, strict=True)
     summary, examples, merges, splits = map(pl.concat, frames)
@@ -179,6 +181,8 @@ class _Level:
     top: int
     # Each pair of hashes once, with its `rows` and its first `url`. An old key is in one frame.
     pairs: Spool
+    # Every row's `url`, with the hashes of its keys.
+    urls: Spool
 
     def compare(self) -> _Findings:
         totals = Counter(dict.fromkeys(("rows", *_CHANGES), 0))
@@ -230,20 +234,40 @@ class _Level:
     def _cause(self, url: bytes) -> str:
         return cause(url, _LEVELS[self.name], self.old, self.new)
 
+    def _commonest_causes(self, group: pl.Expr, wanted: pl.Series) -> dict[int, tuple[bytes, str]]:
+        """For each wanted value of `group`, the rule that moved most rows, and a URL of theirs."""
+        hashes = {side: f"{side}_{_LEVELS[self.name].replace('url', 'hash')}" for side in _SIDES}
+        rows = (part.select("url", **hashes).filter(_OLD.ne_missing(_NEW)) for part in self.urls)
+        rows = (part.select("url", group=group) for part in rows)
+        members = Spool(part.filter(pl.col("group").is_in(wanted.implode())) for part in rows)
+        found = {}
+        for value, urls in typical_urls(members).items():
+            rules, votes = {url: self._cause(url) for url in urls}, Counter[str]()
+            for url, weight in urls.items():
+                votes[rules[url]] += weight
+            [(rule, _)] = votes.most_common(1)
+            found[value] = next(url for url in urls if rules[url] == rule), rule
+        return found
+
     def _examples(self, changes: dict[str, Leaders]) -> pl.DataFrame:
         """The commonest change that each rule makes, then the next of each, and so on."""
-        shown = "rows", "url", "old_key", "new_key"
-        rows = [
-            (self.name, change, rows, as_text(url), old, new, self._cause(url))
-            for change, leaders in changes.items()
-            for rows, url, old, new in self._spelled(leaders.frame).select(shown).rows()
-        ]
-        examples = pl.DataFrame(rows, schema=_EXAMPLES, orient="row")
+        pairs = pl.concat(
+            leaders.frame.with_columns(change=pl.lit(change)) for change, leaders in changes.items()
+        )
+        rules = pl.Series(map(self._cause, pairs["url"]), dtype=pl.String)
         turn = pl.int_range(pl.len()).over("rule")
-        return examples.sort(turn, "rows", "url", descending=[False, True, False]).head(self.top)
+        pairs = pairs.with_columns(rule=rules, pair=_PAIR)
+        pairs = pairs.sort(turn, "rows", "url", descending=[False, True, False]).head(self.top)
+        causes = self._commonest_causes(_PAIR, pairs["pair"])
+        shown = self._spelled(pairs).select("change", "rows", "pair", "old_key", "new_key").rows()
+        rows = [
+            (self.name, change, rows, as_text(causes[pair][0]), old, new, causes[pair][1])
+            for change, rows, pair, old, new in shown
+        ]
+        return pl.DataFrame(rows, schema=_EXAMPLES, orient="row")
 
     def _with_members(self, groups: HashedLeaders, side: str, other: str) -> pl.DataFrame:
-        """Each group with its commonest keys on the other side, and a URL whose key changed."""
+        """Each group with its commonest keys on the other side, and its commonest change."""
         schema: dict[str, Any] = {
             **dict.fromkeys(("level", side), pl.String),
             **dict.fromkeys(("keys", "rows"), pl.Int64),
@@ -253,13 +277,15 @@ class _Level:
         if not groups.seen:
             return pl.DataFrame(schema=schema)
         leaders = groups.named(self.pairs, f"{side}_key", self._spelled)
-        members = self._members(leaders[side], other)
+        members, causes = (
+            self._members(leaders[side], other),
+            self._commonest_causes(pl.col(side), leaders[side]),
+        )
         rows = []
         for hashed, key, keys, total in leaders.select(side, f"{side}_key", "keys", "rows").rows():
-            shown = members[hashed,]
-            url = shown.filter(_OLD != _NEW)["url"][0]
-            others = shown[f"{other}_key"].to_list()
-            rows.append((self.name, key, keys, total, others, as_text(url), self._cause(url)))
+            others = members[hashed,][f"{other}_key"].to_list()
+            url, rule = causes[hashed]
+            rows.append((self.name, key, keys, total, others, as_text(url), rule))
         return pl.DataFrame(rows, schema=schema, orient="row")
 
     def _members(self, keys: pl.Series, other: str) -> dict[tuple[Any, ...], pl.DataFrame]:

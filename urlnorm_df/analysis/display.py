@@ -1,6 +1,7 @@
 """Results as text, HTML and JSON. A URL stays text in each, and shows no secret."""
 
 import html
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from typing import Any, NamedTuple
@@ -13,6 +14,13 @@ from urlnorm_df.errors.secrets import hide_secrets
 # A wider table is printed as one record after another, so that no URL wraps into a column.
 MAX_TABLE_WIDTH = 120
 MAX_CELL_CHARACTERS = 300
+# In HTML, longer text may wrap between words, or inside a run that is this long.
+MAX_UNBROKEN = 32
+
+_PIECES = re.compile(rf".[^/?&#_. -]{{0,{MAX_UNBROKEN}}}")
+_CELL = "padding: 0.2em 0.6em; vertical-align: top"
+_LINE = "display: block; padding-left: 1em; text-indent: -1em"
+_UNDER_ROW = "padding: 0 0.6em 0.8em 2em; text-align: left; font-size: 85%; opacity: 0.75"
 
 
 class Section(NamedTuple):
@@ -103,13 +111,31 @@ def _only_last_is_text(frame: pl.DataFrame) -> bool:
 
 
 def _html_table(frame: pl.DataFrame) -> str:
-    def cell(value: object) -> str:
-        if isinstance(value, int):
-            return f"<td>{value:,}</td>"
-        # In <code>, a notebook does not typeset what stands between two dollar signs.
-        text = "<br>".join(f"<code>{html.escape(line)}</code>" for line in _lines(value))
-        return f'<td style="text-align: left; overflow-wrap: anywhere">{text}</td>'
+    """A rule's TOML is long, so it goes under its row and leaves the width to the keys."""
+    columns = [name for name in frame.columns if name != "rule"]
+    head = "".join(f"<th style='{_align(frame[name])}'>{name}</th>" for name in columns)
+    body = []
+    for row in frame.iter_rows(named=True):
+        cells = (f"<td style='{_align(frame[name])}'>{_html(row[name])}</td>" for name in columns)
+        body.append(f"<tr>{''.join(cells)}</tr>")
+        if "rule" in row:
+            cell = f"<td colspan='{len(columns)}' style='{_UNDER_ROW}'>{_html(row['rule'])}</td>"
+            body.append(f"<tr>{cell}</tr>")
+    return f"<div style='overflow-x: auto'><table><tr>{head}</tr>{''.join(body)}</table></div>"
 
-    head = "".join(f"<th>{name}</th>" for name in frame.columns)
-    body = "".join(f"<tr>{''.join(map(cell, row))}</tr>" for row in frame.rows())
-    return f"<table><tr>{head}</tr>{body}</table>"
+
+def _align(column: pl.Series) -> str:
+    return f"{_CELL}; text-align: {'right' if column.dtype.is_numeric() else 'left'}"
+
+
+def _html(value: object) -> str:
+    return (
+        _lines(value)[0] if isinstance(value, int | float) else "".join(map(_code, _lines(value)))
+    )
+
+
+def _code(line: str) -> str:
+    """In <code>, a notebook does not typeset what stands between two dollar signs."""
+    pieces = _PIECES.findall(line) if len(line) > MAX_UNBROKEN else [line]
+    style = f"{_LINE}; white-space: {'normal' if len(pieces) > 1 else 'nowrap'}"
+    return f"<code style='{style}'>{'<wbr>'.join(map(html.escape, pieces))}</code>"

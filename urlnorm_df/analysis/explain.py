@@ -115,7 +115,9 @@ class Explanation:
     def _repr_html_(self) -> str:
         rows = [f"<tr>{''.join(_cell(title, tag='th') for title in Step._fields)}</tr>"]
         for name, before, after, rule in self.steps:
-            cells = "".join(map(_cell, (name, _shown(before), _shown(after), rule)))
+            cells = _cell(name, tag="th") + "".join(
+                map(_cell, (_shown(before), _shown(after), rule))
+            )
             rows.append(f"<tr>{cells}</tr>")
         for name, text in self._results():
             rows.append(f"<tr>{_cell(name, tag='th')}{_cell(text, columns=3)}</tr>")
@@ -181,6 +183,7 @@ def _code(text: str) -> str:
 
 
 def _cell(text: str, *, tag: str = "td", columns: int = 1) -> str:
-    style = "text-align: left; overflow-wrap: anywhere"
+    wrap = "overflow-wrap: break-word; max-width: 24em" if tag == "td" else "white-space: nowrap"
+    style = f"text-align: left; vertical-align: top; padding: 0.2em 0.6em; {wrap}"
     content = _code(text) if tag == "td" else html.escape(text)
     return f'<{tag} colspan="{columns}" style="{style}">{content}</{tag}>'

@@ -80,7 +80,7 @@ class Report(Result):
             Section(trackers, self.trackers.drop("toml")),
             Section("Rules to paste", self.toml and paste + self.toml),
             Section(
-                "The best rules that the URLs suggest. `urlnorm learn -o FILE` writes all", rules
+                "Rules that the URLs suggest (for a whole rule file: urlnorm learn -o FILE)", rules
             ),
         ]
 

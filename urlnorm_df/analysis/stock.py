@@ -31,8 +31,8 @@ def stock_labels(rows: Spool, urls: Tally, most: int) -> pl.DataFrame:
     large = pl.concat(sizes, rechunk=True)["page"].sort()
     digest = pl.col("label").str.to_lowercase().str.replace(r"^[a-z0-9-]+:", "")
     is_home = pl.col("label").str.contains(_HOME_LINK)
-    bound = pl.when(digest.str.strip_chars_end("=").is_in(_NO_BODY)).then(0)
-    bound = bound.when(is_home).then(min(most, MAX_HOME_ADDRESSES)).otherwise(most)
+    empty = pl.when(digest.str.strip_chars_end("=").is_in(_NO_BODY)).then(0)
+    bound = empty.when(is_home).then(min(most, MAX_HOME_ADDRESSES)).otherwise(most)
 
     addresses = Tally("page", then=["host", "address"], least=["path", "bound"])
     for part in rows:

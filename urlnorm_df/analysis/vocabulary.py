@@ -5,6 +5,7 @@ comes and goes on the same pages. Only the words can.
 """
 
 import re
+from collections.abc import Callable
 from functools import lru_cache
 
 import polars as pl
@@ -50,6 +51,7 @@ _CHANNELS = _words("""
     notification pinterest push recommended reddit related share shared sidebar social tweet twitter
     twt whatsapp
 """)
+_RUN, _MIXED = "[A-Za-z0-9]{8}", "[0-9][A-Za-z]"
 _LANGUAGE = re.compile(r"[a-z]{2}(?:[-_][a-z]{2,4})?", re.IGNORECASE)
 _CHOICE = re.compile(r"v?[0-9.,_+-]*|true|false|yes|all|main|master|develop|head", re.IGNORECASE)
 
@@ -74,6 +76,10 @@ def names_source(name: str) -> bool:
     return not _SOURCES.isdisjoint(_split(name))
 
 
+def names_edition(name: str) -> bool:
+    return name.lower() in EDITIONS - {"default", "index", "m", "origin"}
+
+
 def is_channel(value: str) -> bool:
     """Says where a visitor came from."""
     return not _CHANNELS.isdisjoint(_split(value))
@@ -90,16 +96,38 @@ def is_choice(value: str) -> bool:
 
 def is_token(value: str) -> bool:
     """Made by a machine: a long run of letters and digits, with both, and no escaped text."""
-    is_mixed = re.search("[A-Za-z0-9]{8}", value) and re.search("[0-9][A-Za-z]", value)
+    is_mixed = re.search(_RUN, value) and re.search(_MIXED, value)
     return bool(is_mixed) and not re.search("[%+]|^xxh-", value)
 
 
 def content_of(queries: pl.Series) -> pl.Series:
     """For each query, a hash of its parameters that name content; 0 if it has none."""
+    return _hash_pairs(queries, lambda names, _values: _where(names, names_content))
+
+
+def all_but_trackers(queries: pl.Series) -> pl.Series:
+    """The same, of all the parameters but those that could be taken for trackers."""
+
+    def is_kept(names: pl.Series, values: pl.Series) -> pl.Series:
+        is_idle = values.str.contains(_RUN) & values.str.contains(_MIXED)
+        is_idle |= values.str.contains_any(sorted(_CHANNELS), ascii_case_insensitive=True)
+        for test in names_tracking, names_source, names_edition:
+            is_idle |= _where(names, test)
+        return _where(names, names_content) | ~is_idle
+
+    return _hash_pairs(queries, is_kept)
+
+
+def _where(names: pl.Series, test: Callable[[str], bool]) -> pl.Series:
+    return names.is_in(pl.Series(filter(test, names.unique()), dtype=pl.String).implode())
+
+
+def _hash_pairs(
+    queries: pl.Series, is_kept: Callable[[pl.Series, pl.Series], pl.Series]
+) -> pl.Series:
     rows = queries.to_frame("pair").with_row_index().filter(pl.col("pair") != "")
     pairs = rows.with_columns(pl.col("pair").str.split("&")).explode("pair")
-    names = pairs["pair"].str.splitn("=", 2).struct[0]
-    content = pl.Series([name for name in names.unique() if names_content(name)], dtype=pl.String)
-    sums = pairs.filter(names.is_in(content.implode())).group_by("index")
-    hashes = sums.agg(pl.col("pair").hash().sum())
+    halves = pairs["pair"].str.splitn("=", 2).struct
+    kept = pairs.filter(is_kept(halves[0], halves[1].fill_null("")))
+    hashes = kept.group_by("index").agg(pl.col("pair").hash().sum())
     return pl.zeros(len(queries), pl.UInt64, eager=True).scatter(hashes["index"], hashes["pair"])

@@ -61,7 +61,8 @@ class Corpus:
         parts = (
             with_keys(p.select("url"), "url", keys="n1hash", profile=profile) for p in self.texts
         )
-        return pl.concat(part["n1hash"] for part in parts).n_unique()
+        hashes: pl.Series = pl.concat(part["n1hash"] for part in parts)
+        return hashes.n_unique()
 
 
 def _hash(column: str) -> pl.Expr:

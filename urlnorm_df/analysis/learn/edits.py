@@ -13,6 +13,7 @@ MAX_SEGMENTS = 2
 MAX_PARAMETERS = 20
 
 _KEY = re.compile(r"[a-z]+://([^/?#@]+)(/[^?#]*)?(?:\?([^#]*))?(#.*)?", re.DOTALL)
+_INDEXES = {"default", "index"}
 _EXTENSION = re.compile(r"\.[A-Za-z0-9]{1,5}\Z")
 
 
@@ -114,6 +115,8 @@ def _path_edits(one: tuple[str, ...], other: tuple[str, ...]) -> list[Edit] | No
         return []
     if "/".join(one).lower() == "/".join(other).lower():
         return [Edit(Kind.CASE)]
+    if one and other and one[:-1] == other[:-1] and {stem(one[-1]), stem(other[-1])} <= _INDEXES:
+        return [Edit(Kind.LAST_SEGMENT, path[-1].lower()) for path in (one, other)]
     edits = _id_edits(one, other) or _segment_edits(one, other)
     if edits is None and one and other and (marks := _marks(one[-1], other[-1])):
         edits = _segment_edits(one, (*other[:-1], one[-1]))

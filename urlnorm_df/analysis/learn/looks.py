@@ -45,7 +45,7 @@ def likenesses(keys: pl.DataFrame) -> pl.DataFrame:
     id = path.str.extract_all(_LONG_ID).list.last()
     short = path.str.extract_all(_SHORT_ID).list.last()
     id = id.fill_null(short.set(short.str.contains("^/(?:19|20)").fill_null(False), None))
-    parts = keys.select("domain", id=id, page=domain + plain.hash() + words.content_of(query))
+    parts = keys.select("domain", id=id, page=domain + plain.hash() + words.all_but_trackers(query))
     by_id = pl.when(pl.col("id").is_not_null()).then(pl.col("domain") + pl.col("id").hash(1))
     return parts.select("page", id=by_id)
 
@@ -109,14 +109,15 @@ def _of_titles(one: ids.Form, other: ids.Form) -> Verdict:
 
 
 def _of_parameter(name: str, value: str, one: Key, other: Key, among: int) -> Verdict:
-    if name.lower() in words.EDITIONS - {"default", "index", "m", "origin"}:
+    if words.names_edition(name):
         return Verdict.SAME
-    if words.names_content(name):
+    if not name or words.names_content(name):
         return Verdict.DIFFERENT
     is_optional = not all(any(p.startswith(f"{name}=") for p in key.pairs) for key in (one, other))
     if words.names_tracking(name):
         return Verdict.SAME if is_optional or words.is_token(value) else Verdict.UNKNOWN
-    if not (_names_page(one) and _names_page(other)) and (among > MAX_VALUES or not is_optional):
+    is_alone = not (is_optional or one.pairs & other.pairs)
+    if not _names_page(one) and (among > MAX_VALUES or is_alone):
         return Verdict.DIFFERENT
     if words.is_choice(value):
         return Verdict.DOUBTFUL if len(value) >= ids.LONG else Verdict.DIFFERENT
@@ -142,7 +143,5 @@ def _has_title(key: Key) -> bool:
 
 
 def _names_page(key: Key) -> bool:
-    """Whether it is more than the name of a script or a list, such as `/watch`."""
-    if any(words.names_content(pair.partition("=")[0]) for pair in key.pairs):
-        return True
+    """Whether its path is more than the name of a script or a list, such as `/watch`."""
     return _has_title(key) or any(re.search("[0-9-]", name) for name in key.segments[-1:])

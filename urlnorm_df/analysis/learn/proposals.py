@@ -36,14 +36,18 @@ class Support(NamedTuple):
 class Evidence:
     """For each edit and each host, the pages that the edit would help to join."""
 
-    def __init__(self, keys: pl.DataFrame, host_pages: Mapping[str, int], witness: Witness) -> None:
-        """`keys` has a row for each key of a split page, a page's shortest first."""
-        self._witness, self._host_pages = witness, host_pages
+    def __init__(self, witness: Witness) -> None:
+        self._witness = witness
         self._pages: dict[Edit, Pages] = defaultdict(lambda: defaultdict(set))
-        self._shared: dict[tuple[str, ...], set[int]] = defaultdict(set)
+        self._host_pages: dict[str, int] = {}
         self._domains: dict[str, str] = {}
         # Where a path names the site, as `/@ann` does, a page cannot lose its section.
         self._with_sites: set[str] = set()
+
+    def add(self, keys: pl.DataFrame, host_pages: Mapping[str, int]) -> None:
+        """`keys` has a row for each key of a split page, a page's shortest first."""
+        self._host_pages.update(host_pages)
+        shared: dict[tuple[str, ...], set[int]] = defaultdict(set)
         rows = keys.select("page", "keys", "n1url", "n2url", "domain").iter_rows()
         for (page, size), group in groupby(rows, itemgetter(0, 1)):
             found = []
@@ -53,24 +57,26 @@ class Evidence:
                     self._domains[key.host] = domain
                     if site.count("/") > 2:
                         self._with_sites.add(key.host)
-            self._add_page(page, found, size)
-        for hosts, pages in self._shared.items():
+            for key, other, needed in self._pairs(found, size):
+                if key.host != other.host:
+                    shared[tuple(sorted([key.host, other.host]))].add(page)
+                    continue
+                for edit in needed:
+                    self._pages[edit][key.host].add(page)
+        for hosts, pages in shared.items():
             self._add_hosts(pages, *hosts)
 
-    def _add_page(self, page: int, keys: list[Key], size: int) -> None:
-        """Each key is compared with the shortest of its host, and that with the page's."""
-        shortest: dict[str, Key] = {}
+    def _pairs(self, keys: list[Key], size: int) -> Iterator[tuple[Key, Key, list[Edit]]]:
+        """Each key with the page's shortest if it is its host's first; else with one of its host's."""
+        of_hosts: dict[str, list[Key]] = defaultdict(list)
         for key in keys:
-            other = shortest.setdefault(key.host, key)
-            other = keys[0] if other is key else other
-            found = None if other is key else edits.between(key, other)
-            if found is None or not self._witness.supports(key, other, found, size):
-                continue
-            if key.host != other.host:
-                self._shared[tuple(sorted([key.host, other.host]))].add(page)
-                continue
-            for edit in found:
-                self._pages[edit][key.host].add(page)
+            earlier = of_hosts[key.host]
+            for other in dict.fromkeys([earlier[0], earlier[-1]] if earlier else keys[:1]):
+                found = None if other is key else edits.between(key, other)
+                if found is not None and self._witness.supports(key, other, found, size):
+                    yield key, other, found
+                    break
+            earlier.append(key)
 
     def _add_hosts(self, pages: set[int], *hosts: str) -> None:
         # One order for all hosts, so that aliases make no cycle.

@@ -8,6 +8,7 @@ from urlnorm_df.analysis.learn.corpus import Corpus
 from urlnorm_df.analysis.learn.edits import Edit, Kind
 from urlnorm_df.analysis.learn.proposals import MIN_MIRRORED_SHARE, Evidence, Support
 from urlnorm_df.analysis.learn.rule import Rule, extended
+from urlnorm_df.analysis.learn.splits import Splits
 from urlnorm_df.analysis.learn.trials import Outcome, Trials
 from urlnorm_df.analysis.learn.witnesses import Looks
 from urlnorm_df.analysis.source import check_count
@@ -66,20 +67,17 @@ class Search:
     def run(self, progress: Progress) -> dict[Rule, Outcome]:
         """The rules, each with what it adds to the others."""
         tried: set[Rule] = set()
-        domains: set[str] | None = None
+        splits, evidence = Splits(self._trials), Evidence(self._trials.witness)
         for done in range(1, MAX_PASSES + 1):
-            pages = self._trials.split_pages(self._profile, domains)
-            evidence = Evidence(*pages, self._trials.witness)
+            evidence.add(*splits.sample(self._profile))
             support = evidence.rules(self._bounds.min_support, self._bounds.min_hosts)
             before = len(self._adopted)
             for rules in self._rounds([rule for rule in support if rule not in tried]):
                 self._try({r: support[r] for r in rules if not r.is_covered(self._adopted)})
             tried.update(support)
             progress(done / (MAX_PASSES + 1))
-            if not (new := list(self._adopted.values())[before:]):
+            if len(self._adopted) == before:
                 break
-            places = [rule.domains for rule in new]
-            domains = set().union(*places) if all(places) else None
         outcomes: dict[Rule, Outcome] = {}
         unsure = list(self._adopted.values())
         while unsure:

@@ -1,23 +1,21 @@
 """Rules tried on every URL that they could change, by the kernel that will apply them."""
 
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
 import polars as pl
 
-from urlnorm_df.analysis.learn.corpus import DOMAIN, Corpus
+from urlnorm_df.analysis.learn.corpus import Corpus
 from urlnorm_df.analysis.learn.rule import Rule
 from urlnorm_df.analysis.learn.witnesses import Witness
-from urlnorm_df.analysis.tally import among, grouped, in_parts
+from urlnorm_df.analysis.tally import among, grouped
 from urlnorm_df.frames import with_keys
 from urlnorm_df.rules import Profile
 from urlnorm_df.rules.model import EVERYWHERE
 
-# One look at the split pages takes about this many keys, and at most so many of one page.
-SAMPLED_KEYS = 200_000
-KEYS_OF_A_PAGE = 12
+_HARM = pl.col("false", "doubtful")
 
 
 @dataclass
@@ -45,7 +43,7 @@ class Trials:
 
     def __init__(self, corpus: Corpus, witness: Witness, unseen: pl.Series | None = None) -> None:
         """The pages in `unseen`, which is sorted, take no part."""
-        self._corpus, self.witness = corpus, witness
+        self.corpus, self.witness = corpus, witness
         self._keys, self._hosts = corpus.rows["key"].clone(), corpus.rows["host"].clone()
         self._pages = corpus.rows["page"]
         self._is_seen = self._pages.is_not_null() if unseen is None else ~among(self._pages, unseen)
@@ -58,7 +56,7 @@ class Trials:
         needles = sorted({needle for rule in rules for needle in rule.needles()})
         may_change = pl.col("n1url").str.contains_any(needles, ascii_case_insensitive=True)
         found: list[pl.DataFrame] = []
-        for part in self._corpus.texts:
+        for part in self.corpus.texts:
             part = self._in_scope(rules, part.drop("n1hash"))
             part = part.filter(self._is_seen.gather(part["row"])).filter(may_change)
             part = with_keys(part, "url", keys=["n1hash", "url_host"], profile=profile)
@@ -81,7 +79,7 @@ class Trials:
         scopes = pl.Series([rule.scope.removeprefix("*.") for rule in rules]).hash()
         place = part["domain"]
         if not rules[0].is_wide:
-            first = self._corpus.rows["host"].gather(part["row"])
+            first = self.corpus.rows["host"].gather(part["row"])
             place = first.zip_with(first.is_in(scopes.implode()), self._hosts.gather(part["row"]))
         part = part.with_columns(rule=place).filter(place.is_in(scopes.implode()))
         return part.with_columns(pl.col("rule").replace_strict(scopes, range(len(rules))))
@@ -108,10 +106,10 @@ class Trials:
         # A key that took in no row that moved is no rule's doing.
         merges = merges.filter(pl.col("fine") > 1).drop_nulls("rule").drop("fine")
         cells = cells.drop("rule").join(merges.drop("row"), on="coarse")
-        spell = partial(self._corpus.keyed, profile=without, keys=["n1url"])
+        spell = partial(self.corpus.keyed, profile=without, keys=["n1url"])
         joined, harm = self.witness.judge(cells, spell)
         if rules[0].is_wide:
-            merges = self._corpus.keyed(merges, with_rules, ["url_host"]).fill_null("")
+            merges = self.corpus.keyed(merges, with_rules, ["url_host"]).fill_null("")
         else:
             merges = merges.with_columns(url_host=pl.lit(""))
         joined, harm = joined.join(merges, on="coarse"), harm.join(merges, on="coarse")
@@ -157,63 +155,9 @@ class Trials:
         stay = pl.DataFrame({"row": rows, "page": self._pages.gather(rows), "key": key, "new": key})
         return pl.concat([moves, stay], how="diagonal")
 
-    def split_pages(
-        self, profile: Profile, domains: Collection[str] | None
-    ) -> tuple[pl.DataFrame, dict[str, int]]:
-        """The keys of each `page` that has several, shortest first; and each host's pages.
-
-        If there are too many, each domain has an equal claim to a place. With `domains`, only pages
-        that have a key there are taken.
-        """
-        names = [name for name in ("page", "id") if name in self._corpus.rows.columns]
-        cells = pl.concat(cells for name in names for cells in self._split(name))
-        of_rows = pl.concat(part["domain"] for part in self._corpus.texts)
-        cells = cells.with_columns(of_rows.gather(cells["row"]))
-        if domains is not None:
-            is_wanted = pl.col("domain").is_in(pl.Series(list(domains)).hash().implode())
-            cells = cells.filter(is_wanted.any().over("page"))
-        sample = _sample(cells) if cells.height > SAMPLED_KEYS else cells
-        keyed = self._corpus.keyed(sample, profile, ["n1url", "n2url", "url_host", "url_domain"])
-        keyed = keyed.with_columns(domain=DOMAIN).drop_nulls("domain")
-        keyed = keyed.sort("page", pl.col("n1url").str.len_bytes(), "n1url")
-        keyed = keyed.filter(pl.int_range(pl.len()).over("page") < KEYS_OF_A_PAGE)
-        left_out = cells.join(sample, on="page", how="anti")["page"].sort()
-        return keyed, self._host_pages(keyed["url_host"].unique(), left_out)
-
-    def _split(self, name: str) -> list[pl.DataFrame]:
-        """A `row` for each key of those that share this column with another."""
-        rows = pl.DataFrame({"page": self._corpus.rows[name], "key": self._keys}).with_row_index(
-            "row"
+    def rows(self, name: str) -> pl.DataFrame:
+        """The `row`, `key` and `host` of all that take part, with one of the corpus's `page`s."""
+        rows = pl.DataFrame(
+            {"page": self.corpus.rows[name], "key": self._keys, "host": self._hosts}
         )
-        found = []
-        for part in in_parts(rows.filter(self._is_seen & rows["page"].is_not_null()), "page"):
-            cells = grouped(part, ["page", "key"], pl.col("row").min())
-            cells = cells.filter(pl.col("page").is_duplicated()).sort("key")
-            cells = cells.with_columns(
-                keys=pl.len().over("page"), first=pl.first("key").over("page")
-            )
-            found.append(cells)
-        return found
-
-    def _host_pages(self, hosts: pl.Series, left_out: pl.Series) -> dict[str, int]:
-        named = pl.DataFrame({"name": hosts, "host": hosts.hash()})
-        rows = pl.DataFrame({"page": self._pages, "host": self._hosts})
-        counted = self._is_seen & ~among(self._pages, left_out)
-        rows = rows.filter(counted, pl.col("host").is_in(named["host"].implode()))
-        sizes = pl.concat(
-            grouped(part, ["host", "page"]).select("host") for part in in_parts(rows, "page")
-        )
-        return dict(
-            grouped(sizes, "host", pl.len()).join(named, on="host").select("name", "len").rows()
-        )
-
-
-_HARM = pl.col("false", "doubtful")
-
-
-def _sample(cells: pl.DataFrame) -> pl.DataFrame:
-    size = pl.len().clip(upper_bound=KEYS_OF_A_PAGE)
-    pages = grouped(cells, "page", pl.col("domain", "first").min(), size=size)
-    pages = pages.sort("first", "page").with_columns(turn=pl.int_range(pl.len()).over("domain"))
-    chosen = pages.sort("turn", "first", "page").filter(pl.col("size").cum_sum() <= SAMPLED_KEYS)
-    return cells.join(chosen, on="page", how="semi")
+        return rows.with_row_index("row").filter(self._is_seen & rows["page"].is_not_null())

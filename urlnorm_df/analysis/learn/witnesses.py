@@ -1,6 +1,7 @@
 """Who says whether two keys are one page: a user's labels, or else the keys' own words."""
 
 from collections.abc import Callable
+from functools import cache
 from itertools import groupby
 from math import ceil
 from operator import itemgetter
@@ -18,7 +19,7 @@ from urlnorm_df.rules.model import EVERYWHERE
 from urlnorm_df.syntax import escapes
 
 # Without labels, so many of a rule's merges are read, and so many keys of each.
-READ_MERGES = 500
+READ_MERGES = 200
 READ_KEYS = 12
 
 # Gives a frame of `row`s their `n1url`.
@@ -80,6 +81,8 @@ class Looks:
 
     def __init__(self, base: RuleSet) -> None:
         self._base = base
+        # A merge is judged when its rule is tried, and again when that is taken away.
+        self._verdicts = cache(_verdicts)
 
     def supports(self, one: Key, other: Key, found: list[Edit], among: int) -> bool:
         return looks.verdict(one, other, found, among) == Verdict.SAME
@@ -87,7 +90,8 @@ class Looks:
     def allows(self, edit: Edit, scope: str) -> bool:
         """Only a name that says so is a tracker on many hosts, and none that a rule keeps."""
         if scope.startswith(EVERYWHERE):
-            if edit.kind != Kind.PARAMETER or not vocabulary.names_tracking(edit.word):
+            is_named = len(edit.word) > 3 and vocabulary.names_tracking(edit.word)
+            if edit.kind != Kind.PARAMETER or not is_named:
                 return False
         elif edit.kind not in (Kind.PARAMETER, Kind.VALUE):
             return True
@@ -114,7 +118,7 @@ class Looks:
             spell(keys).sort("coarse", "n1url").select("coarse", "size", "merges", "n1url").rows()
         )
         for (coarse, size, total), group in groupby(rows, itemgetter(0, 1, 2)):
-            verdicts = _verdicts([edits.split(row[3] or "") for row in group], size)
+            verdicts = self._verdicts(tuple(row[3] or "" for row in group), size)
             scale = max(total / READ_MERGES, 1) * (size - 1) / len(verdicts)
             if max(verdicts) > Verdict.UNKNOWN:
                 counts = map(verdicts.count, (Verdict.DIFFERENT, Verdict.DOUBTFUL))
@@ -124,11 +128,10 @@ class Looks:
         return Testimony(joined.select("coarse", page=pl.col("coarse").hash()), harm)
 
 
-def _verdicts(group: list[Key | None], size: int) -> list[Verdict]:
+def _verdicts(group: tuple[str, ...], size: int) -> list[Verdict]:
     """Each key against the one with the fewest parameters, and of those the fullest path."""
-    keys = sorted(
-        filter(None, group), key=lambda key: (len(key.pairs), -len("".join(key.segments)))
-    )
+    keys = list(filter(None, map(edits.split, group)))
+    keys.sort(key=lambda key: (len(key.pairs), -len("".join(key.segments))))
     pairs = ((key, keys[0]) for key in keys[1:])
     verdicts = [looks.verdict(*pair, edits.between(*pair), size) for pair in pairs]
     return verdicts or [Verdict.DIFFERENT]
