@@ -67,7 +67,7 @@ class Evidence:
             self._add_hosts(pages, *hosts)
 
     def _pairs(self, keys: list[Key], size: int) -> Iterator[tuple[Key, Key, list[Edit]]]:
-        """Each key with the page's shortest if it is its host's first; else with one of its host's."""
+        """Each key with its host's shortest and last so far, or else with the page's shortest."""
         of_hosts: dict[str, list[Key]] = defaultdict(list)
         for key in keys:
             earlier = of_hosts[key.host]
@@ -75,7 +75,6 @@ class Evidence:
                 found = None if other is key else edits.between(key, other)
                 if found is not None and self._witness.supports(key, other, found, size):
                     yield key, other, found
-                    break
             earlier.append(key)
 
     def _add_hosts(self, pages: set[int], *hosts: str) -> None:
