@@ -18,14 +18,14 @@ WORDS = [
 ]
 
 
-def site(*forms, pages=8, start=0):
+def site(*forms, pages=10, start=0):
     """Each page in these forms. `title` and `other` share no word."""
     urls = []
     for n in range(start, start + pages):
         words = random.Random(n).sample(WORDS, 10)
         fields = {"title": "-".join(words[:5]), "other": "-".join(words[5:])}
         fields |= {"retitled": "-".join(words[1:7]), "id": 6_224_428 + 37 * n, "n": n}
-        fields |= {"token": f"9f3a61c{n}e0", "date": f"1306{n + 10}"}
+        fields |= {"token": f"9f3a61c{n}e0", "date": f"1306{n + 10}", "kanji": chr(0x4E00 + n)}
         urls += ["http://" + form.format(**fields) for form in forms]
     return urls
 
@@ -45,7 +45,7 @@ ONE_PAGE = {
     "all three": ("a.test/news/{id}-{title}", "a.test/news/{id}", "a.test/tea/{id}-{retitled}"),
     "a title first": ("a.test/{title}/{id}/story.html", "a.test/{retitled}/{id}/story.html"),
     "a hex id": ("a.test/{title}-a{id}fe3c", "a.test/{retitled}-a{id}fe3c"),
-    "Japanese": ("a.test/{id}/お茶の値段がまた上がる", "a.test/{id}/お茶の値段が再び上がる"),
+    "Japanese": ("a.test/{id}/お茶の値段がまた上がる", "a.test/{id}/お茶の値段が{kanji}上がる"),
     "a token": ("a.test/story/{n}", "a.test/story/{n}?zq={token}"),
     "a session": ("a.test/view?id={n}", "a.test/view?id={n}&zq={token}"),
     "a source": ("a.test/story/{n}", "a.test/story/{n}?via=tea{n}&zq=twitter"),
@@ -74,6 +74,12 @@ TWO_PAGES = {
     "a wiki": ("a.test/wiki/Red_meat_{n}", "a.test/wiki/Red_Meat_{n}"),
     "short codes": ("a.test/s/a{n}Bc", "a.test/s/a{n}bc"),
     "a download": ("a.test/{title}", "a.test/{title}.pdf"),
+    "versions": ("a.test/docs/v1/{id}-{title}", "a.test/docs/v2/{id}-{title}"),
+    "titles from a template": ("a.test/{id}/homes-for-sale", "a.test/{id}/homes-for-rent"),
+    "one title under every id": ("a.test/app/{id}", "a.test/app/{id}/terms-and-conditions-apply"),
+    "a cursor": ("a.test/{title}", "a.test/{title}?cursor={token}"),
+    "a version's host": ("v1.a.test/{title}", "v2.a.test/{title}"),
+    "countries": ("shop.test.fr/{title}", "shop.test.de/{title}"),
     "sites built alike": ("ann.a.test/docs/p{n}", "bob.a.test/docs/p{n}"),
 }
 
@@ -81,9 +87,9 @@ TWO_PAGES = {
 @pytest.mark.parametrize("forms", ONE_PAGE.values(), ids=ONE_PAGE)
 def test_what_it_learns_carries_over_to_the_site_s_other_pages(forms):
     learned = of(site(*forms))
-    assert learned.summary.row(0) == (8 * len(forms), 8)
+    assert learned.summary.row(0) == (10 * len(forms), 10)
     profile = un.Profile(tomllib.loads(learned.toml))
-    assert pages(site(*forms, start=100), profile) == 8
+    assert pages(site(*forms, start=100), profile) == 10
     elsewhere = [url.replace(".test", ".example") for url in site(*forms)]
     assert pages(elsewhere, profile) == len(elsewhere)
 
@@ -98,13 +104,42 @@ def test_what_it_refuses(forms, profile):
 def test_a_few_pages_may_get_a_wholly_new_title(retitled, rules):
     others = site("a.test/{id}/{title}", "a.test/{id}/{other}", pages=retitled, start=50)
     learned = of(site("a.test/{id}/{title}", "a.test/{id}/{retitled}") + others)
-    assert learned.rules.select("pages", "false_merges").rows() == [(8, retitled)] * rules
+    assert learned.rules.select("pages", "false_merges").rows() == [(10, retitled)] * rules
 
 
 def test_a_parameter_with_many_values_on_one_script_names_its_pages():
     scripts = [f"http://a.test/watch?hl={language}" for language in ("de", "fr", "ja")]
     videos = [f"{script}&zq=9f3a61c{n}e0" for script in scripts for n in range(12)]
     assert of(scripts + videos).rules.is_empty()
+
+
+def test_a_slug_goes_only_in_the_folders_that_show_it():
+    news = site("a.test/news/{id}/{title}", "a.test/news/{id}/{retitled}", pages=60)
+    shops = site("a.test/seller/{id}/{title}", "a.test/seller/{id}/{other}", pages=6, start=70)
+    moved = site("a.test/news/{id}/{title}", "a.test/world/{id}/{title}", start=90)
+    for urls in news, news + shops + moved:
+        profile = of(urls).profile
+        assert (pages(news, profile), pages(shops, profile)) == (60, 12)
+
+
+def test_sites_that_share_a_few_long_paths_are_no_mirrors():
+    assert of(site("bakery.test/{title}", "garage.test/{title}", pages=4)).rules.is_empty()
+    reprints = site("denver.a.test/{title}", "boston.a.test/{title}")
+    own = site("denver.a.test/{title}", "boston.a.test/{other}", pages=5, start=50)
+    assert of(reprints + own).rules.is_empty()
+
+
+def test_the_file_quotes_no_token():
+    assert of(site("a.test/story/{n}", "a.test/story/{n}?zq=SeCr3t9f8e7d")).rules.is_empty()
+    assert "/?zq=***\n" in of(site(*ONE_PAGE["a token"])).toml
+
+
+def test_counts_beyond_the_merges_that_are_read_are_estimates():
+    urls = site("a.test/story/{n}", "a.test/story/{n}?zq=9f3a61c{n}e0", pages=900)
+    urls += site("a.test/story/{n}", "a.test/story/{n}?zq=reviews", pages=100, start=900)
+    joined, doubtful = of(urls).rules.select("pages", "false_merges").row(0)
+    assert joined + doubtful == 1000
+    assert 50 < doubtful < 200
 
 
 def test_an_id_s_rule_spares_what_follows_the_title():
@@ -153,7 +188,7 @@ def test_the_command_says_that_the_rules_are_inferred(tmp_path):
     assert tomllib.loads(rules.read_text())["extends"] == "web-3"
     told = json.loads(CliRunner().invoke(main, [*arguments, "--json"]).stdout)
     assert (told["inferred"], told["score"]) == (True, [])
-    assert told["summary"] == {"pages_before": 16, "pages_after": 8}
+    assert told["summary"] == {"pages_before": 20, "pages_after": 10}
 
 
 @pytest.mark.slow

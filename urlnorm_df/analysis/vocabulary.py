@@ -29,23 +29,27 @@ FILLERS = _words(
     "article articles blog content intl news pages portal post posts stories story web"
 )
 # Folders that hold another page about the same thing.
-PARTS = _words("comment comments discuss download edit embed gallery history photos reviews share")
+PARTS = _words("""
+    cast comment comments discuss download edit embed english french gallery german history photos
+    reviews share spanish trailers
+""")
 
 _CONTENT = _words("""
-    action album alt app article author board book brand cat category chapter city code color
-    colour comment company content country currency date day dir doc document edition episode feed
-    file filter format forum gl group guid hash hl id ids image img index isbn item key keyword
-    keywords lang language limit list locale mode model month name network no number offset order
-    output p page path photo platform playlist post product provider q query region rev revision s
-    search section service show size sku slug sort start step story tab tag term thread time title
-    topic track type uri url user uuid v variant version video view year
+    action after album alt app article asin at author before board book brand cat category chapter
+    city code color colour comment commit company content country currency cursor date day dir doc
+    document edition episode feed file filter format forum gl group guid hash hl id ids image img
+    index isbn item key keyword keywords lang language limit list locale mode model month name
+    network next no number offset order output p page path photo pic pid platform playlist post
+    product provider q query region rev revision s search section service sha show size sku slug
+    sort start step story tab tag term thread time title topic track type uri url user uuid v
+    variant version video view year
 """)
 _TRACKING = re.compile(
     "affiliat|campaign|click|clid|clk|referer|referr|sess(?:ion)?_?id|tracker|tracking|visitor"
     "|(?:^|_)(?:aff|affid|cmp|cmpid|trk|utm)(?:_|$)"
 )
 # These also name a branch, a product or a picture.
-_SOURCES = _words("from origin partner ref refsrc source src via")
+_SOURCES = _words("origin partner ref refsrc share source src via")
 _CHANNELS = _words("""
     affiliate banner cpc email embedded facebook fb homepage instagram linkedin mail newsletter
     notification pinterest push recommended reddit related share shared sidebar social tweet twitter
@@ -69,7 +73,7 @@ def names_tracking(name: str) -> bool:
 def names_content(name: str) -> bool:
     """Whether a parameter chooses what the page shows, whatever the counts say."""
     words = _CONTENT.intersection(_split(name))
-    return bool(words - {"id"} if names_tracking(name) else words)
+    return bool(words - {"id"} if names_tracking(name) or names_source(name) else words)
 
 
 def names_source(name: str) -> bool:

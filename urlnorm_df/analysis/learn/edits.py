@@ -44,22 +44,26 @@ class Edit(NamedTuple):
     kind: Kind
     word: str = ""
     other: str = ""
+    # What stands before an id's pattern: some folders, or `*` for any.
+    section: str = ""
 
     def __str__(self) -> str:
         if self.kind == Kind.VALUE:
             return f"{self.word}={self.other}"
         if self.kind in REWRITES:
-            return re.sub(r":[^{}/]*}", "}", f"{self.word} to {self.other}")
+            kept = self.section * (self.kind == Kind.SLUG)
+            return re.sub(r":[^{}/]*}", "}", f"{self.section}{self.word} to {kept}{self.other}")
         return {Kind.ALIAS: f"to {self.word}", Kind.CASE: "the path"}.get(self.kind, self.word)
 
     @property
-    def wider(self) -> "Edit | None":
-        """The edit that does all that this one does, and more."""
+    def wider(self) -> "list[Edit]":
+        """The edits that do all that this one does, and more."""
         if self.kind == Kind.VALUE:
-            return Edit(Kind.PARAMETER, self.word)
-        if self.kind == Kind.SLUG and self.other.startswith(ids.ANY_SECTION):
-            return Edit(Kind.ID, self.word, self.other.removeprefix(ids.ANY_SECTION))
-        return None
+            return [Edit(Kind.PARAMETER, self.word)]
+        if self.kind != Kind.SLUG or ids.SHORT in self.word:
+            return []
+        anywhere = self._replace(section=ids.ANY_SECTION)
+        return [anywhere._replace(kind=Kind.ID), anywhere]
 
 
 class Key(NamedTuple):
@@ -134,22 +138,22 @@ def _id_edits(one: tuple[str, ...], other: tuple[str, ...]) -> list[Edit]:
     if len(first.id) < ids.LONG:
         if is_moved or not is_retitled:
             return []
-        return [_without_title(form, form.folder) for form in forms if form.title]
+        return [_without_title(form) for form in forms if form.title]
     if not (is_retitled or (is_moved and first.title)):
         return []
     edits = []
     for form in forms:
         if form.title and is_moved:
-            edits.append(Edit(Kind.ID, ids.ANY_SECTION + form.pattern, form.core))
+            edits.append(Edit(Kind.ID, form.pattern, form.core, ids.ANY_SECTION))
         elif form.title:
-            edits.append(_without_title(form, ids.ANY_SECTION))
+            edits.append(_without_title(form))
         elif form.section:
-            edits.append(Edit(Kind.SECTION, form.folder + form.pattern, form.core))
+            edits.append(Edit(Kind.SECTION, form.pattern, form.core, form.folder))
     return edits
 
 
-def _without_title(form: ids.Form, section: str) -> Edit:
-    return Edit(Kind.SLUG, section + form.pattern, section + form.core)
+def _without_title(form: ids.Form) -> Edit:
+    return Edit(Kind.SLUG, form.pattern, form.core, form.folder)
 
 
 def _query_id(script: Key, other: Key) -> tuple[str, list[Edit]] | None:
@@ -160,7 +164,7 @@ def _query_id(script: Key, other: Key) -> tuple[str, list[Edit]] | None:
             path = "/" + "/".join(script.segments)
             edits = [Edit(Kind.QUERY_ID, f"{path}?{name}", form.folder + form.core)]
             if form.title or other.extension in PAGE_ENDINGS:
-                edits.append(_without_title(form, form.folder))
+                edits.append(_without_title(form))
             return pair, edits
     return None
 

@@ -11,6 +11,7 @@ from urlnorm_df.syntax.shapes import Shape
 UUID = "[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
 # A shorter number may be a year, or the id of something else in another section.
 LONG = 5
+SHORT = "{id:digits}"
 # Stands for any folders at the start of a pattern.
 ANY_SECTION = "*"
 

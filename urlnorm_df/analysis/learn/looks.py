@@ -13,16 +13,18 @@ from urlnorm_df.analysis.learn.edits import Edit, Key, Kind
 TITLE_WORDS = 3
 # An id of so many digits must be a segment by itself. A shorter one is not taken for an id.
 SHORT_ID = 4
-# More values than this on one script are its pages, as on `/watch?v=`.
+# More values than this on one script, as on `/watch?v=`, or more titles under one id, are pages.
 MAX_VALUES = 10
 
+_OF_IDS = Kind.ID, Kind.SLUG, Kind.SECTION
 _IDLE = "|".join(sorted(words.EDITIONS | words.PAGE_ENDINGS | words.FILLERS))
 _LONG_ID = rf"{ids.UUID}|[0-9a-f]{{10,}}|[0-9]{{{ids.LONG},}}"
 _SHORT_ID = rf"/[0-9]{{{SHORT_ID}}}/"
 # The pages of an article, and the parts of a series.
-_NUMBERING = re.compile("(?:p|pg|page|part)?[0-9]*")
+_NUMBERING = re.compile("(?:chapter|p|page|part|pg)?[0-9]*")
 _CODE = re.compile(r"(?=.*[0-9].*[A-Za-z])(?=.*[a-z])(?=.+[A-Z])[0-9A-Za-z]{,12}")
-_TITLE = r"(?:[A-Za-z]+[-_+]){3}[A-Za-z]"
+_TITLE = r"(?:[A-Za-z%][^-_+/]*[-_+]){3}[A-Za-z%]"
+_VERSION = re.compile(r"v[0-9.]+|[0-9]+[.][0-9.]+|(?:19|20)[0-9]{2}")
 
 
 class Verdict(IntEnum):
@@ -55,7 +57,34 @@ def verdict(one: Key, other: Key, found: list[Edit] | None, among: int) -> Verdi
     if found is None:
         return Verdict.DIFFERENT
     verdicts = [_of_edit(edit, one, other, among) for edit in found]
-    return max([_of_hosts(one, other), *verdicts])
+    worst = max([_of_hosts(one, other), *verdicts])
+    # A rule for an id puts it at the root, where it meets the bare address of its own section.
+    is_bare = worst > Verdict.UNKNOWN and _are_bare(one, other)
+    return min(worst, Verdict.UNKNOWN) if is_bare else worst
+
+
+def are_editions(host: str, other: str) -> bool:
+    return {label.rstrip("0123456789") for label in _unlike_labels(host, other)} <= words.EDITIONS
+
+
+def swapped_words(one: Key, other: Key, found: list[Edit]) -> frozenset[str]:
+    """The words that tell two titles of an id apart, unless one only has some more."""
+    if any(edit.kind in _OF_IDS for edit in found) and (
+        forms := ids.forms(one.segments, other.segments)
+    ):
+        few, many = sorted((form.words for form in forms), key=len)
+        return frozenset(() if few and few <= many else few ^ many)
+    return frozenset()
+
+
+def _are_bare(one: Key, other: Key) -> bool:
+    forms = ids.forms(one.segments, other.segments) or ()
+    is_long = any(len(form.id) >= ids.LONG and not form.section for form in forms)
+    return is_long and one.pairs == other.pairs and not any(form.title for form in forms)
+
+
+def _unlike_labels(host: str, other: str) -> set[str]:
+    return set(re.split("[.-]", host)) ^ set(re.split("[.-]", other))
 
 
 def _of_edit(edit: Edit, one: Key, other: Key, among: int) -> Verdict:
@@ -63,9 +92,9 @@ def _of_edit(edit: Edit, one: Key, other: Key, among: int) -> Verdict:
         return _of_parameter(edit.word, edit.other, one, other, among)
     if edit.kind == Kind.CASE:
         return _of_case(one.segments, other.segments)
-    if edit.kind in (Kind.ID, Kind.SLUG, Kind.SECTION):
+    if edit.kind in _OF_IDS:
         forms = ids.forms(one.segments, other.segments)
-        return _of_titles(*forms) if forms else Verdict.DIFFERENT
+        return _of_titles(*forms, among) if forms else Verdict.DIFFERENT
     if edit.kind in edits.REWRITES:
         return Verdict.DIFFERENT
     names = set(re.split(r"[-_.,]", edit.word)) - {""}
@@ -78,32 +107,31 @@ def _of_edit(edit: Edit, one: Key, other: Key, among: int) -> Verdict:
 
 def _of_hosts(one: Key, other: Key) -> Verdict:
     """Sites that are built alike share short paths, and a site's translations share their ids."""
-    if one.host == other.host:
+    if one.host == other.host or are_editions(one.host, other.host):
         return Verdict.SAME
-    labels = set(one.host.split(".")) ^ set(other.host.split("."))
-    if {label.rstrip("0123456789") for label in labels} <= words.EDITIONS:
-        return Verdict.SAME
-    if any(words.is_language(key.host.partition(".")[0]) for key in (one, other)):
+    labels = _unlike_labels(one.host, other.host)
+    if any(words.is_language(label) or _VERSION.fullmatch(label) for label in labels):
         return Verdict.DIFFERENT
     return Verdict.SAME if _has_title(one) else Verdict.UNKNOWN
 
 
-def _of_titles(one: ids.Form, other: ids.Form) -> Verdict:
+def _of_titles(one: ids.Form, other: ids.Form, among: int) -> Verdict:
     moved = set(one.section) ^ set(other.section)
-    if moved & words.PARTS or any(map(words.is_language, moved)):
+    is_version = moved and all(map(_VERSION.fullmatch, moved))
+    if is_version or moved & words.PARTS or any(map(words.is_language, moved)):
         return Verdict.DIFFERENT
     short, long = sorted([one, other], key=lambda form: len(form.words))
     shared, unlike = short.words & long.words, short.words ^ long.words
     if not short.title:
         is_alike = len(long.words) > TITLE_WORDS and not (moved and short.section)
-    elif unlike and all(map(_NUMBERING.fullmatch, unlike)):
+    elif unlike and all(word in words.PARTS or _NUMBERING.fullmatch(word) for word in unlike):
         return Verdict.DIFFERENT
-    elif unlike and len(shared) < max(len(short.words) / 2, 2):
+    elif unlike and (len(shared) < max(len(short.words) / 2, 2) or among > MAX_VALUES):
         return Verdict.DIFFERENT if ids.is_date(one.id) else Verdict.DOUBTFUL
     else:
         is_alike = len(long.words) >= TITLE_WORDS
     is_id = len(one.id) >= ids.LONG or (
-        len(one.id) == SHORT_ID and "/{id:digits}/" in f"{long.pattern}/"
+        len(one.id) == SHORT_ID and f"/{ids.SHORT}/" in f"{long.pattern}/"
     )
     return Verdict.SAME if is_alike and is_id and not ids.is_date(one.id) else Verdict.UNKNOWN
 

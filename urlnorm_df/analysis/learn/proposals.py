@@ -11,6 +11,7 @@ import polars as pl
 from urlnorm_df.analysis import vocabulary
 from urlnorm_df.analysis.learn import edits
 from urlnorm_df.analysis.learn.edits import Edit, Key, Kind
+from urlnorm_df.analysis.learn.ids import ANY_SECTION
 from urlnorm_df.analysis.learn.rule import Rule
 from urlnorm_df.analysis.learn.witnesses import Witness
 from urlnorm_df.errors.secrets import hide_secrets
@@ -18,8 +19,6 @@ from urlnorm_df.rules.model import EVERYWHERE
 
 # A parameter that was seen to go with fewer values than this goes only with those.
 MIN_VALUES = 3
-# Unlike sites share some pages, such as "About" or a reprint, and mirrors share most.
-MIN_MIRRORED_SHARE = 0.5
 
 _ONE_HOST_ONLY = (Kind.ALIAS, Kind.CASE, *edits.REWRITES)
 _PATH_WORDS = (Kind.SEGMENT, Kind.LAST_SEGMENT, Kind.MARK)
@@ -80,7 +79,7 @@ class Evidence:
     def _add_hosts(self, pages: set[int], *hosts: str) -> None:
         # One order for all hosts, so that aliases make no cycle.
         large, small = sorted(hosts, key=lambda h: (-self._host_pages.get(h, 0), len(h), h))
-        if len(pages) < MIN_MIRRORED_SHARE * self._host_pages.get(small, 0):
+        if not self._witness.is_mirror(small, large, len(pages), self._host_pages.get(small, 0)):
             return
         self._pages[Edit(Kind.ALIAS, large)][small] |= pages
         if (domain := self._domains[large]) == self._domains[small]:
@@ -108,24 +107,24 @@ class Evidence:
             return False
         # People commit rule files, and a rule with stars in it would match nothing.
         quotes_secret = hide_secrets(str(rule.edit)) != str(rule.edit)
+        if rule.edit.kind in (Kind.VALUE, *_PATH_WORDS):
+            quotes_secret |= vocabulary.is_token(rule.edit.other or rule.edit.word)
         return not quotes_secret and self._witness.allows(rule.edit, rule.scope)
 
     def _rules(self, min_hosts: int | None) -> Iterator[tuple[Rule, Support]]:
-        """What supports an edit also supports the wider one, if there is any cause to go wider."""
+        """What supports an edit also supports the wider ones, if there is cause to go wider."""
         by_edit: dict[Edit, Pages] = defaultdict(lambda: defaultdict(set))
-        values: dict[tuple[str, str], set[str]] = defaultdict(set)
+        narrower: dict[tuple[Edit, str], set[Edit]] = defaultdict(set)
         for edit, by_host in self._pages.items():
-            wider = edit.wider
             for host, pages in by_host.items():
                 by_edit[edit][host] |= pages
-                if wider and (edit.kind == Kind.VALUE or host in self._pages.get(wider, ())):
-                    by_edit[wider][host] |= pages
-                    values[wider.word, host].add(edit.other)
+                for wider in edit.wider:
+                    if wider.kind != Kind.ID or host in self._pages.get(wider, ()):
+                        by_edit[wider][host] |= pages
+                        narrower[wider, host].add(edit)
         for edit, by_host in by_edit.items():
-            needs_values = edit.kind == Kind.PARAMETER and not vocabulary.names_tracking(edit.word)
             for rule, hosts in self._scopes(edit, list(by_host), min_hosts).items():
-                seen = set().union(*(values[edit.word, host] for host in hosts))
-                if not needs_values or len(seen) >= MIN_VALUES:
+                if len(set().union(*(narrower[edit, host] for host in hosts))) >= _cases(edit):
                     pages = set().union(*(by_host[host] for host in hosts))
                     yield rule, Support(len(pages), len({self._domains[host] for host in hosts}))
 
@@ -147,3 +146,10 @@ class Evidence:
                 own = [host for host in hosts if self._domains[host] == domain]
                 scopes[Rule(edit, f"*.{domain}", frozenset([domain]))] = own
         return scopes
+
+
+def _cases(edit: Edit) -> int:
+    """How many narrower edits it takes to go as wide as this one."""
+    if edit.kind == Kind.PARAMETER:
+        return 1 if vocabulary.names_tracking(edit.word) else MIN_VALUES
+    return 2 if edit.kind == Kind.SLUG and edit.section == ANY_SECTION else 0

@@ -47,7 +47,7 @@ class Rule:
     def is_covered(self, adopted: "Mapping[tuple[Edit, str], Rule]") -> bool:
         """Whether one of these rules, by their `place`, already does all that this one would."""
         # A host that has an alias is gone.
-        edits = [Edit(Kind.ALIAS), *filter(None, [self.edit, self.edit.wider])]
+        edits = [Edit(Kind.ALIAS), self.edit, *self.edit.wider]
         scopes = [EVERYWHERE, self.scope, *(f"*.{domain}" for domain in self.domains)]
         wider = filter(None, map(adopted.get, product(edits, scopes)))
         return any(self.scope not in rule.spared for rule in wider)
@@ -57,7 +57,7 @@ class Rule:
 
     def needles(self) -> list[str]:
         """A key that it changes holds one of these, in some letter case."""
-        kind, word, value = self.edit
+        kind, word, value, _ = self.edit
         if kind in (Kind.PARAMETER, Kind.VALUE):
             return [f"{sign}{word}={value}" for sign in "?&"]
         if kind == Kind.LABEL:
@@ -66,7 +66,7 @@ class Rule:
 
     def document(self) -> Document:
         """UnicodeDecodeError if a parameter is not text, which a rule file cannot hold."""
-        kind, word, other = self.edit
+        kind, word, other, _ = self.edit
         if kind == Kind.LABEL:
             return {"host_labels": [word]}
         if kind == Kind.ALIAS:
@@ -90,17 +90,17 @@ class Rule:
 
 
 def _rewrite(edit: Edit) -> Document:
-    kind, pattern, path = edit
+    kind, pattern, path, section = edit
     if kind == Kind.PREFIX:
         return {"path_starts": pattern, "to_path": path + "{rest}"}
-    entry: Document = {"path": pattern}
+    entry: Document = {"path": section + pattern}
     if kind == Kind.QUERY_ID:
         script, _, name = pattern.partition("?")
         entry = {"path": script, "params": {_decoded(name): "{id}"}}
-    elif pattern.startswith(ANY_SECTION):
-        entry = {"path_ends": pattern.removeprefix(ANY_SECTION)}
-    if path.startswith(ANY_SECTION):
-        path = "{before}" + path.removeprefix(ANY_SECTION)
+    elif section == ANY_SECTION:
+        entry, section = {"path_ends": pattern}, "{before}"
+    if kind == Kind.SLUG:
+        path = section + path
     # The site may not serve the new path.
     return {**entry, "to_path": path, "keep_curl": True}
 

@@ -1,5 +1,6 @@
 """Learned rules as a frame, and as a rule file whose comments give their evidence."""
 
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -8,6 +9,7 @@ import polars as pl
 from urlnorm_df.analysis.display import MAX_CELL_CHARACTERS
 from urlnorm_df.analysis.learn.rule import Rule
 from urlnorm_df.analysis.learn.trials import Outcome
+from urlnorm_df.analysis.vocabulary import is_token
 from urlnorm_df.errors import counted, printable
 from urlnorm_df.errors.secrets import hide_secrets
 from urlnorm_df.rules import Profile, writing
@@ -78,6 +80,12 @@ def _comment(outcome: Outcome, inferred: bool) -> str:
     pages, hosts = counted(outcome.pages, "page"), counted(len(outcome.joined), "host")
     against = outcome.false_merges.total() + outcome.doubtful
     false_merges = counted(against, "doubtful merge" if inferred else "false merge")
-    examples = (printable(hide_secrets(key)[:MAX_CELL_CHARACTERS]) for key in outcome.example)
+    examples = (printable(_without_tokens(key)[:MAX_CELL_CHARACTERS]) for key in outcome.example)
     lines = [f"Joins {pages} on {hosts}, with {false_merges}.", *(f"  {key}" for key in examples)]
     return "".join(f"# {line}\n" for line in lines)
+
+
+def _without_tokens(key: str) -> str:
+    """People commit rule files, and a parameter that comes and goes may be a session."""
+    key = hide_secrets(key)
+    return re.sub("(?<==)[^&#]+", lambda value: "***" if is_token(value[0]) else value[0], key)

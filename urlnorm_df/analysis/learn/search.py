@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 from urlnorm_df.analysis.labels import Progress
 from urlnorm_df.analysis.learn.corpus import Corpus
 from urlnorm_df.analysis.learn.edits import Edit, Kind
-from urlnorm_df.analysis.learn.proposals import MIN_MIRRORED_SHARE, Evidence, Support
+from urlnorm_df.analysis.learn.proposals import Evidence, Support
 from urlnorm_df.analysis.learn.rule import Rule, extended
 from urlnorm_df.analysis.learn.splits import Splits
 from urlnorm_df.analysis.learn.trials import Outcome, Trials
-from urlnorm_df.analysis.learn.witnesses import Looks
+from urlnorm_df.analysis.learn.witnesses import MIN_MIRRORED_SHARE, Looks
 from urlnorm_df.analysis.source import check_count
 from urlnorm_df.analysis.vocabulary import EDITIONS
 from urlnorm_df.errors import RuleError

@@ -18,6 +18,10 @@ from urlnorm_df.rules import RuleSet
 from urlnorm_df.rules.model import EVERYWHERE
 from urlnorm_df.syntax import escapes
 
+# Unlike sites share some pages, such as "About" or a reprint, and mirrors share most.
+MIN_MIRRORED_SHARE = 0.5
+# Where neither labels nor the hosts' names vouch for a mirror, it must show more.
+STRANGER_PAGES, STRANGER_SHARE = 10, 0.9
 # Without labels, so many of a rule's merges are read, and so many keys of each.
 READ_MERGES = 200
 READ_KEYS = 12
@@ -40,6 +44,9 @@ class Witness(Protocol):
 
     def allows(self, edit: Edit, scope: str) -> bool: ...
 
+    def is_mirror(self, host: str, other: str, shared: int, pages: int) -> bool:
+        """`shared` of the host's `pages` are also on the other, which has as many or more."""
+
     def judge(self, cells: pl.DataFrame, spell: Speller) -> Testimony:
         """`cells` has a `row` for each `page` of each `fine` key that a `rule` makes `coarse`."""
 
@@ -60,6 +67,9 @@ class Labels:
             return True
         is_word = edit.kind == Kind.VALUE and not vocabulary.is_choice(edit.other)
         return is_word or not vocabulary.names_content(edit.word)
+
+    def is_mirror(self, host: str, other: str, shared: int, pages: int) -> bool:
+        return shared >= MIN_MIRRORED_SHARE * pages
 
     def judge(self, cells: pl.DataFrame, spell: Speller) -> Testimony:
         cells = cells.with_columns(linked="page")
@@ -83,9 +93,21 @@ class Looks:
         self._base = base
         # A merge is judged when its rule is tried, and again when that is taken away.
         self._verdicts = cache(_verdicts)
+        self._swaps: set[tuple[str, frozenset[str]]] = set()
 
     def supports(self, one: Key, other: Key, found: list[Edit], among: int) -> bool:
-        return looks.verdict(one, other, found, among) == Verdict.SAME
+        """Titles that swap the same words under many ids, as `sale` and `rent`, count once."""
+        if looks.verdict(one, other, found, among) != Verdict.SAME:
+            return False
+        swap = one.host, looks.swapped_words(one, other, found)
+        is_new = not swap[1] or swap not in self._swaps
+        self._swaps.add(swap)
+        return is_new
+
+    def is_mirror(self, host: str, other: str, shared: int, pages: int) -> bool:
+        if looks.are_editions(host, other):
+            return shared >= MIN_MIRRORED_SHARE * pages
+        return shared >= max(STRANGER_PAGES, STRANGER_SHARE * pages)
 
     def allows(self, edit: Edit, scope: str) -> bool:
         """Only a name that says so is a tracker on many hosts, and none that a rule keeps."""
@@ -104,28 +126,38 @@ class Looks:
         keys = grouped(cells, ["coarse", "fine"], pl.col("row").min(), pl.col("rule").first())
         # The least of many hashes is small, so the largest merges are the likeliest to be read.
         keys = keys.sort("fine").with_columns(size=pl.len().over("coarse"))
-        merges = keys.unique("coarse", keep="first", maintain_order=True)
-        merges = merges.with_columns(merges=pl.len().over("rule"))
-        read = merges.filter(pl.int_range(pl.len()).over("rule") < READ_MERGES)
-        keys = keys.join(read.select("coarse", "merges"), on="coarse").sort("fine")
-        # The key that the others become is the one to compare them with.
-        keys = keys.filter(
-            (pl.int_range(pl.len()).over("coarse") < READ_KEYS)
-            | (pl.col("fine") == pl.col("coarse"))
+        merges = keys.unique("coarse", keep="first", maintain_order=True).select(
+            "coarse", "rule", total=pl.len().over("rule"), turn=pl.int_range(pl.len()).over("rule")
         )
-        found = []
-        rows = (
-            spell(keys).sort("coarse", "n1url").select("coarse", "size", "merges", "n1url").rows()
-        )
-        for (coarse, size, total), group in groupby(rows, itemgetter(0, 1, 2)):
-            verdicts = self._verdicts(tuple(row[3] or "" for row in group), size)
-            scale = max(total / READ_MERGES, 1) * (size - 1) / len(verdicts)
-            if max(verdicts) > Verdict.UNKNOWN:
-                counts = map(verdicts.count, (Verdict.DIFFERENT, Verdict.DOUBTFUL))
-                found.append((coarse, *(ceil(count * scale) for count in counts)))
-        harm = pl.DataFrame(found, _HARM, orient="row")
-        joined = merges.join(harm, on="coarse", how="anti")
+        read = merges.filter(pl.col("turn") < READ_MERGES).select("coarse", "total")
+        keys = keys.join(read, on="coarse").sort("fine")
+        is_target = pl.col("fine") == pl.col("coarse")
+        keys = keys.filter((pl.int_range(pl.len()).over("coarse") < READ_KEYS) | is_target)
+        harm = self._read(spell(keys).sort("coarse", "n1url"))
+        # Each merge that was read stands for those that come whole rounds after it.
+        merges = merges.with_columns(pl.col("turn") % READ_MERGES)
+        joined = merges.join(merges.join(harm, on="coarse"), on=["rule", "turn"], how="anti")
         return Testimony(joined.select("coarse", page=pl.col("coarse").hash()), harm)
+
+    def _read(self, keys: pl.DataFrame) -> pl.DataFrame:
+        """The harm of each merge. Doubts that prevail in a folder are no longer exceptions."""
+        found = []
+        rows = keys.select("coarse", "rule", "size", "total", "n1url").fill_null("").rows()
+        for (coarse, rule, size, total), group in groupby(rows, itemgetter(0, 1, 2, 3)):
+            texts = tuple(row[-1] for row in group)
+            verdicts = self._verdicts(texts, size)
+            scale = max(total / READ_MERGES, 1) * (size - 1) / len(verdicts)
+            counts = (
+                ceil(verdicts.count(v) * scale) for v in (Verdict.DIFFERENT, Verdict.DOUBTFUL)
+            )
+            found.append((coarse, *counts, f"{rule} {max(texts, key=len).split('/')[2:4]}"))
+        false, doubtful = pl.col("false"), pl.col("doubtful")
+        doubted = (doubtful > 0).sum().over("folder")
+        prevails = (doubted > 1) & (2 * doubted > pl.len().over("folder"))
+        harm = pl.DataFrame(found, {**_HARM, "folder": pl.String}, orient="row").select(
+            "coarse", false=false + doubtful * prevails, doubtful=doubtful * ~prevails
+        )
+        return harm.filter(false + doubtful > 0)
 
 
 def _verdicts(group: tuple[str, ...], size: int) -> list[Verdict]:
