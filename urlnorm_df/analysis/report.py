@@ -187,7 +187,7 @@ class _Survey:
             pl.DataFrame([summary]),
             without_keys,
             top_sites.named(self.site_names, "n2url").select("n2url", "rows", "urls", "pages"),
-            pages.named(self.corpus.texts, "n1url").select("n1url", "rows", "urls"),
+            pages.named(self.corpus.texts, "n1url", self._spelled).select("n1url", "rows", "urls"),
             hash_routes,
             trackers,
             notes,
@@ -195,6 +195,10 @@ class _Survey:
             int(shortened["rows"].sum()) / max(self.rows, 1),
             rule_file.frame(found).head(self.top),
         )
+
+    def _spelled(self, urls: pl.DataFrame) -> pl.DataFrame:
+        keyed: pl.DataFrame = with_keys(urls, "url", keys="n1url", profile=self.profile)
+        return keyed
 
     def _without_keys(self) -> tuple[pl.DataFrame, int]:
         """The table, and how many distinct values it counts."""

@@ -12,6 +12,7 @@ from urlnorm_df.rules import Profile
 
 KEYS = ["n1url", "n1hash", "url_host", "url_domain"]
 DOMAIN = pl.coalesce("url_domain", "url_host")
+_HOST = pl.col("url_host").hash()
 # One in this many pages is held out, for the score.
 HELD_OUT = 5
 
@@ -24,7 +25,7 @@ class Corpus:
     """
 
     def __init__(self, base: Profile) -> None:
-        self.base, self.texts = base, Spool(shares=4)
+        self.base, self.texts = base, Spool(shares=2)
         self._numbers: list[pl.DataFrame] = []
         self._size = 0
 
@@ -35,13 +36,13 @@ class Corpus:
         keyed = keyed.drop_nulls("n1url").with_row_index("row", self._size)
         keyed = keyed.with_columns(domain=DOMAIN.hash())
         self._size += keyed.height
-        self.texts.add(keyed.select("row", "url", "n1url", "n1hash", "domain"))
+        self.texts.add(keyed.select("row", "url", "n1hash"))
         pages = keyed.select("page") if "page" in keyed.columns else looks.likenesses(keyed)
-        self._numbers.append(pages.hstack(keyed.select(key="n1hash", host=_hash("url_host"))))
+        self._numbers.append(pages.hstack(keyed.select("domain", key="n1hash", host=_HOST)))
 
     @cached_property
     def rows(self) -> pl.DataFrame:
-        """Each row's `page`, `key` and `host`, and without labels its `id`."""
+        """Each row's `page`, `key`, `host` and `domain`, and without labels its `id`."""
         rows, self._numbers = pl.concat(self._numbers, rechunk=True), []
         return rows
 
@@ -54,8 +55,11 @@ class Corpus:
     def keyed(self, rows: pl.DataFrame, profile: Profile, keys: Sequence[str]) -> pl.DataFrame:
         """A frame of `row`s, with some of their keys under a profile."""
         parts = rows_at(self.texts, rows["row"].unique().sort())
-        urls = pl.concat(part.select("row", "url").rechunk() for part in parts)
-        return rows.join(with_keys(urls, "url", keys=keys, profile=profile).drop("url"), on="row")
+        # Part by part, since a few rows' text keeps all of its part alive.
+        keyed = (
+            with_keys(p.select("row", "url"), "url", keys=keys, profile=profile) for p in parts
+        )
+        return rows.join(pl.concat(part.drop("url") for part in keyed), on="row")
 
     def count_pages(self, profile: Profile) -> int:
         parts = (
@@ -63,7 +67,3 @@ class Corpus:
         )
         hashes: pl.Series = pl.concat(part["n1hash"] for part in parts)
         return hashes.n_unique()
-
-
-def _hash(column: str) -> pl.Expr:
-    return pl.col(column).hash()

@@ -10,6 +10,7 @@ from urlnorm_df.analysis.learn.edits import Kind
 from urlnorm_df.analysis.learn.rule import Rule
 from urlnorm_df.analysis.learn.trials import Outcome
 from urlnorm_df.analysis.vocabulary import is_token
+from urlnorm_df.frames import with_keys
 from urlnorm_df.rules.model import EVERYWHERE
 
 _FRAME = {
@@ -37,10 +38,11 @@ def frame(corpus: Corpus, found: Mapping[Rule, Outcome], top: int) -> tuple[pl.D
 def _values(corpus: Corpus, rules: list[Rule]) -> dict[Rule, int]:
     """How many distinct values each has, counted on each host."""
     found: dict[Rule, list[pl.Series]] = {rule: [] for rule in rules}
-    needles = [needle for rule in rules for needle in rule.needles()]
+    starts = [f"{sign}{rule.edit.word}=" for rule in rules for sign in "?&"]
     for part in corpus.texts if rules else ():
-        part = part.filter(pl.col("n1url").str.contains_any(needles))
-        part = part.with_columns(host=corpus.rows["host"].gather(part["row"]))
+        part = with_keys(part.drop("n1hash"), "url", keys="n1url", profile=corpus.base)
+        part = part.filter(pl.col("n1url").str.contains_any(starts))
+        part = part.hstack(corpus.rows.select("domain", "host")[part["row"]])
         for rule in rules:
             place = pl.col("domain" if rule.is_wide else "host")
             scope = pl.Series([rule.scope.removeprefix("*.")]).hash()[0]

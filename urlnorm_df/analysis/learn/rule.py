@@ -55,15 +55,6 @@ class Rule:
     def may_meet(self, other: "Rule") -> bool:
         return not (self.domains and other.domains and self.domains.isdisjoint(other.domains))
 
-    def needles(self) -> list[str]:
-        """A key that it changes holds one of these, in some letter case."""
-        kind, word, value, _ = self.edit
-        if kind in (Kind.PARAMETER, Kind.VALUE):
-            return [f"{sign}{word}={value}" for sign in "?&"]
-        if kind == Kind.LABEL:
-            return [f"{sign}{word}." for sign in "/."]
-        return [word if kind in _PATH_KEYS else "/"]
-
     def document(self) -> Document:
         """UnicodeDecodeError if a parameter is not text, which a rule file cannot hold."""
         kind, word, other, _ = self.edit

@@ -117,9 +117,10 @@ class Search:
                     self._try({rule: support[rule] for rule in half})
             return
         moves = self._trials.moves(rules, profile)
-        needed = MIN_SHARE_OF_DOMAINS * moves["domain"].n_unique()
-        if not rules[0].domains and support[rules[0]].domains < needed:
-            return
+        if not rules[0].domains:
+            domains = self._trials.corpus.rows["domain"].gather(moves["row"]).n_unique()
+            if support[rules[0]].domains < MIN_SHARE_OF_DOMAINS * domains:
+                return
         passed, narrowed = [], {}
         outcomes = self._trials.outcomes(rules, moves, self._profile, profile)
         for number, (rule, outcome) in enumerate(zip(rules, outcomes, strict=True)):

@@ -4,7 +4,7 @@ import polars as pl
 
 from urlnorm_df.analysis.learn.corpus import DOMAIN
 from urlnorm_df.analysis.learn.trials import Trials
-from urlnorm_df.analysis.tally import among, grouped, in_parts
+from urlnorm_df.analysis.tally import among, grouped
 from urlnorm_df.rules import Profile
 
 # One sample has about this many keys, and at most so many of one page.
@@ -25,13 +25,10 @@ class Splits:
         """
         names = [name for name in ("page", "id") if name in self._corpus.rows.columns]
         cells = pl.concat(
-            _with_several_keys(part)
-            for name in names
-            for part in in_parts(self._trials.rows(name), "page")
+            _with_several_keys(part) for name in names for part in self._trials.parts(name)
         )
         cells = cells.filter(~among(cells["state"], self._given))
-        domains = pl.concat(part["domain"] for part in self._corpus.texts)
-        cells = cells.with_columns(domains.gather(cells["row"]))
+        cells = cells.with_columns(self._corpus.rows["domain"].gather(cells["row"]))
         sample = _sample(cells) if cells.height > SAMPLED_KEYS else cells
         self._given = pl.concat([self._given, sample["state"].unique()], rechunk=True).sort()
 
@@ -44,11 +41,11 @@ class Splits:
 
     def _host_pages(self, hosts: pl.Series, left_out: pl.Series) -> dict[str, int]:
         named = pl.DataFrame({"name": hosts, "host": hosts.hash()})
-        rows = self._trials.rows("page").select("page", "host")
-        rows = rows.filter(
-            ~among(rows["page"], left_out), pl.col("host").is_in(hosts.hash().implode())
+        is_named = pl.col("host").is_in(named["host"].implode())
+        parts = (
+            p.filter(is_named, ~among(p["page"], left_out)) for p in self._trials.parts("page")
         )
-        pages = (grouped(part, ["host", "page"]).select("host") for part in in_parts(rows, "page"))
+        pages = (grouped(part, ["host", "page"]).select("host") for part in parts)
         sizes = grouped(pl.concat(pages), "host", pl.len()).join(named, on="host")
         return dict(sizes.select("name", "len").rows())
 

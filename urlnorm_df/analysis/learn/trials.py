@@ -1,7 +1,7 @@
 """Rules tried on every URL that they could change, by the kernel that will apply them."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -10,7 +10,7 @@ import polars as pl
 from urlnorm_df.analysis.learn.corpus import Corpus
 from urlnorm_df.analysis.learn.rule import Rule
 from urlnorm_df.analysis.learn.witnesses import Witness
-from urlnorm_df.analysis.tally import among, grouped
+from urlnorm_df.analysis.tally import among, grouped, in_parts
 from urlnorm_df.frames import with_keys
 from urlnorm_df.rules import Profile
 from urlnorm_df.rules.model import EVERYWHERE
@@ -53,17 +53,14 @@ class Trials:
 
         The rules are of one width, and no two reach the same host.
         """
-        needles = sorted({needle for rule in rules for needle in rule.needles()})
-        may_change = pl.col("n1url").str.contains_any(needles, ascii_case_insensitive=True)
         found: list[pl.DataFrame] = []
         for part in self.corpus.texts:
-            part = self._in_scope(rules, part.drop("n1hash"))
-            part = part.filter(self._is_seen.gather(part["row"])).filter(may_change)
+            part = part.select("row", "url", rule=self._rule_of(part["row"], rules))
+            part = part.filter(self._is_seen.gather(part["row"])).drop_nulls("rule")
             part = with_keys(part, "url", keys=["n1hash", "url_host"], profile=profile)
             moved = part.select(
                 "row",
                 "rule",
-                "domain",
                 host=pl.col("url_host").hash(),
                 page=self._pages.gather(part["row"]),
                 key=self._keys.gather(part["row"]),
@@ -72,17 +69,15 @@ class Trials:
             found.append(moved.filter(pl.col("key") != pl.col("new")))
         return pl.concat(found)
 
-    def _in_scope(self, rules: Sequence[Rule], part: pl.DataFrame) -> pl.DataFrame:
-        """The rows that a rule is for, under their first host or today's, with its number."""
+    def _rule_of(self, rows: pl.Series, rules: Sequence[Rule]) -> pl.Series:
+        """The number of the rule that is for each row, under its first host or today's."""
         if rules[0].scope == EVERYWHERE:
-            return part.with_columns(rule=0)
+            return pl.zeros(len(rows), pl.Int32, eager=True)
         scopes = pl.Series([rule.scope.removeprefix("*.") for rule in rules]).hash()
-        place = part["domain"]
+        place = self.corpus.rows["domain" if rules[0].is_wide else "host"].gather(rows)
         if not rules[0].is_wide:
-            first = self.corpus.rows["host"].gather(part["row"])
-            place = first.zip_with(first.is_in(scopes.implode()), self._hosts.gather(part["row"]))
-        part = part.with_columns(rule=place).filter(place.is_in(scopes.implode()))
-        return part.with_columns(pl.col("rule").replace_strict(scopes, range(len(rules))))
+            place = place.zip_with(place.is_in(scopes.implode()), self._hosts.gather(rows))
+        return place.replace_strict(scopes, range(len(rules)), default=None, return_dtype=pl.Int32)
 
     def adopt(self, moves: pl.DataFrame) -> None:
         self._keys.scatter(moves["row"], moves["new"])
@@ -155,9 +150,12 @@ class Trials:
         stay = pl.DataFrame({"row": rows, "page": self._pages.gather(rows), "key": key, "new": key})
         return pl.concat([moves, stay], how="diagonal")
 
-    def rows(self, name: str) -> pl.DataFrame:
-        """The `row`, `key` and `host` of all that take part, with one of the corpus's `page`s."""
-        rows = pl.DataFrame(
-            {"page": self.corpus.rows[name], "key": self._keys, "host": self._hosts}
-        )
-        return rows.with_row_index("row").filter(self._is_seen & rows["page"].is_not_null())
+    def parts(self, name: str) -> Iterator[pl.DataFrame]:
+        """Each `row` that takes part, its `key` and `host`, and this column of it as `page`.
+
+        A page's rows come in one part.
+        """
+        columns = {"page": self.corpus.rows[name], "key": self._keys, "host": self._hosts}
+        rows = pl.DataFrame({**columns, "is_seen": self._is_seen}).with_row_index("row")
+        for part in in_parts(rows, "page"):
+            yield part.filter("is_seen", pl.col("page").is_not_null()).drop("is_seen")
