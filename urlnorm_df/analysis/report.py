@@ -22,7 +22,7 @@ from urlnorm_df.sites import SiteList
 # A `#` before `/` or `!`, also as a wrapper escapes them.
 _MAY_HOLD_ROUTE = r"(?i)(?:#|%(?:25)*23)[\t\r\n]*[/!%]"
 # A name that says "tracker" is suggested for every host if so many domains show it.
-_SEARCH = Bounds(MIN_SUPPORT, MAX_FALSE_SHARE, min_hosts=3)
+_SEARCH = Bounds(MIN_SUPPORT, MAX_FALSE_SHARE, min_hosts=3, passes=1)
 _ROWS = pl.col("rows").sum()
 
 

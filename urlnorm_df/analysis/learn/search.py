@@ -34,6 +34,7 @@ class Bounds:
     max_false_share: float
     # None keeps each rule to its own host.
     min_hosts: int | None
+    passes: int = MAX_PASSES
 
     def __post_init__(self) -> None:
         check_count("min_support", self.min_support)
@@ -68,14 +69,14 @@ class Search:
         """The rules, each with what it adds to the others."""
         tried: set[Rule] = set()
         splits, evidence = Splits(self._trials), Evidence(self._trials.witness)
-        for done in range(1, MAX_PASSES + 1):
+        for done in range(1, self._bounds.passes + 1):
             evidence.add(*splits.sample(self._profile))
             support = evidence.rules(self._bounds.min_support, self._bounds.min_hosts)
             before = len(self._adopted)
             for rules in self._rounds([rule for rule in support if rule not in tried]):
                 self._try({r: support[r] for r in rules if not r.is_covered(self._adopted)})
             tried.update(support)
-            progress(done / (MAX_PASSES + 1))
+            progress(done / (self._bounds.passes + 1))
             if len(self._adopted) == before:
                 break
         outcomes: dict[Rule, Outcome] = {}
