@@ -129,6 +129,13 @@ def test_sites_that_share_a_few_long_paths_are_no_mirrors():
     assert of(reprints + own).rules.is_empty()
 
 
+@pytest.mark.parametrize("filler", ["a", "1", "%E3", "a-", "/", "1."])
+def test_very_long_paths(filler):
+    stem = "a.test/" + filler * (20_000 // len(filler)) + "x{n}"
+    urls = site(stem + "p", stem + "P", stem + "p?zq={token}", stem + "p.html", pages=3)
+    assert of(urls).summary["pages_after"].item() < len(urls)
+
+
 def test_the_file_quotes_no_token():
     assert of(site("a.test/story/{n}", "a.test/story/{n}?zq=SeCr3t9f8e7d")).rules.is_empty()
     assert "/?zq=***\n" in of(site(*ONE_PAGE["a token"])).toml

@@ -22,8 +22,8 @@ _LONG_ID = rf"{ids.UUID}|[0-9a-f]{{10,}}|[0-9]{{{ids.LONG},}}"
 _SHORT_ID = rf"/[0-9]{{{SHORT_ID}}}/"
 # The pages of an article, and the parts of a series.
 _NUMBERING = re.compile("(?:chapter|p|page|part|pg)?[0-9]*")
-_CODE = re.compile(r"(?=.*[0-9].*[A-Za-z])(?=.*[a-z])(?=.+[A-Z])[0-9A-Za-z]{,12}")
-_TITLE = r"(?:[A-Za-z%][^-_+/]*[-_+]){3}[A-Za-z%]"
+_CODE = re.compile(r"(?=[0-9A-Za-z]{,12}$)(?=.*[0-9].*[A-Za-z])(?=.*[a-z]).+[A-Z].*")
+_TITLE = r"[-_+/](?:[A-Za-z%][^-_+/]*[-_+]){3}[A-Za-z%]"
 _VERSION = re.compile(r"v[0-9.]+|[0-9]+[.][0-9.]+|(?:19|20)[0-9]{2}")
 
 
@@ -59,8 +59,7 @@ def verdict(one: Key, other: Key, found: list[Edit] | None, among: int) -> Verdi
     verdicts = [_of_edit(edit, one, other, among) for edit in found]
     worst = max([_of_hosts(one, other), *verdicts])
     # A rule for an id puts it at the root, where it meets the bare address of its own section.
-    is_bare = worst > Verdict.UNKNOWN and _are_bare(one, other)
-    return min(worst, Verdict.UNKNOWN) if is_bare else worst
+    return Verdict.UNKNOWN if worst > Verdict.UNKNOWN and _are_bare(one, other) else worst
 
 
 def are_editions(host: str, other: str) -> bool:
@@ -69,12 +68,11 @@ def are_editions(host: str, other: str) -> bool:
 
 def swapped_words(one: Key, other: Key, found: list[Edit]) -> frozenset[str]:
     """The words that tell two titles of an id apart, unless one only has some more."""
-    if any(edit.kind in _OF_IDS for edit in found) and (
-        forms := ids.forms(one.segments, other.segments)
-    ):
-        few, many = sorted((form.words for form in forms), key=len)
-        return frozenset(() if few and few <= many else few ^ many)
-    return frozenset()
+    has_id = any(edit.kind in _OF_IDS for edit in found)
+    if not (forms := has_id and ids.forms(one.segments, other.segments)):
+        return frozenset()
+    few, many = sorted((form.words for form in forms), key=len)
+    return frozenset(() if few and few <= many else few ^ many)
 
 
 def _are_bare(one: Key, other: Key) -> bool:
@@ -130,9 +128,8 @@ def _of_titles(one: ids.Form, other: ids.Form, among: int) -> Verdict:
         return Verdict.DIFFERENT if ids.is_date(one.id) else Verdict.DOUBTFUL
     else:
         is_alike = len(long.words) >= TITLE_WORDS
-    is_id = len(one.id) >= ids.LONG or (
-        len(one.id) == SHORT_ID and f"/{ids.SHORT}/" in f"{long.pattern}/"
-    )
+    is_segment = f"/{ids.SHORT}/" in f"{long.pattern}/"
+    is_id = len(one.id) >= (SHORT_ID if is_segment else ids.LONG)
     return Verdict.SAME if is_alike and is_id and not ids.is_date(one.id) else Verdict.UNKNOWN
 
 
@@ -167,7 +164,7 @@ def _of_case(one: tuple[str, ...], other: tuple[str, ...]) -> Verdict:
 
 
 def _has_title(key: Key) -> bool:
-    return any(re.search(_TITLE, segment) for segment in key.segments)
+    return any(re.search(_TITLE, f"/{segment}") for segment in key.segments)
 
 
 def _names_page(key: Key) -> bool:
