@@ -14,7 +14,8 @@ def typical_urls(rows: Spool) -> dict[int, dict[bytes, int]]:
     """
     tally = Tally("group", then=["start", "id"])
     for part in rows:
-        start = pl.col("url").bin.head(len("https://www.example.com")).hash()
+        # A URL that has keys is UTF-8.
+        start = pl.col("url").cast(pl.String).str.head(len("https://www.example.com")).hash()
         tally.add(part.select("group", start=start, id=pl.col("url").hash(), rows=count(1)))
     chosen = pl.concat(map(_evenly_spaced, tally))
     is_chosen = pl.col("id").is_in(chosen["id"].implode())
