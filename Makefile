@@ -2,6 +2,7 @@
 PYTHON ?= python3
 SECONDS_TO_FUZZ ?= 1200
 BIN := .venv/bin
+ON_EVERY_CORE := --numprocesses auto --dist worksteal
 KERNEL := $(shell find urlnorm_df/kernel -name '*.pyx' -o -name '*.pxd' -o -name '*.h')
 
 .PHONY: demo test lint bench sanitize fuzz
@@ -12,7 +13,7 @@ demo: .venv/.package
 	@head -n 6 build/demo/keys.csv
 
 test: .venv/.package .venv/.group-$(if $(filter --thorough,$(ARGS)),slow-test .venv/.azurite,test)
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/pytest $(ON_EVERY_CORE) $(ARGS)
 
 lint: .venv/.package .venv/.group-lint
 	$(BIN)/ruff check .
@@ -25,9 +26,10 @@ bench: .venv/.package .venv/.group-bench
 	$(BIN)/python -m benchmarks.speed $(FILES)
 
 sanitize: .venv/.package .venv/.group-fuzz
-	fuzz/sanitized -m pytest -q --thorough tests/test_kernel_safety.py tests/rules/test_hosts.py \
-		tests/rules/test_generated.py::test_each_of_many_hosts_finds_its_rules
-	fuzz/sanitized -m pytest -q tests/test_site_lists.py tests/test_published_lists.py \
+	fuzz/sanitized -m pytest -q $(ON_EVERY_CORE) --thorough tests/test_kernel_safety.py \
+		tests/rules/test_hosts.py tests/rules/test_generated.py::test_each_of_many_hosts_finds_its_rules
+	fuzz/sanitized -m pytest -q $(ON_EVERY_CORE) \
+		tests/test_site_lists.py tests/test_published_lists.py \
 		tests/test_hosts_and_parts.py tests/test_pinned_keys.py tests/rules/test_generated.py \
 		tests/test_web_2.py tests/test_resolve.py tests/test_standard_2.py \
 		tests/rules/test_shapes_and_captures.py tests/rules/test_edits_and_repeats.py \

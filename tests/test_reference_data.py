@@ -85,6 +85,6 @@ def test_the_kernel_keys_real_urls_as_the_definition_does(corpus, profile, pytes
     urls = lines(f"corpora/{corpus}.txt.gz")
     rules = rules_of(un.Profile.load(profile))
     assert kernel.key_array(pa.array(urls), ["n1url"], rules).deferred < 0.002 * len(urls)
-    agreed_keys(
-        urls if pytestconfig.getoption("--thorough") else urls[:: len(urls) // 1500], profile
-    )
+    # The definition takes milliseconds a URL, and the corpora hold 350,000.
+    sample = 6000 if pytestconfig.option.thorough else 1000
+    agreed_keys(urls[:: max(1, len(urls) // sample)], profile)

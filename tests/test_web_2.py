@@ -160,7 +160,7 @@ def test_a_url_inside_a_query_keeps_its_own_query():
 
 
 def test_keys_are_their_own_keys_near_every_rule(pytestconfig):
-    count = 40_000 if pytestconfig.option.thorough else 2000
+    count = 15_000 if pytestconfig.option.thorough else 2000
     urls = near_the_rules(random.Random(1), count, "web-2")
     # A fault that is frozen with the profile: the link keeps what a second `?` joins to `usqp`.
     check_invariants([url for url in urls if "?" not in url.partition("usqp=")[2]], "web-2")

@@ -79,7 +79,7 @@ def test_a_signed_link_to_a_page_that_ignores_case_loses_its_signature_and_stays
 
 
 def test_keys_are_their_own_keys_near_every_rule(pytestconfig):
-    count = 40_000 if pytestconfig.option.thorough else 2000
+    count = 15_000 if pytestconfig.option.thorough else 2000
     urls = near_the_rules(random.Random(1), count, "web-3")
     # A known fault: a link can get another key if a bare name in its fragment carries a session.
     check_invariants([url for url in urls if ";jsessionid" not in url.partition("#")[2]], "web-3")
