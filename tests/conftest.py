@@ -21,3 +21,8 @@ def pytest_collection_modifyitems(config, items):
     if not config.getoption("--thorough"):
         config.hook.pytest_deselected(items=[item for item in items if "slow" in item.keywords])
         items[:] = [item for item in items if "slow" not in item.keywords]
+
+
+def pytest_make_parametrize_id(val, argname):
+    """Every worker must give a test the same name, and compressed bytes hold the time."""
+    return argname if isinstance(val, bytes) else None
