@@ -2,17 +2,14 @@
 
 import gzip
 import pickle
-import random
 
 import pytest
 from click.testing import CliRunner
 
 import urlnorm_df as un
-from tests.awkward_urls import HOSTS, PATHS
 from tests.support import SHARED, agreed_task, needs_reference_data
 from urlnorm_df.cli import main
 from urlnorm_df.rules import BUILT_IN
-from urlnorm_df.sites import entries, ordinary
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*cannot be used")
 
@@ -75,9 +72,8 @@ HOSTS_MATCHES = {
 
 
 def matches(sites, urls):
-    return dict(
-        zip(urls, (entry for (entry,) in agreed_task(list(urls), sites._task())), strict=True)
-    )
+    agreed_task(list(urls), sites._task())
+    return dict(zip(urls, sites.match_arrow(list(urls)).to_pylist(), strict=True))
 
 
 @pytest.mark.parametrize("profile", BUILT_IN)
@@ -92,7 +88,7 @@ def test_a_list_is_the_same_from_any_source(tmp_path, profile, text, expected, r
         gzip.compress(text.replace("\n", "\r\n").encode())
     )
     for source in (plain, packed, text.splitlines()):
-        sites = un.SiteList(source, profile=profile)
+        sites = un.SiteList(source, profile=profile, aliases=False)
         assert matches(sites, expected) == expected
         assert len(sites.rejected) == rejected
     assert matches(pickle.loads(pickle.dumps(sites)), expected) == expected
@@ -127,10 +123,10 @@ def test_a_list_is_the_same_from_any_source(tmp_path, profile, text, expected, r
         ("||a.jp/ads^|", "pattern"),
         ("||a.jp:443^", "other pages"),
         ("||192.0.2^", "other pages"),
-        ("||a.jp/index.php", "other pages"),
         ("||a.jp/ads/..", "other pages"),
-        ("||chatwork.com/ads/", "other pages"),
-        ("||web.archive.org/web/2020/a.jp", "other pages"),
+        ("||a.jp^$~doc", "options"),
+        ("||a.jp^$popup", "options"),
+        ("||a.jp^$doc,to=jp", "options"),
         ("0.0.0.0 *.a.jp", "not a host's name"),
         ("192.0.2.7 spam", "not a host's name"),
         ("||a.jp^\n||b.jp^", "pattern"),
@@ -141,6 +137,32 @@ def test_a_line_that_cannot_be_honoured_is_never_widened(line, reason):
     sites = un.SiteList([line], profile="web")
     assert len(sites) == 0
     assert reason in sites.rejected["reason"].item()
+
+
+@pytest.mark.parametrize(
+    "options", ["doc", "Document,popup", "all,reason=scam", "~image,important"]
+)
+def test_options_that_take_in_an_opened_page(options):
+    line = f"||a.jp^${options}"
+    assert matches(un.SiteList([line], strict=True), ["b.a.jp/c"]) == {"b.a.jp/c": line}
+
+
+def test_conditions_are_read_as_a_full_blocker_would(tmp_path):
+    lines = [
+        "!#if ext_ubol",
+        "a.jp",
+        "!#else",
+        "b.jp",
+        "!#endif",
+        "c.jp",
+        "!#if env_safari",
+        "d.jp",
+    ]
+    (tmp_path / "1.txt").write_text("\n".join(lines))
+    (tmp_path / "2.txt").write_text("e.jp")
+    expected = {"a.jp": None, "b.jp": "b.jp", "c.jp": "c.jp", "d.jp": None}
+    assert matches(un.SiteList(lines), expected) == expected
+    assert matches(un.SiteList(tmp_path), [*expected, "e.jp"]) == {**expected, "e.jp": "e.jp"}
 
 
 def test_a_folder_that_the_profile_edits_away_still_matches():
@@ -183,38 +205,7 @@ def test_a_host_alone_beside_other_entries_for_it(step):
         "m.a.jp/?p=1": "a.jp/?p=1",
         "m.b.jp": "||b.jp^",
     }
-    assert matches(un.SiteList(lines), expected) == expected
-
-
-@pytest.mark.parametrize("aliases", [False, True])
-@pytest.mark.parametrize("profile", BUILT_IN)
-def test_the_short_way_for_ordinary_lines_changes_nothing(monkeypatch, profile, aliases):
-    rng = random.Random(1)
-    forms = ["{}", "*.{}", "http://{}", "||{}^", "||{}", "0.0.0.0 {}", "127.0.0.1 \t{}", "www.{}"]
-    names = [*HOSTS, "gov.uk", "www.gov.uk", "a.localdomain", "a.0x1", "1.jp", "xn--r8jz45g.jp"]
-    queries = ["?b=1&a=2", "?utm_source=x", "?url=http://a.jp/", "?v=%41", "/?id=/"]
-    ends = ["", "/", *PATHS, *queries]
-    lines = [form.format(name) for form in forms for name in names]
-    lines += [
-        rng.choice(forms).format(rng.choice(names) + "".join(rng.sample(ends, 2)))
-        for _ in range(1500)
-    ]
-    lines += [name + query for name in names for query in queries]
-    rng.shuffle(lines)
-
-    def load():
-        sites = un.SiteList(lines, profile=profile, aliases=aliases)
-        texts = [None, *sites._index.texts]
-        nodes = {node: (texts[bits >> 3], bits & 7) for node, bits in sites._index.nodes.items()}
-        return nodes, sites.rejected.rows()
-
-    with monkeypatch.context() as patched:
-        patched.setattr(entries, "_BATCH_LINES", 500)
-        short = load()
-    monkeypatch.setattr(ordinary, "_TYPED", "never")
-    monkeypatch.setattr(ordinary, "_FILTER", "never")
-    monkeypatch.setattr(ordinary, "_HOSTS_LINE", "never")
-    assert short == load()
+    assert matches(un.SiteList(lines, aliases=False), expected) == expected
 
 
 def run(folder, listed, *flags):
@@ -232,7 +223,7 @@ def run(folder, listed, *flags):
 
 
 def test_stderr_gets_counts_and_a_few_examples(tmp_path):
-    unusable = [f"s{n}.jp##.ad\n@@||s{n}.jp^\ncom.example.app{n}\n" for n in range(1200)]
+    unusable = [f"s{n}.jp##.ad\n@@||s{n}.jp^\nftp://s{n}.jp\n" for n in range(1200)]
     result = run(tmp_path, "".join(unusable) + "||ads.example.com^\n")
     assert result.exit_code == 0
     assert [line.count("1,200 entries") for line in result.stderr.splitlines()] == [1, 1, 1]
@@ -254,5 +245,6 @@ def test_a_list_with_no_usable_entry_stops_the_command(tmp_path):
 def test_real_lists():
     easylist = un.SiteList(SHARED / "lists/easylist.txt.gz")
     assert len(easylist) > 46_000
-    assert not [text for text in easylist._in_use if "#" in text or "$" in text]
+    assert not [text for text in easylist._in("entry") if "#" in text or "third" in text]
+    assert len(un.SiteList(SHARED / "lists/ubo-badware.txt.gz")) > 3_000
     assert len(un.SiteList(SHARED / "lists/adaway-hosts.txt.gz", strict=True)) > 6_500

@@ -25,7 +25,7 @@ ENTRIES = [
     "example.net:8080",
     "www.youtube.com",
     "https://www.youtube.com/watch?v=abc&utm_source=x",
-    "youtube.com/watch?t=1&v=abc",
+    "example.com/a?d=4&b=2",
     "medium.com/@someone",
     "ameblo.jp/kim",
     "sp.mainichi.jp",
@@ -52,13 +52,15 @@ MATCHES = {
     "example.net/a": None,
     "youtube.com/watch?v=other": "www.youtube.com",
     "m.youtube.com/watch?list=1&v=abc": "https://www.youtube.com/watch?v=abc&utm_source=x",
-    "youtube.com/watch?v=abc&t=1": "youtube.com/watch?t=1&v=abc",
+    "example.com/a?b=2&c=3&d=4": "example.com/a?d=4&b=2",
+    "example.com/a?b=2": "Example.com",
     "medium.com/@someone/post": "medium.com/@someone",
     "medium.com/@someone-else": None,
     "medium.com": None,
     "s.ameblo.jp/kim/entry-1.html": "ameblo.jp/kim",
     "sp.mainichi.jp/a": "sp.mainichi.jp",
-    "mainichi.jp/a": None,
+    "mainichi.jp/a": "sp.mainichi.jp",
+    "other.mainichi.jp/a": None,
     "http://xn--r8jz45g.jp/%E9%A0%81/1": "例え.jp/頁",
     "example.ru": "*.ru",
     "http://0xc0.0.2.7/": "192.0.2.7",
@@ -101,8 +103,8 @@ def test_the_profile_supplies_the_rules():
         ("http://a..jp", "host"),
         ("ads.*.jp", "a * can only"),
         ("a.jp/*/x", "a * can only"),
-        ("com.example.app", "mobileapp::2-com.example.app"),
-        ("john.smith", "top-level domain"),
+        ("john-paul.smith", "does not look like"),
+        ("192.0.2.7/24", "192.0.2.0/24"),
         ("a.jp/\ud800", "UTF-8"),
         ("a.jp/?" + "a&" * 33, "more than 32"),
     ],
@@ -195,11 +197,13 @@ def test_the_kernel_agrees_with_the_definition(profile, options):
     rng = random.Random(3)
     urls = [awkward_url(rng) for _ in range(2500)]
     sites = un.SiteList(urls[:500], profile=profile, aliases=options, wrappers=options)
-    assert len({entry for (entry,) in agreed_task(urls, sites._task())}) > 80
+    assert len(set(agreed_task(urls, sites._task()))) > 80
 
 
 def matches(entries, urls, **options):
-    return [entry for (entry,) in agreed_task(urls, un.SiteList(entries, **options)._task())]
+    sites = un.SiteList(entries, **options)
+    agreed_task(urls, sites._task())
+    return sites.match_arrow(urls).to_pylist()
 
 
 def assert_site_keys_match_their_rows(urls, profile):
@@ -252,7 +256,7 @@ def test_an_account_matches_in_any_case_where_the_profile_ignores_it():
     entries = ["github.com/Ann", "github.com/ann/b", "twitter.com/kim", "medium.com/@ann"]
     urls = ["github.com/ANN/a", "github.com/ann/b", "twitter.com/Kim", "medium.com/@Ann"]
     assert matches(entries, urls, profile="web") == [*entries[:3], None]
-    assert matches(entries, urls) == [None, entries[1], None, None]
+    assert matches(entries, urls, profile="standard") == [None, entries[1], None, None]
 
 
 @pytest.mark.parametrize("profile", BUILT_IN)
@@ -261,7 +265,7 @@ def test_an_account_matches_in_any_case_where_the_profile_ignores_it():
 def test_www_counts_before_a_public_suffix(profile, suffix, form):
     entry = form.format(suffix)
     urls = [f"http://{start}{suffix}/a" for start in ("www.", "x.www.", "other.", "")]
-    assert matches([entry], urls, profile=profile) == [entry, entry, None, None]
+    assert matches([entry], urls, profile=profile, aliases=False) == [entry, entry, None, None]
 
 
 def test_aliases():
@@ -280,7 +284,8 @@ def test_aliases():
         "www.facebook.com",
         "a.facebook.com",
     ]
-    assert matches(entries, urls, profile="web") == [None, None, None, "reddit.com", None, None]
+    without = [None, None, None, "reddit.com", None, None]
+    assert matches(entries, urls, profile="web", aliases=False) == without
     with_aliases = [*entries[:2], None, "reddit.com", "m.facebook.com", None]
     assert matches(entries, urls, profile="web", aliases=True) == with_aliases
 
@@ -295,7 +300,7 @@ def test_wrappers():
     for entry in ("google.com", "google.com/url?sa=t", "0.0.0.0 l.facebook.com", "youtu.be"):
         found = [entry.split()[-1], None, None]
         assert matches([entry], urls, profile="web", wrappers=True) == found
-        assert matches([entry], urls, profile="web") == [None] * 3
+        assert matches([entry], urls, profile="web", wrappers=False) == [None] * 3
     entries = ["facebook.com", "doubleclick.net", "google.com", "youtube.com"]
     assert matches(entries, urls, profile="web", wrappers=True) == [entries[3], entries[1], None]
     assert matches(entries[:3], urls, profile="web", wrappers=True)[0] == "google.com"
@@ -314,14 +319,153 @@ def test_options_are_pickled_and_change_the_fingerprint():
     assert len(fingerprints) == 4
 
 
-def test_a_fingerprint_of_release_0_1_0_stays_unless_the_matches_changed():
-    assert un.SiteList(ENTRIES, profile="standard").fingerprint == "46d49115841589ad"
-    assert un.SiteList(ENTRIES, profile="web").fingerprint == "73167ac2ca661f60"
-    assert un.SiteList(["www.gov.uk"], profile="standard").fingerprint != "62c4b5284a6f6328"
-    assert un.SiteList(["github.com/ann"], profile="web").fingerprint != "f1f92ac2f75fcb63"
-    moved = un.SiteList(["dokuha.jp/comicweb/viewer"], profile="web")
-    assert moved.fingerprint != "cd23bfffa062570d"
-    assert un.SiteList(["0.0.0.0 a.jp"]).fingerprint != un.SiteList(["a.jp"]).fingerprint
+@pytest.mark.parametrize(
+    ("entry", "matched", "spared"),
+    [
+        (
+            "bad.example.com",
+            [
+                "https://bad-example-com.cdn.ampproject.org/c/s/bad.example.com/a",
+                "https://eur01.safelinks.protection.outlook.com/?url=https%3A%2F%2Fbad.example.com",
+                "https://bad-example-com.translate.goog/a",
+            ],
+            ["https://example-com.translate.goog/a"],
+        ),
+        ("twitter.com/ann", ["x.com/Ann", "mobile.twitter.com/ANN/status/1"], ["x.com/anna"]),
+        (
+            "doubleclick.net",
+            ["https://pubads.g.doubleclick.net/gampad/ads?url=https%3A%2F%2Fexample.com"],
+            ["example.com"],
+        ),
+        ("m.example.com", ["www.example.com/a", "a.m.example.com"], ["shop.example.com"]),
+        ("0.0.0.0 example.net", ["www.example.net", "m.example.net/a"], ["a.example.net"]),
+        ("blogspot.de", ["ann.blogspot.de", "ann.blogspot.com/a"], ["blogger.com"]),
+        ("a.jp/News", ["a.jp/News/b", "a.jp/NEWS/b.aspx"], ["a.jp/news/b"]),
+        (
+            "a.jp/index.html",
+            ["a.jp", "www.a.jp/?utm_id=1", "a.jp/index.html?b=1"],
+            ["a.jp/b", "b.a.jp", "b.a.jp/index.html"],
+        ),
+        ("||a.jp/b/index.php", ["c.a.jp/b/index.php?d=1", "a.jp/b/"], ["a.jp/b/c", "a.jp"]),
+        (
+            "google.com/url?q=https://example.com",
+            ["example.com", "https://www.google.com/url?q=http://example.com/&sa=D"],
+            ["example.com/a", "example.com/?a=1", "a.example.com", "google.com"],
+        ),
+        ("a.jp/?utm_source=x", ["a.jp", "www.a.jp"], ["b.a.jp", "a.jp/b", "a.jp/?p=1"]),
+        ("a.jp/b?c=1&utm_source=x", ["a.jp/b?c=1"], ["a.jp/b/d?c=1", "a.jp/b?c=1&page=2"]),
+        ("a.jp/#top", ["a.jp", "a.jp/#end"], ["a.jp/b", "a.jp/#/b", "b.a.jp"]),
+        ("a.jp/amp", ["a.jp/amp/the-title-of-a-story"], ["a.jp/b", "a.jp"]),
+        ("192.0.2.0/24", ["192.0.2.255:81/a", "http://[::ffff:192.0.2.1]/"], ["192.0.3.0"]),
+        ("192.0.2.0/255.255.255.128 ; SBL1", ["http://0xc0.0.2.127/"], ["192.0.2.128"]),
+        ("192.0.2.3 - 192.0.2.8", ["192.0.2.3", "192.0.2.8"], ["192.0.2.2", "192.0.2.9"]),
+        ("0.0.0.0/0", ["203.0.113.1"], ["http://[2001:db8::1]/", "1.2.3.a.jp"]),
+        ("2001:DB8::/33", ["http://[2001:db8:7fff::1]/"], ["http://[2001:db8:8000::]/"]),
+        ("2001:db8::1", ["http://[2001:db8:0::1]:81/a"], ["http://[2001:db8::]/"]),
+        ("::ffff:192.0.2.0/120", ["192.0.2.9"], ["192.0.3.9"]),
+        ("http://192.0.2.0/24", ["192.0.2.0/24/a"], ["192.0.2.1"]),
+        ("hxxps://evil[.]example[.]com", ["evil.example.com/a"], ["example.com"]),
+        ("HXXP[://]a(.)jp/b[.]php", ["a.jp/b.php"], ["a.jp"]),
+        ("https://a.jp/b_(dot)", ["a.jp/b_(dot)"], ["a.jp/b_."]),
+        ("https://a.jp/b*c", ["a.jp/b*c"], ["a.jp/bc", "a.jp/bxc"]),
+        ("jp.example.cn", ["http://a.jp.example.cn", "mobileapp::2-jp.example.cn"], ["example.cn"]),
+        ("tv.a.android", ["tv.a.android", "mobileapp::2-tv.a.android"], ["mobileapp::2-a.android"]),
+        ("com.King.saga", ["android-app://com.King.saga"], ["mobileapp::2-x.com.King.saga"]),
+        ("www.example.app", ["mobileapp::2-www.example.app"], ["mobileapp::1-www.example.app"]),
+        ("http://com.example.game", ["http://com.example.game"], ["mobileapp::2-com.example.game"]),
+        ("553834731", ["https://apps.apple.com/app/id553834731"], ["mobileapp::2-553834731"]),
+        ("market://details?id=a.b", ["mobileapp::2-a.b"], ["http://a.b"]),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_nothing_slips_through_and_nothing_is_widened(entry, matched, spared):
+    found = matches([entry], matched + spared, strict=True)
+    assert [url for url, own in zip(matched + spared, found, strict=True) if own] == matched
+
+
+@pytest.mark.parametrize("profile", ["web", "web-2"])
+def test_an_index_page_is_not_its_host(profile):
+    urls = ["storage.googleapis.com", "storage.googleapis.com/bucket/a"]
+    entry = "storage.googleapis.com/index.html"
+    assert matches([entry], urls, profile=profile) == [entry, None]
+
+
+def test_the_narrower_range_is_the_match():
+    entries = ["192.0.0.0/8", "192.0.2.7/admin", "192.0.2.7", "192.0.2.0/24"]
+    urls = ["192.1.1.1", "192.0.2.7/admin/a", "192.0.2.7", "192.0.2.8"]
+    assert matches(entries, urls) == entries
+
+
+def test_a_row_with_more_entries_than_the_kernel_holds():
+    entries = ["a.jp" + "/b" * depth for depth in range(80)]
+    assert matches(entries, [entries[-1] + "/c"]) == entries[-1:]
+
+
+@pytest.mark.filterwarnings("ignore:.*cannot be used")
+@pytest.mark.parametrize("seed", range(3))
+def test_an_entry_matches_every_row_with_its_key(seed):
+    rng = random.Random(seed)
+    urls = [awkward_url(rng) for _ in range(1500)]
+    sites = un.SiteList(urls, wrappers=False)
+    usable = pl.DataFrame({"url": urls}).filter(
+        ~pl.int_range(1, pl.len() + 1).is_in(sites.rejected["position"].implode()),
+        ~pl.col("url").str.contains(r"\s[#!;]"),
+    )
+    keys = usable.select(un.n1url("url", profile="web-3")).drop_nulls()
+    assert len(keys) > 500
+    assert keys.filter(sites.match("n1url").is_null()).is_empty()
+
+
+def test_numbers_are_apps(tmp_path):
+    pl.DataFrame({"app": [123]}).write_parquet(tmp_path / "a.parquet")
+    (tmp_path / "a.csv").write_text("123\n456\n")
+    for source in ([123], pl.Series([123]), tmp_path / "a.parquet", tmp_path / "a.csv"):
+        assert un.SiteList(source).match_arrow(["mobileapp::1-123"]).to_pylist() == ["123"]
+
+
+def labels(sites, urls):
+    found = pl.DataFrame({"url": urls}).select(pickle.loads(pickle.dumps(sites)).label("url"))
+    assert found["site_label"].to_list() == sites.label_arrow(urls).to_pylist()
+    return found["site_label"].to_list()
+
+
+def test_labels_from_a_table(tmp_path):
+    table = pl.DataFrame({"Category": ["adult", None, "news"], "site": ["a.jp", "b.jp", "a.jp/n"]})
+    table.write_csv(path := tmp_path / "categories.csv", separator=";")
+    urls = ["m.a.jp/x", "b.jp", "a.jp/n/1", "c.jp", None]
+    for source in (table, table.lazy(), table.to_arrow(), table.to_pandas(), path):
+        sites = un.SiteList(source, label="category" if source is path else "Category")
+        assert labels(sites, urls) == ["adult", None, "news", None, None]
+    with pytest.raises(ValueError, match="no column 'kind'"):
+        un.SiteList(path, label="kind")
+    with pytest.raises(ValueError, match="has no labels"):
+        un.SiteList(["a.jp"]).label("url")
+
+
+def test_labels_from_names(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    files = {
+        "ads.txt": "a.jp\nftp://a.jp",
+        "bad": "b.jp",
+        "ut1/README": "See example.com",
+        "ut1/adult/domains": "a.jp",
+        "ut1/adult/urls": "c.jp/x",
+        "ut1/adult/usage": "black",
+        "ut1/adult/expressions": "(a|b).*",
+        "ut1/games/domains": "b.jp",
+    }
+    for name, text in files.items():
+        Path(name).parent.mkdir(parents=True, exist_ok=True)
+        Path(name).write_text(text)
+    urls = ["a.jp", "b.jp", "c.jp/x"]
+    with pytest.warns(UserWarning, match="entry 2 of ads.txt"):
+        assert labels(un.SiteList(["ads.txt", "bad"]), urls) == ["ads", "bad", None]
+    assert labels(un.SiteList("ut1", strict=True), urls) == ["adult", "games", "adult"]
+    two = un.SiteList([Path("ut1/adult"), Path("ut1/games/domains")], strict=True)
+    assert labels(two, urls) == ["adult", "games", "adult"]
+    with pytest.raises(FileNotFoundError, match=r"adds\.txt"):
+        un.SiteList(["adds.txt", "bad"])
+    assert matches(["a.jp/ads.txt"], ["a.jp/ads.txt"]) == ["a.jp/ads.txt"]
 
 
 def test_the_command_takes_the_options_and_the_shorteners(tmp_path, monkeypatch):
@@ -329,13 +473,17 @@ def test_the_command_takes_the_options_and_the_shorteners(tmp_path, monkeypatch)
     Path("log.csv").write_text("url\nx.com\nhttps://s.yimg.jp/?u=http://bit.ly/3x\nt.co.jp\n")
 
     def run(*flags):
-        result = CliRunner().invoke(main, ["keys", "log.csv", "--profile", "web", *flags])
+        result = CliRunner().invoke(main, ["keys", "log.csv", *flags])
         return [line.split(",")[-1] for line in result.stdout.splitlines()[1:]] or result.stderr
 
     assert run("--match", "shorteners") == ["", "bit.ly", ""]
     Path("shorteners").write_text("twitter.com\nyimg.jp\n")
-    assert run("--match", "shorteners", "--match-aliases") == ["twitter.com", "", ""]
-    assert run("--match", "shorteners", "--match-wrappers") == ["", "yimg.jp", ""]
+    assert run("--match", "shorteners", "--profile", "standard") == ["twitter.com", "yimg.jp", ""]
+    assert run("--match", "shorteners", "--no-match-wrappers") == ["twitter.com", "", ""]
+    assert run("--match", "shorteners", "--no-match-aliases") == ["", "yimg.jp", ""]
+    assert run("--match", "shorteners", "--match-profile", "standard") == ["", "yimg.jp", ""]
+    Path("own.toml").write_text('[aliases]\n"t.co.jp" = "yimg.jp"')
+    assert run("--match", "shorteners", "--profile", "own.toml") == ["", "yimg.jp", "yimg.jp"]
     assert "--match-wrappers needs --match" in run("--match-wrappers")
 
 

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from urlnorm_df.duplicates.frames import dedupe
     from urlnorm_df.importing import import_rules
     from urlnorm_df.sites import SiteList
+    from urlnorm_df.sites.filtering import filter_urls
 
 __all__ = [
     "InvalidURLError",
@@ -31,6 +32,7 @@ __all__ = [
     "dedupe",
     "diff",
     "explain",
+    "filter_urls",
     "first_normalize_url",
     "import_rules",
     "keys",
@@ -54,6 +56,7 @@ _LOADED_ON_USE = {
     "dedupe": "duplicates.frames",
     "diff": "analysis.diff",
     "explain": "analysis.explain",
+    "filter_urls": "sites.filtering",
     "import_rules": "importing",
     "learn": "analysis.learn",
     "report": "analysis.report",

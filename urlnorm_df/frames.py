@@ -75,6 +75,16 @@ def with_keys(
     raise not_a_frame(frame)
 
 
+def column_names(frame: Any) -> list[str]:
+    if isinstance(frame, pl.DataFrame | pl.LazyFrame):
+        return frame.collect_schema().names()
+    if isinstance(frame, pa.Table | pa.RecordBatch | pa.RecordBatchReader):
+        return list(frame.schema.names)
+    if is_pandas(frame):
+        return list(frame.columns)
+    raise not_a_frame(frame)
+
+
 def not_a_frame(frame: object) -> TypeError:
     return TypeError(
         "expected a Polars DataFrame or LazyFrame, a pandas DataFrame, or a pyarrow Table,"

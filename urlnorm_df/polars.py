@@ -171,6 +171,18 @@ def task_column(
     return map_rows(column, function, pl.String(), name)
 
 
+def text_column(
+    column: str | pl.Expr, make: Callable[..., pa.ChunkedArray], name: str, threads: int | None
+) -> pl.Expr:
+    """A function of an Arrow column of text, and of `threads`, as an expression."""
+    function = partial(_series_of_text, make=make, threads=checked_threads(threads))
+    return map_rows(column, function, pl.String(), name)
+
+
+def threads_for(rows: int, threads: int | None) -> int:
+    return threads or (pl.thread_pool_size() if rows > _STREAMED_ROWS else 1)
+
+
 def key_struct(
     column: str | pl.Expr, options: Options, fields: tuple[str, ...], name: str
 ) -> pl.Expr:
@@ -261,6 +273,13 @@ def _first_series(urls: pl.Series, make_task: Callable[[], Task], threads: int |
     return _run(urls, make_task(), threads)[0]
 
 
+def _series_of_text(
+    values: pl.Series, make: Callable[..., pa.ChunkedArray], threads: int | None
+) -> pl.Series:
+    column = pa.chunked_array(_chunks_of(values) or [pa.nulls(0)])
+    return _as_series(make(column, threads=threads_for(len(values), threads)))
+
+
 def _series_of_app_keys(bundles: pl.Series, os: str | pl.Series | None) -> pl.Series:
     return _as_series(apps.app_key(bundles, os=os))
 
@@ -299,14 +318,14 @@ def _chunks_of(urls: pl.Series) -> list[pa.Array]:
 
 
 def _run_on_chunks(chunks: list[pa.Array], task: Task, threads: int | None) -> list[pl.Series]:
-    threads = threads or (pl.thread_pool_size() if sum(map(len, chunks)) > _STREAMED_ROWS else 1)
-    columns = run_task(chunks, task, threads, views=True)
+    columns = run_task(chunks, task, threads_for(sum(map(len, chunks)), threads), views=True)
     return [_as_series(column) for column in columns]
 
 
 def _as_series(column: pa.ChunkedArray) -> pl.Series:
+    chunks = column.chunks or [pa.nulls(0, column.type)]
     # Chunk by chunk, because Polars would copy a whole chunked array into one.
-    return pl.concat([pl.Series(_Exported(chunk)) for chunk in column.chunks], rechunk=False)
+    return pl.concat([pl.Series(_Exported(chunk)) for chunk in chunks], rechunk=False)
 
 
 class _Exported:

@@ -8,14 +8,14 @@ import pyarrow.parquet as pq
 import pytest
 
 from urlnorm_df.errors import FormatError
-from urlnorm_df.sites.files import read_list
+from urlnorm_df.sites.files import read_files
 
 TABLE = pa.table({"rank": [1, 2], "domain": ["example.com", "example.org"]})
-ENTRIES = [b"example.com", b"example.org"]
+ENTRIES = ["example.com", "example.org"]
 
 
 def entries(path):
-    return read_list(path, None).to_pylist()
+    return read_files([path], None, None)["line"].to_list()
 
 
 @pytest.mark.parametrize(
@@ -37,7 +37,7 @@ def test_a_folder_of_parquet_and_lines(tmp_path):
     pq.write_table(TABLE, tmp_path / "part-0")
     assert entries(tmp_path) == ENTRIES
     (tmp_path / "more.txt").write_text("example.net\n")
-    assert entries(tmp_path) == [b"example.net", *ENTRIES]
+    assert entries(tmp_path) == ["example.net", *ENTRIES]
 
 
 def test_a_delta_table(tmp_path):

@@ -4,21 +4,28 @@ from typing import Any
 
 import pyarrow as pa
 
-from urlnorm_df.arrow.inputs import as_chunks
+from urlnorm_df.arrow.columns import key_columns
+from urlnorm_df.arrow.inputs import as_chunks, cast_text
+from urlnorm_df.arrow.options import Options
+from urlnorm_df.rules import DEFAULT_PROFILE
 from urlnorm_df.rules.model import APP_PREFIXES
 from urlnorm_df.syntax import chars
 
-_SYSTEMS = {"ios": ["ios", "ipados", "iphone os", "iphone", "ipad"], "android": ["android"]}
-_WHITE_SPACE = "".join(c for c in map(chr, range(0x3001)) if c.isspace() and not "\x1c" <= c < " ")
+# A name may go on with a version or a device, as in `iOS 17.2` and `Android TV`.
+_APPLE = r"^[\s\pZ]*(?:apple[ _-]?)?(?:(?:i|ipad|iphone|tv|watch|vision)[ _-]?os|ip(?:ad|od|hone))"
+_APPLE += r"(?:[^a-z]|$)|^[\s\pZ]*apple[ _-]?tv"
+# Fire OS and Google TV run Android's packages.
+_ANDROID = r"^[\s\pZ]*(?:android|google[ _-]?tv|(?:amazon[ _-]?)?fire[ _-]?(?:os|tv))"
+_BYTES = pa.large_binary()
 _ID = r"[A-Za-z0-9._-]+"
-_PACKAGE = r"^[A-Za-z][A-Za-z0-9_]*(?:\.[A-Za-z0-9_]+)+$"
+PACKAGE = r"^[A-Za-z][A-Za-z0-9_]*(?:\.[A-Za-z0-9_]+)+$"
 _ANDROID_APP = rf"^(?i:android-app)://(?P<id>{_ID})(?:[/?#]|$)"
 _MARKET = r"^(?i:market)://details/?\?(?:[^#]*?&)??id=(?P<id>[^&#]*)"
 _APP_KEY = rf"^(?i:mobileapp)(?P<id>::[0-9]+-{_ID})$"
 
 
 def is_system(word: str) -> bool:
-    return word.lower() in _SYSTEMS
+    return word.lower() in APP_PREFIXES
 
 
 def app_key(values: object, *, os: object = None) -> pa.ChunkedArray:
@@ -31,6 +38,19 @@ def app_key(values: object, *, os: object = None) -> pa.ChunkedArray:
     elif len(systems := _as_text(os)) != len(bundles):
         raise ValueError(f"os has {len(systems)} rows, but the bundles have {len(bundles)}")
     return pa.chunked_array([_keys(bundles, systems)])
+
+
+def with_apps(urls: object, bundles: object, systems: object = None) -> pa.Array:
+    """The URLs as bytes, with an app's key in each row that has no page but names an app."""
+    import pyarrow.compute as pc
+
+    chunks = as_chunks(urls)
+    (errors,) = key_columns(chunks, Options.check("url_error", DEFAULT_PROFILE, False, 1))
+    pages = pa.chunked_array([cast_text(chunk, _BYTES) for chunk in chunks], _BYTES)
+    apps = pc.if_else(
+        pc.or_(errors.is_valid(), pages.is_null()), app_key(bundles, os=systems), None
+    )
+    return pc.coalesce(apps.cast(_BYTES), pages).combine_chunks()
 
 
 def _keys(bundles: pa.Array, systems: pa.Array | pa.Scalar) -> pa.Array:
@@ -47,11 +67,11 @@ def _keys(bundles: pa.Array, systems: pa.Array | pa.Scalar) -> pa.Array:
 
     # As bytes, so that ignoring case does not take the Kelvin sign for a `k`.
     text = pc.utf8_trim(bundles, chars.TRIMMED).cast(pa.large_binary())
-    system = pc.ascii_lower(pc.utf8_trim(systems, _WHITE_SPACE))
-    is_android = pc.is_in(system, _as_text(_SYSTEMS["android"]))
-    may_be_ios = pc.is_in(system, _as_text([*_SYSTEMS["ios"], "", None]))
+    system = pc.ascii_lower(pc.fill_null(systems, ""))
+    is_android = pc.match_substring_regex(system, _ANDROID)
+    may_be_ios = pc.match_substring_regex(system, rf"{_APPLE}|^[\s\pZ]*$")
     android_id = pc.coalesce(
-        matching(text, _PACKAGE, is_android),
+        matching(text, PACKAGE, is_android),
         extract(_ANDROID_APP),
         matching(extract(_MARKET), f"^{_ID}$"),
     )

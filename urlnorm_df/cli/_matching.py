@@ -1,74 +1,72 @@
-"""The `--match` options of `urlnorm keys`."""
+"""The options that name site lists and apps, for `urlnorm keys` and `urlnorm filter`."""
 
 import warnings
-from collections.abc import Callable
-from pathlib import Path
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import click
 import polars as pl
 
-from urlnorm_df.cli._common import say
-from urlnorm_df.errors import FormatError, OptionError, redact
-from urlnorm_df.rules import ProfileLike
-from urlnorm_df.sites import SiteList
-from urlnorm_df.sites.shorteners import SHORTENERS
+from urlnorm_df.cli._common import Command, say
+from urlnorm_df.errors import redact
+from urlnorm_df.sites import SiteList, require_usable_entries
+from urlnorm_df.sites.files import Files
 
 _EXAMPLES = 3
-_OPTIONS = (
+_OPTIONS: list[Callable[[Command], Command]] = [
     click.option(
-        "--match",
-        metavar="LIST",
-        help="Add site_match: each row's entry in this site list. `shorteners` is built in.",
+        "--match-column", metavar="NAME", help="The column of entries, if a list is a table."
     ),
     click.option(
-        "--match-column", metavar="NAME", help="The column of entries, if LIST is a table."
+        "--match-aliases/--no-match-aliases",
+        default=True,
+        help="Let entries stand for their aliases too.  [default: on]",
     ),
-    click.option("--match-aliases", is_flag=True, help="Let entries stand for their aliases too."),
     click.option(
-        "--match-wrappers", is_flag=True, help="Match wrapped URLs by their wrappers too."
+        "--match-wrappers/--no-match-wrappers",
+        default=True,
+        help="Match wrapped URLs by their wrappers too.  [default: on]",
     ),
-)
+    click.option(
+        "--bundle-column", metavar="NAME", help="A column of app ids, for the rows with no page."
+    ),
+    click.option("--os-column", metavar="NAME", help="The column of those apps' systems."),
+]
 
 
-def match_options(command: Callable[..., None]) -> Callable[..., None]:
+def list_options(command: Command) -> Command:
     for option in reversed(_OPTIONS):
         command = option(command)
     return command
 
 
-def site_list(
-    name: str | None, *, profile: ProfileLike, strict: bool, **options: Any
-) -> SiteList | None:
-    """`options` are those of SiteList that have a `--match-` flag."""
-    if name is None:
-        if given := [option for option, value in options.items() if value not in (None, False)]:
-            raise OptionError(f"--match-{given[0]} needs --match")
+def take_list_options(options: dict[str, Any]) -> dict[str, Any]:
+    """Take SiteList's own out of a command's options."""
+    taken = {name: options.pop(f"match_{name}") for name in ("column", "aliases", "wrappers")}
+    return {**taken, "strict": options["strict"]}
+
+
+def site_list(names: Sequence[str], **options: Any) -> SiteList | None:
+    """One list of all these files, with what it cannot use said on stderr."""
+    if not names:
         return None
-    entries = SHORTENERS if name == "shorteners" and not Path(name).is_file() else name
     # The warning about rejected entries is said more fully below.
     with warnings.catch_warnings(action="ignore", category=UserWarning):
-        sites = SiteList(entries, profile=profile, strict=strict, **options)
-    if len(sites.rejected):
-        # Even under --quiet: an entry that is not used lets its site past the list.
-        causes = _causes(sites.rejected)
-        for reason, rows in causes:
-            _say_cause(name, reason, rows)
-        if not len(sites):
-            raise FormatError(f"{name}: none of its entries can be used: {causes[0][0]}")
-    elif not len(sites):
-        say(f"{name}: it holds no entry, so no row will match")
+        sites = SiteList(Files(names), **options)
+    rejected = sites.rejected
+    if "list" not in rejected.columns:
+        rejected = rejected.with_columns(list=pl.lit(names[0]))
+    # Even under --quiet: an entry that is not used lets its site past the list.
+    for rows in sorted(rejected.partition_by("list", "reason"), key=len, reverse=True):
+        _say_cause(rows)
+    require_usable_entries(sites)
+    if not len(sites):
+        say(f"{', '.join(names)}: it holds no entry, so no row will match")
     return sites
 
 
-def _causes(rejected: pl.DataFrame) -> list[tuple[str, pl.DataFrame]]:
-    """The commonest first. Advice that quotes its own entry does not make a cause of its own."""
-    cause = pl.col("reason").str.replace(r": write mobileapp::.*", "").alias("cause")
-    groups = rejected.with_columns(cause).partition_by("cause")
-    return [(rows["reason"][0], rows) for rows in sorted(groups, key=len, reverse=True)]
-
-
-def _say_cause(name: str, reason: str, rows: pl.DataFrame) -> None:
+def _say_cause(rows: pl.DataFrame) -> None:
+    name, reason = rows["list"][0], rows["reason"][0]
     shown = rows.select("position", "entry").head(_EXAMPLES).iter_rows()
     examples = [f"entry {position}, '{redact(entry or '')}'" for position, entry in shown]
     if len(rows) == 1:

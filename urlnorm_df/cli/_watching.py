@@ -7,7 +7,7 @@ import click
 
 from urlnorm_df.cli._common import say, say_notes
 from urlnorm_df.errors import counted
-from urlnorm_df.etl import DedupeSummary, Summary
+from urlnorm_df.etl.summary import FilterSummary, Summary, SummaryWithDrops
 
 _BAR_STEPS = 1000
 
@@ -48,17 +48,23 @@ class Watcher:
         if (run := self.summary) is None or self._quiet:
             return
         parts = [counted(run.rows, "row")]
-        if isinstance(run, DedupeSummary):
+        if isinstance(run, SummaryWithDrops):
             parts += [f"{run.rows_kept:,} kept", f"{run.rows_dropped:,} dropped"]
         if len(columns := run.by_column) > 1:
             parts += [_without_keys(reasons, f" in {name}") for name, reasons in columns.items()]
         else:
-            parts.append(_without_keys(run.rows_without_keys, ""))
+            parts.append(_without_keys(run.rows_without_keys, _fate(run)))
         if len(run.files) > 1 or run.files_skipped:
             parts.append(f"{counted(run.files_written, 'file')} written")
         if run.files_skipped:
             parts.append(f"{run.files_skipped:,} skipped as up to date")
         say(", ".join([*parts, f"{run.seconds:.2f} s"]))
+
+
+def _fate(run: Summary) -> str:
+    if not (isinstance(run, FilterSummary) and run.rows_not_urls):
+        return ""
+    return " among the kept" if run.keeps_non_urls else " among the dropped"
 
 
 def _without_keys(reasons: Mapping[str, int], where: str) -> str:

@@ -1,6 +1,6 @@
 """A tree of names kept as one flat table: the form of suffix lists and site lists alike."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 
@@ -12,4 +12,3 @@ class Index:
     """
 
     nodes: Mapping[str, int]
-    texts: Sequence[str] = ()

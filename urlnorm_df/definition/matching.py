@@ -1,120 +1,70 @@
-"""Match a page's key against the keys of a site list's entries.
+"""Find the entries of a site list that hold for a page.
 
 The index has a node for each entry's host, then for each segment of its path, then for each pair
-of its query and for its hash route: `a.jp`, `a.jp/b`, `a.jp/b?c=1`, `a.jp/b?c=1?#/d`.
+of its query and for its hash route: `a.jp`, `a.jp/b`, `a.jp/b?c=1`, `a.jp/b?c=1?#/d`. Entries are
+numbered from 1 so that the more specific has the higher number, and 0 is no entry.
 """
 
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache
-from typing import Any, NamedTuple
+from ipaddress import IPv4Address, IPv6Address, ip_address
 
 from urlnorm_df.definition import make_keys, standard
 from urlnorm_df.definition.index import Index
 from urlnorm_df.definition.outcome import Keys, no_trace
 from urlnorm_df.rules import RuleSet
+from urlnorm_df.rules.model import APP_PREFIXES
 
-# A node's bits; above them is its entry's position from 1. The kernel's twin has the same.
-HAS_SEGMENTS, HAS_PAIRS, HOST_ALONE, ENTRY_SHIFT = 1, 2, 4, 3
+# A node's bits, and above them its entry's number. The kernel's twin has the same.
+HAS_SEGMENTS, HAS_PAIRS = 1, 2
+# Its entry holds only for a page, and not for an Android app whose id reads like the host.
+NEEDS_PAGE = 4
+# Only where the node's host is the page's own, as it came or in its key, and not one above that.
+NEEDS_OWN_HOST = 8
+NEEDS_HOST_AS_IT_CAME = 16
+# Only for a page whose server ignores letter case.
+NEEDS_ANY_CASE = 32
+ENTRY_SHIFT = 6
+
+# No key holds a space. A key's path ends with this step, so what is behind it has nothing below.
+END_OF_PATH = "/ "
+# Behind this step stand all the pairs of a key, where elsewhere some of them will do.
+WHOLE_QUERY = "? "
 # An entry may ask for this many pairs, which bounds the search through a row's own.
 MAX_PAIRS = 32
 
-_URL = re.compile(r"https?://(\[.*?\]|[^:/?#]*)(:\d+|)([^?#]*)\??([^#]*)(.*)")
+_KEY = re.compile(r"http://(?:\[.*?\]|[^:/?#]*)(:\d+|)([^?#]*)\??([^#]*)(.*)")
 
 
-class Split(NamedTuple):
-    """The port and the segments have their delimiters, and the route is the last pair."""
-
-    host: str
-    port: str
-    segments: list[str]
-    pairs: list[str]
-
-
-class Entries(NamedTuple):
-    """Side by side: the text to give as the match, and its node. None is a gap."""
-
-    texts: list[str]
-    nodes: list[str | None]
-
-
-class _Best(NamedTuple):
-    segments: int = 0
-    pairs: int = 0
-    entry: int = 0
+def build_index(nodes: dict[str, int]) -> Index:
+    """`nodes` are those with an entry. The nodes on the way to them are added."""
+    for node in [node for node in nodes if "/" in node or "?" in node]:
+        while "?" in node or "/" in node:
+            if "?" in node:
+                # A route is the last step, and may hold any character.
+                node, bit = node[: node.find("?#") if "#" in node else node.rfind("?")], HAS_PAIRS
+            else:
+                node, bit = node[: node.rfind("/")], HAS_SEGMENTS
+            value = nodes.get(node, 0)
+            if value & bit:
+                break
+            nodes[node] = value | bit
+    return Index(nodes)
 
 
-def split_key(key: str) -> Split:
-    """A page key, a site key or a `curl`. An app key is all host."""
-    found = _URL.fullmatch(key)
-    if not found:
-        return Split(key, "", [], [])
-    host, port, path, query, route = found.groups()
-    return Split(host, port, _segments(path), [pair for pair in (*query.split("&"), route) if pair])
+def range_node(address: IPv4Address | IPv6Address, size: int) -> str:
+    """For the addresses that start with the same `size` bits."""
+    return f"v{address.version} " + f"{int(address):0{address.max_prefixlen}b}"[:size]
 
 
-def _segments(path: str) -> list[str]:
-    return ["/" + segment for segment in path.removesuffix("/").split("/")[1:]]
+def match(value: bytes, index: Index, rules: RuleSet) -> tuple[int, int] | tuple[None, None]:
+    """The best entry of the page, and of the outermost wrapper that has one of its own.
 
-
-def node_of(place: Split) -> str:
-    return "?".join([place.host + place.port + "".join(place.segments), *place.pairs])
-
-
-def build_index(entries: Entries, alone: Entries) -> Index:
-    """Of entries that mean the same the first wins, but a host alone yields to its whole domain."""
-    nodes: dict[Any, int] = {}
-    # Backwards, so that the winner comes last. A loop in Python would take twice as long.
-    total = len(entries.texts) + len(alone.texts)
-    nodes.update(zip(reversed(alone.nodes), _values_down_from(total, HOST_ALONE), strict=False))
-    nodes.update(zip(reversed(entries.nodes), _values_down_from(len(entries.texts)), strict=False))
-    nodes.pop(None, None)
-    for node in entries.nodes:
-        if node and ("/" in node or "?" in node):
-            _mark_parents(node, nodes)
-    return Index(nodes, entries.texts + alone.texts)
-
-
-def _values_down_from(number: int, bits: int = 0) -> range:
-    return range(number << ENTRY_SHIFT | bits, 0, -1 << ENTRY_SHIFT)
-
-
-def _mark_parents(node: str, nodes: dict[str, int]) -> None:
-    while "?" in node or "/" in node:
-        if "?" in node:
-            # A route is the last step, and may hold any character.
-            node, bit = node[: node.find("?#") if "#" in node else node.rfind("?")], HAS_PAIRS
-        else:
-            node, bit = node[: node.rfind("/")], HAS_SEGMENTS
-        value = nodes.get(node, 0)
-        if value & bit:
-            return
-        nodes[node] = value | bit
-
-
-def best_entry(keys: Keys, index: Index) -> str | None:
-    """The entry with the longest host, then a port, the longest path, and the most pairs."""
-    if keys.r1url is None or keys.n2url is None or keys.curl is None:
-        return None
-    page = split_key(keys.r1url)
-    if keys.whole_host is None:
-        host, names = page.host, [page.host]
-    else:  # Both with their `www.`, whatever the profile.
-        host = split_key(keys.curl).host
-        names = [*_parents(host), *_parents(keys.whole_host)]
-    # Rules may spell the path another way: `/Ann/a` is on the site `/ann`, and `/amp/a` is `/a`.
-    paths = (page.segments, split_key(keys.n2url).segments, _segments(keys.unedited_path))
-    for name in sorted(names, key=len, reverse=True):
-        for root in (name + page.port, name):
-            found = [_best_below(root, path, page.pairs, index, name == host) for path in paths]
-            if number := max(found, key=lambda best: (best.segments, best.pairs)).entry:
-                return index.texts[number - 1]
-    return None
-
-
-def best_entry_with_wrappers(value: bytes, index: Index, rules: RuleSet) -> str | None:
-    """The page's entry, or else that of the outermost wrapper or rewritten URL that has one."""
+    The address before a rewrite counts as a wrapper. Both are None if the value has no keys.
+    """
     passed: list[str] = []
 
     def note(step: str, before: str, after: str, rule: object = None) -> None:
@@ -123,9 +73,11 @@ def best_entry_with_wrappers(value: bytes, index: Index, rules: RuleSet) -> str 
 
     keys = make_keys(value, rules, note)
     if keys.url_error:
-        return None
+        return None, None
+    of_page = set(_entries(keys, index))
     wrappers = (standard.make_keys(url, _staying(rules), no_trace) for url in passed)
-    return next(filter(None, (best_entry(each, index) for each in (keys, *wrappers))), None)
+    of_wrappers = (max(set(_entries(each, index)) - of_page, default=0) for each in wrappers)
+    return max(of_page, default=0), next(filter(None, of_wrappers), 0)
 
 
 @lru_cache(16)
@@ -134,35 +86,67 @@ def _staying(rules: RuleSet) -> RuleSet:
     return replace(rules, wrappers={}, rewrites={}, app_stores={})
 
 
+def _entries(keys: Keys, index: Index) -> Iterator[int]:
+    nodes = _nodes_of_page(keys, index) if keys.whole_host else _nodes_of_app(keys.n1url or "")
+    for node, unmet in nodes:
+        if not (value := index.nodes.get(node, 0)) & unmet:
+            yield value >> ENTRY_SHIFT
+
+
+def _nodes_of_app(key: str) -> Iterator[tuple[str, int]]:
+    """Each node that may have its entry, with the needs that it does not meet there."""
+    yield key, 0
+    if key.startswith(APP_PREFIXES["android"]):
+        name = key.removeprefix(APP_PREFIXES["android"]).lower()
+        yield from ((name, NEEDS_PAGE), (name.removeprefix("www."), NEEDS_PAGE))
+
+
+def _nodes_of_page(keys: Keys, index: Index) -> Iterator[tuple[str, int]]:
+    port, segments, pairs = _split(keys.n1url or "")
+    # Rules may spell the path another way: `/Ann/a` is on the site `/ann`, and `/amp/a` is `/a`.
+    paths = [*segments, END_OF_PATH], _split(keys.n2url or "")[1], _segments(keys.unedited_path)
+    for name in {*_parents(keys.given_host), *_parents(keys.whole_host or "")}:
+        unmet = NEEDS_ANY_CASE * (not keys.ignores_case)
+        if name != keys.given_host:
+            unmet |= NEEDS_HOST_AS_IT_CAME | NEEDS_OWN_HOST * (name != keys.url_host)
+        for root in {name, name + port}:
+            for path in paths:
+                yield from ((node, unmet) for node in _on_path(root, path, pairs, index))
+            yield "?".join([root + "".join(paths[0]) + WHOLE_QUERY, *pairs]), unmet
+    with suppress(ValueError):
+        address = ip_address(keys.given_host.strip("[]"))
+        address = getattr(address, "ipv4_mapped", None) or address
+        yield from ((range_node(address, size), 0) for size in range(address.max_prefixlen + 1))
+
+
+def _split(key: str) -> tuple[str, list[str], list[str]]:
+    """The port and the segments have their delimiters, and the route is the last pair."""
+    port, path, query, route = _KEY.findall(key)[0]
+    return port, _segments(path), [pair for pair in (*query.split("&"), route) if pair]
+
+
+def _segments(path: str) -> list[str]:
+    return ["/" + segment for segment in path.removesuffix("/").split("/")[1:]]
+
+
 def _parents(host: str) -> Iterator[str]:
     while host:
         yield host
         host = host.partition(".")[2]
 
 
-def _best_below(
-    node: str, segments: Sequence[str], pairs: Sequence[str], index: Index, is_own_host: bool
-) -> _Best:
-    best = _best_with_pairs(node, pairs, index)
-    if index.nodes.get(node, 0) & HOST_ALONE and not (is_own_host or best.pairs):
-        best = _Best()
-    for depth, segment in enumerate(segments, 1):
+def _on_path(node: str, path: Sequence[str], pairs: Sequence[str], index: Index) -> Iterator[str]:
+    yield from _with_pairs(node, pairs, index)
+    for segment in path:
         if not index.nodes.get(node, 0) & HAS_SEGMENTS:
             break
         node += segment
-        if (here := _best_with_pairs(node, pairs, index)).entry:
-            best = here._replace(segments=depth)
-    return best
+        yield from _with_pairs(node, pairs, index)
 
 
-def _best_with_pairs(node: str, pairs: Sequence[str], index: Index) -> _Best:
-    """The entry at or under this node that asks for the most pairs."""
-    value = index.nodes.get(node, 0)
-    best = _Best(entry=value >> ENTRY_SHIFT)
+def _with_pairs(node: str, pairs: Sequence[str], index: Index) -> Iterator[str]:
+    yield node
     # A pair that comes again can find nothing that its first place did not.
-    for pair in dict.fromkeys(pairs) if value & HAS_PAIRS else ():
+    for pair in dict.fromkeys(pairs) if index.nodes.get(node, 0) & HAS_PAIRS else ():
         if f"{node}?{pair}" in index.nodes:
-            below = _best_with_pairs(f"{node}?{pair}", pairs[pairs.index(pair) + 1 :], index)
-            if below.entry and below.pairs + 1 > best.pairs:
-                best = below._replace(pairs=below.pairs + 1)
-    return best
+            yield from _with_pairs(f"{node}?{pair}", pairs[pairs.index(pair) + 1 :], index)

@@ -19,8 +19,11 @@ class Keys(NamedTuple):
     whole_host: str | None = None
     url_via: str | None = None
     url_error: str | None = None
+    # The rest is for site lists. The page's host as it came, with any `www.`.
+    given_host: str = ""
     # The key's path before `path_edits`, and before a rewrite that keeps the host.
     unedited_path: str = ""
+    ignores_case: bool = False
 
 
 def app_keys(app_key: str, curl: str, clean_url: str, via: str | None) -> Keys:

@@ -111,7 +111,9 @@ def _page_keys(url: Url, page: Page, way: _Way, trace: Trace) -> Keys:
         url_host=page.desktop_host,
         whole_host=page.whole_host,
         url_via=via,
+        given_host=page.given_host,
         unedited_path=(way.first or page).unedited_path,
+        ignores_case=page.ignores_case,
     )
 
 

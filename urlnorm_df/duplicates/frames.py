@@ -11,8 +11,9 @@ from urlnorm_df.arrow import as_chunks, key_columns
 from urlnorm_df.duplicates.choice import Choice, Keep, Names
 from urlnorm_df.duplicates.earlier import earlier_keys
 from urlnorm_df.duplicates.ranking import ranks
-from urlnorm_df.duplicates.rows import as_polars, filtered, identities
-from urlnorm_df.frames import Frame, check_names, from_pandas, is_pandas, not_a_frame
+from urlnorm_df.duplicates.rows import as_polars, identities
+from urlnorm_df.formats.columns import filtered
+from urlnorm_df.frames import Frame, check_names, column_names, from_pandas
 from urlnorm_df.polars import one_key, require_text
 from urlnorm_df.rules import DEFAULT_PROFILE, ProfileLike
 
@@ -49,7 +50,7 @@ def dedupe(
     choice: Choice = Choice.check(
         on, keep, by, within, count, profile, strict, threads, private_domains
     )
-    names = _column_names(frame)
+    names = column_names(frame)
     for name in column, *choice.by, *choice.within:
         check_names(names, name, [])
     choice.check_count(names)
@@ -68,16 +69,6 @@ def dedupe(
     if isinstance(frame, pa.Table | pa.RecordBatch):
         return _in_arrow(frame, column, choice, earlier)
     return _in_pandas(frame, column, choice, earlier)
-
-
-def _column_names(frame: Any) -> list[str]:
-    if isinstance(frame, pl.DataFrame | pl.LazyFrame):
-        return frame.collect_schema().names()
-    if isinstance(frame, pa.Table | pa.RecordBatch | pa.RecordBatchReader):
-        return list(frame.schema.names)
-    if is_pandas(frame):
-        return list(frame.columns)
-    raise not_a_frame(frame)
 
 
 def _in_polars(

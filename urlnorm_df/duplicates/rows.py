@@ -1,4 +1,4 @@
-"""What frames and files both do to rows: compare them, and drop some."""
+"""How frames and files both compare their rows."""
 
 from collections.abc import Sequence
 
@@ -7,7 +7,6 @@ import pyarrow as pa
 
 from urlnorm_df.errors import OptionError
 from urlnorm_df.formats.as_text import as_text
-from urlnorm_df.formats.retyping import retyped, without_views
 
 _TIME = r"^(\d{4}-\d\d-\d\d)[T ](\d\d:\d\d:\d\d)(?:(\.\d*[1-9])0*|\.0+)?(Z?)$"
 _MIDNIGHT = r"^(\d{4}-\d\d-\d\d) 00:00:00$"
@@ -46,19 +45,3 @@ def _comparable_text(column: pa.Array | pa.ChunkedArray | pl.Series) -> pl.Serie
         values = values.cast(pa.timestamp(values.type.unit, "UTC"))
     text = pl.Series(as_text(values)).fill_null("").replace({"True": "true", "False": "false"})
     return text.str.replace(_TIME, "${1} ${2}${3}${4}").str.replace(_MIDNIGHT, "${1}")
-
-
-def filtered(batch: pa.RecordBatch, stays: pa.BooleanArray) -> pa.RecordBatch:
-    """`batch.filter(stays)`, also for the types that pyarrow cannot filter."""
-    if not stays.false_count:
-        return batch
-    columns = [_filtered(column, stays) for column in batch.columns]
-    return pa.RecordBatch.from_arrays(columns, schema=batch.schema)
-
-
-def _filtered(column: pa.Array, stays: pa.BooleanArray) -> pa.Array:
-    try:
-        return column.filter(stays)
-    except pa.ArrowNotImplementedError:
-        plain = retyped(pa.field("", column.type), without_views).type
-        return column.cast(plain).filter(stays).cast(column.type)

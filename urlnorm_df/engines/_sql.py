@@ -16,7 +16,7 @@ from urlnorm_df.arrow.url_parts import param_task
 from urlnorm_df.definition.columns import TEXT
 from urlnorm_df.definition.parts import PART_COLUMNS
 from urlnorm_df.engines import _shared
-from urlnorm_df.sites import SiteList
+from urlnorm_df.sites import SiteList, has_labels
 
 Values: TypeAlias = pa.Array | pa.ChunkedArray
 
@@ -53,11 +53,15 @@ def functions(
         Function("url_parts", pa.struct([(c.name, c.type) for c in PART_COLUMNS]), _parts),
         Function("url_query_param", TEXT, _query_param, parameters=("url", "name")),
         Function("url_resolve", TEXT, _resolve, parameters=("url", "base")),
+        Function("app_key", TEXT, _app_key, parameters=("bundle", "os")),
     ]
     site_lists = {} if site_lists is None else site_lists
     _check_site_lists(site_lists, [function.name for function in ours])
     for name, sites in site_lists.items():
-        ours.append(Function(name, TEXT, _match, (ship(sites),)))
+        shipped = ship(sites)
+        ours.append(Function(name, TEXT, _match, (shipped,)))
+        if has_labels(sites) and f"{name}_label".lower() not in map(str.lower, site_lists):
+            ours.append(Function(f"{name}_label", TEXT, _label, (shipped,)))
     return [function._replace(name=prefix + function.name) for function in ours]
 
 
@@ -84,6 +88,14 @@ def _check_site_lists(site_lists: Mapping[str, SiteList], taken: list[str]) -> N
 
 def _match(urls: Values, sites: Shipped) -> pa.Array:
     return in_one_piece(sites.value.match_arrow(urls, threads=1))
+
+
+def _label(urls: Values, sites: Shipped) -> pa.Array:
+    return in_one_piece(sites.value.label_arrow(urls, threads=1))
+
+
+def _app_key(bundles: Values, systems: Values) -> pa.Array:
+    return in_one_piece(arrow.app_key(bundles, os=systems))
 
 
 def _parts(urls: Values) -> pa.StructArray:

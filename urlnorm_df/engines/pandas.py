@@ -9,7 +9,7 @@ from urlnorm_df.arrow import DEFAULT_KEYS, Options
 from urlnorm_df.errors.extras import needs_extra
 from urlnorm_df.frames import as_series, from_pandas, pandas_keys
 from urlnorm_df.rules import DEFAULT_PROFILE, ProfileLike
-from urlnorm_df.sites import MATCH_COLUMN, SiteList
+from urlnorm_df.sites import LABEL_COLUMN, MATCH_COLUMN, SiteList
 
 with needs_extra("pandas", "pandas"):
     import pandas as pd
@@ -63,10 +63,19 @@ class Accessor:
 
     def match(self, sites: SiteList, *, threads: int | None = None) -> pd.Series:
         """The list's most specific entry for each URL, as a Series named `site_match`."""
-        if not isinstance(sites, SiteList):
-            raise TypeError(f"expected a SiteList, not {type(sites).__name__}")
-        entries = sites.match_arrow(from_pandas(self._urls), threads=threads)
+        entries = _checked(sites).match_arrow(from_pandas(self._urls), threads=threads)
         return as_series(entries, MATCH_COLUMN, self._urls)
+
+    def label(self, sites: SiteList, *, threads: int | None = None) -> pd.Series:
+        """The label of that entry, as a Series named `site_label`."""
+        labels = _checked(sites).label_arrow(from_pandas(self._urls), threads=threads)
+        return as_series(labels, LABEL_COLUMN, self._urls)
+
+    def app_key(self, *, os: str | pd.Series | None = None) -> pd.Series:
+        """The key of each bundle id. `os` is "ios", "android", or a Series, aligned by index."""
+        if isinstance(os, pd.Series):
+            os = from_pandas(os.reindex(self._urls.index))
+        return as_series(arrow.app_key(from_pandas(self._urls), os=os), "app_key", self._urls)
 
     def parts(self, *, threads: int | None = None) -> pd.DataFrame:
         """A column for each part, as `urlnorm_df.parts` gives them."""
@@ -94,6 +103,12 @@ class Accessor:
     def _frame(self, table: pa.Table) -> pd.DataFrame:
         columns = [as_series(table[name], name, self._urls) for name in table.column_names]
         return pd.concat(columns, axis="columns")
+
+
+def _checked(sites: SiteList) -> SiteList:
+    if not isinstance(sites, SiteList):
+        raise TypeError(f"expected a SiteList, not {type(sites).__name__}")
+    return sites
 
 
 # pandas warns of an accessor that is replaced, as it would be when this module is reloaded.

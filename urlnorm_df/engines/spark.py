@@ -112,8 +112,9 @@ def register(
 ) -> None:
     """Add `n1url(x)`, `n2url(x)` and `url_keys(x)`, a struct of `keys`, to a session's SQL.
 
-    It also adds `url_parts(url)`, `url_query_param(url, name)`, `url_resolve(url, base)`, and for
-    each of `site_lists` a function of its name that gives the matching entry or NULL.
+    It also adds `url_parts(url)`, `url_query_param(url, name)`, `url_resolve(url, base)` and
+    `app_key(bundle, os)`. For each of `site_lists`, `name(url)` gives the matching entry or NULL,
+    and `name_label(url)` its label if the list has labels.
     A second call replaces them, unless `prefix` gives its functions other names.
     """
     options = Options.check(keys, profile, strict, _THREADS, private_domains)

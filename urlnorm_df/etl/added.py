@@ -5,10 +5,12 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from importlib.metadata import version
+from typing import NamedTuple
 
 import pyarrow as pa
 
 from urlnorm_df.arrow import Options, as_chunks, key_columns
+from urlnorm_df.arrow.apps import with_apps
 from urlnorm_df.arrow.columns import in_one_piece
 from urlnorm_df.definition import domains
 from urlnorm_df.definition.columns import TEXT
@@ -16,11 +18,51 @@ from urlnorm_df.errors import InvalidURLError, OptionError, in_table
 from urlnorm_df.etl.bases import Base
 from urlnorm_df.etl.summary import FileSummary
 from urlnorm_df.formats import Source, choose_url_column
-from urlnorm_df.formats.columns import has_column, loosely, with_columns, with_fields
+from urlnorm_df.formats.as_text import as_text
+from urlnorm_df.formats.columns import (
+    choose_column,
+    column_of,
+    has_column,
+    loosely,
+    with_columns,
+    with_fields,
+)
 from urlnorm_df.formats.provenance import Origin, as_entries, origins
 from urlnorm_df.rules import BUILT_IN, Profile
-from urlnorm_df.sites import MATCH_COLUMN, SiteList, under_profile
+from urlnorm_df.sites import LABEL_COLUMN, MATCH_COLUMN, SiteList, digest_of, matched
 from urlnorm_df.version import __version__
+
+
+class Match(NamedTuple):
+    """A site list, and whether its labels are added too."""
+
+    sites: SiteList
+    labels: bool
+
+    @property
+    def columns(self) -> dict[str, str]:
+        """What each holds of the matched entry."""
+        return {MATCH_COLUMN: "entry"} | ({LABEL_COLUMN: "label"} if self.labels else {})
+
+    @property
+    def fingerprint(self) -> str:
+        return self.sites.fingerprint + (digest_of(self.sites, "label") if self.labels else "")
+
+
+class Apps(NamedTuple):
+    """The columns that name the app of a row with no page."""
+
+    bundle: str | None = None
+    os: str | None = None
+
+    @property
+    def columns(self) -> list[str]:
+        if self.bundle is None and self.os is not None:
+            raise OptionError("--os-column needs --bundle-column")
+        return [name for name in self if name is not None]
+
+    def bind(self, source: Source) -> "Apps":
+        return Apps(*(choose_column(source, name) for name in self.columns))
 
 
 @dataclass(frozen=True)
@@ -30,8 +72,9 @@ class AddedColumns:
     prefixes: dict[str, str]
     options: Options
     replaces: bool
-    sites: SiteList | None
     base: Base
+    match: Match | None
+    apps: Apps
 
     @classmethod
     def check(
@@ -39,13 +82,14 @@ class AddedColumns:
         column: str | Mapping[str, str] | None,
         options: Options,
         replaces: bool,
-        sites: SiteList | None,
         base: Base,
+        match: Match | None = None,
+        apps: Apps | None = None,
     ) -> "AddedColumns":
         if not isinstance(column, str | Mapping | None):
             raise TypeError("column must be a name, or a mapping of names to prefixes")
         prefixes = {column: ""} if isinstance(column, str) else dict(column or {})
-        added = cls(prefixes, options, replaces, sites, base)
+        added = cls(prefixes, options, replaces, base, match, apps or Apps())
         for name, count in Counter(added.names).items():
             if count > 1:
                 hint = "give each its own prefix, as in --column referrer=ref_"
@@ -54,7 +98,7 @@ class AddedColumns:
 
     @property
     def fields(self) -> list[pa.Field]:
-        types = self.options.types | ({} if self.sites is None else {MATCH_COLUMN: TEXT})
+        types = self.options.types | dict.fromkeys(self.match.columns if self.match else (), TEXT)
         prefixes = self.prefixes.values()
         return [pa.field(prefix + name, types[name]) for prefix in prefixes for name in types]
 
@@ -65,15 +109,16 @@ class AddedColumns:
     @property
     def wanted(self) -> list[str]:
         """The columns that the user named."""
-        return [*self.prefixes, *self.base.columns]
+        return [*self.prefixes, *self.base.columns, *self.apps.columns]
 
     def _make(self, urls: pa.Array) -> tuple[list[pa.ChunkedArray], pa.ChunkedArray]:
         """What one column of URLs adds, in the order of `names`, and its `url_error`."""
         keys = tuple(dict.fromkeys([*self.options.keys, "url_error"]))
         columns = key_columns(as_chunks(urls), self.options._replace(keys=keys))
         made = columns[: len(self.options.keys)]
-        if self.sites is not None:
-            made.append(self.sites.match_arrow(urls, threads=self.options.threads))
+        if self.match:
+            fields = list(self.match.columns.values())
+            made += matched(self.match.sites, urls, fields, self.options.threads)
         return made, columns[keys.index("url_error")]
 
     def settings(self) -> dict[str, object]:
@@ -82,7 +127,7 @@ class AddedColumns:
             "columns": list(self.prefixes.items()),
             "keys": self.options.keys,
             "profile": [self.options.profile.name, self.options.profile.fingerprint],
-            "match": None if self.sites is None else self.sites.fingerprint,
+            "match": self.match and self.match.fingerprint,
             "suffixes": (
                 [self.options.private_domains, domains.list_date()]
                 if "url_domain" in self.options.keys
@@ -90,18 +135,14 @@ class AddedColumns:
             ),
             # Absent without one, as in the receipts of 0.1.0.
             **({"base": [self.base.url, self.base.column]} if self.base else {}),
+            **({"apps": self.apps} if self.apps.columns else {}),
         }
 
     @cached_property
     def under_likely_profiles(self) -> list["AddedColumns"]:
-        return [self, *(self._under(Profile.load(name)) for name in BUILT_IN)]
-
-    def _under(self, profile: Profile) -> "AddedColumns":
         """The same columns, had the run been given another profile."""
-        sites = self.sites
-        if sites is not None and sites.profile == self.options.profile != profile:
-            sites = under_profile(sites, profile)
-        return replace(self, options=self.options._replace(profile=profile), sites=sites)
+        others = (self.options._replace(profile=Profile.load(name)) for name in BUILT_IN)
+        return [self, *(replace(self, options=options) for options in others)]
 
     def provenance(self) -> dict[str, str]:
         return {
@@ -113,11 +154,11 @@ class AddedColumns:
 
     def bind(self, source: Source, earlier: str | None) -> "AddedColumns":
         """With the exact names that `source` has. `earlier` is the column of the file before it."""
-        asked = self.prefixes.items() or [(_find_urls(source, earlier, self.base), "")]
+        asked = self.prefixes.items() or [(_find_urls(source, earlier, self.base, self.apps), "")]
         bound = replace(self, prefixes={choose_url_column(source, n): p for n, p in asked})
         if len(bound.prefixes) < len(self.prefixes):
             raise OptionError(f"{source.name}: one column is named twice")
-        bound = replace(bound, base=self.base.bind(source))
+        bound = replace(bound, base=self.base.bind(source), apps=self.apps.bind(source))
         bound.base.check(source, list(bound.prefixes))
         for name in bound.names:
             if name in bound.wanted:
@@ -134,12 +175,19 @@ class AddedColumns:
     def schema(self, source: Source) -> pa.Schema:
         """Replaced columns keep their places, and the others go last."""
         made = dict.fromkeys(self.names, Origin.of(self.options.profile))
-        if self.sites is not None:
-            matches = [prefix + MATCH_COLUMN for prefix in self.prefixes.values()]
-            made |= dict.fromkeys(matches, Origin.of(self.sites.profile))
+        if self.match:
+            matches = [p + name for p in self.prefixes.values() for name in self.match.columns]
+            made |= dict.fromkeys(matches, Origin.of(self.match.sites.profile))
         entries = _encoded(self.provenance()) | as_entries(origins(source) | made)
         after = with_fields(source.schema, self.fields)
         return after.with_metadata((source.schema.metadata or {}) | entries)
+
+    def urls(self, batch: pa.RecordBatch, name: str) -> pa.Array:
+        """A column's values, ready to be keyed. Apps stand in for the first column's pages."""
+        urls = self.base.read(batch, name, self.options.threads)
+        if self.apps.columns and name == next(iter(self.prefixes)):
+            return with_apps(urls, *(as_text(column_of(batch, own)) for own in self.apps.columns))
+        return urls
 
     def add_to(
         self, batches: Iterator[pa.RecordBatch], schema: pa.Schema, figures: FileSummary
@@ -148,7 +196,7 @@ class AddedColumns:
         for batch in batches:
             made: list[pa.ChunkedArray] = []
             for name in self.prefixes:
-                urls = self.base.read(batch, name, self.options.threads)
+                urls = self.urls(batch, name)
                 try:
                     columns, errors = self._make(urls)
                 except InvalidURLError as error:
@@ -168,10 +216,10 @@ def _count(figures: FileSummary, column: str, urls: pa.Array, errors: pa.Chunked
     figures.nulls[column] = figures.nulls.get(column, 0) + urls.null_count
 
 
-def _find_urls(source: Source, earlier: str | None, base: Base) -> str:
+def _find_urls(source: Source, earlier: str | None, base: Base, apps: Apps) -> str:
     """The files of a tree are one table, so their keys must all come from one column."""
     try:
-        found = base.choose_column(source)
+        found = base.choose_column(source, besides=apps.bind(source).bundle)
     except OptionError:
         # An empty file cannot show where its URLs are.
         if earlier is None or not has_column(source, earlier):

@@ -2,13 +2,9 @@
 
 import hashlib
 import json
-import shutil
-import sys
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, nullcontext
 from dataclasses import dataclass, field, replace
 from functools import partial
-from pathlib import Path
 
 import polars as pl
 import pyarrow as pa
@@ -18,23 +14,23 @@ from urlnorm_df.duplicates import earlier
 from urlnorm_df.duplicates.choice import Choice
 from urlnorm_df.duplicates.ledger import Ledger
 from urlnorm_df.duplicates.ranking import Ranking
-from urlnorm_df.duplicates.rows import filtered, identities
+from urlnorm_df.duplicates.rows import identities
 from urlnorm_df.errors import FormatError, InvalidURLError, OptionError, counted, in_table
 from urlnorm_df.etl import receipts
 from urlnorm_df.etl.added import AddedColumns
 from urlnorm_df.etl.bases import are_mostly_paths
-from urlnorm_df.etl.job import Batches, Job
+from urlnorm_df.etl.dropping import DroppingJob, copy_pipes
+from urlnorm_df.etl.job import Batches
 from urlnorm_df.etl.plan import Leftover, Output
-from urlnorm_df.etl.summary import DedupedFile, DedupeSummary, FileSummary, Summary
-from urlnorm_df.formats import ReadOptions, Source, WriteOptions, column_of, open_file, open_source
+from urlnorm_df.etl.summary import DedupeSummary, FileSummary, FileWithDrops, Summary
+from urlnorm_df.formats import ReadOptions, Source, column_of, open_file, open_source
 from urlnorm_df.formats.as_text import as_text
-from urlnorm_df.formats.columns import loosely, with_columns, with_fields
+from urlnorm_df.formats.columns import filtered, loosely, with_columns, with_fields
 from urlnorm_df.formats.schema_copies import drop_range_index
 from urlnorm_df.storage.guarding import refuse_overwriting
 from urlnorm_df.storage.listing import Listing, unmade
 from urlnorm_df.storage.names import parse_name
 from urlnorm_df.storage.places import Place, identity
-from urlnorm_df.storage.scratch import Scratch
 from urlnorm_df.tables import find_files
 
 
@@ -52,7 +48,7 @@ def earlier_files(source: Place, destination: Place) -> Listing:
 
 
 @dataclass(kw_only=True)
-class DedupeJob(Job):
+class DedupeJob(DroppingJob):
     """`added` names the column of URLs, and any keys that the kept rows are to get."""
 
     command = "dedupe"
@@ -60,50 +56,24 @@ class DedupeJob(Job):
     choice: Choice
     against: list[Listing]
     against_column: str | None
-    dropped: Place | None
     # By output: how many rows each of its rows stands for, and how its inputs were when read.
     _copies: dict[str, pl.Series] = field(default_factory=dict)
     _states: dict[str, str] = field(default_factory=dict)
 
-    def run(self) -> Summary:
-        with ExitStack() as stack:
-            # A pipe can be read only once, so its first reading copies it to a file.
-            files = {
-                name: place
-                if place.is_file
-                else replace(place, copy=stack.enter_context(Scratch()))
-                for name, place in self.source.files.items()
-            }
-            self.source = self.source._replace(files=files)
-            return super().run()
-
     def _plan(self) -> list[Output]:
         outputs = super()._plan()
         # An output may join the earlier files, for tomorrow. Its own last version is none of them.
-        written = {identity(output.place) for output in outputs if output.place.is_file}
+        kept = [output.place for output in outputs if output.place is not self.dropped]
+        written = {identity(place) for place in kept if place.is_file}
         for number, listing in enumerate(self.against):
             own = {n: p for n, p in listing.files.items() if p.is_file and identity(p) in written}
             if listing.root and not listing.tables and all(map(self._is_ours, own.values())):
                 files = {name: place for name, place in listing.files.items() if name not in own}
                 self.against[number] = listing._replace(files=files)
             else:
-                refuse_overwriting([output.place for output in outputs], inputs=[listing])
-        if self.dropped is None:
-            return outputs
-        refuse_overwriting([self.dropped], inputs=[self.source, *self.against])
-        if self.dropped.is_stream or self.destination.is_stream:
-            is_in_the_way = self.dropped.is_stream and self.destination.is_stream
-        else:
-            is_in_the_way = Listing(self.destination, {}).would_hold(self.dropped)
-        if is_in_the_way:
-            raise OptionError(f"--dropped {self.dropped.name} is the output or lies inside it")
-        kind = parse_name(self.dropped.path).format
-        write = WriteOptions(
-            format=None if kind else self.write.format,
-            excel=self.write.excel and kind in (None, "csv"),
-            overwrite=self.write.overwrite,
-        )
-        return [*outputs, Output(self.source, self.dropped, write, is_union=True)]
+                refuse_overwriting(kept, inputs=[listing])
+        refuse_overwriting([self.dropped], inputs=self.against)
+        return outputs
 
     def _is_ours(self, place: Place) -> bool:
         receipt = receipts.find(place)
@@ -114,7 +84,7 @@ class DedupeJob(Job):
     ) -> tuple[Summary, list[FileSummary]]:
         """The first reading, which is the first half of the progress."""
         profile = self.choice.options.profile
-        every = [DedupedFile(output.input_name, output.place.name) for output in outputs]
+        every = [FileWithDrops(output.input_name, output.place.name) for output in outputs]
         files = every[: -1 if self.dropped else None]
         summary = DedupeSummary(profile.name, profile.fingerprint, list(files))
         ledger, rankings, spans = Ledger(), [Ranking() for _ in self.choice.by], []
@@ -148,8 +118,7 @@ class DedupeJob(Job):
 
     def _enter(self, output: Output, ledger: Ledger, rankings: list[Ranking]) -> Iterator[float]:
         """Add the rows of one output's inputs, and yield the share of them that is done."""
-        for place in output.inputs.files.values():
-            _copy_pipe(place)
+        copy_pipes(output.inputs)
         self._states[output.place.name], start = _state(output), ledger.rows
         with open_source(output.inputs, self.read, wanted=self.added.wanted) as source:
             bound = self._bind(source)
@@ -257,10 +226,3 @@ def _without_paths(source: Source, batch: pa.RecordBatch, name: str) -> pa.Array
 
 def _state(output: Output) -> str:
     return receipts.stamp([place for place in output.inputs.files.values() if place.is_file], None)
-
-
-def _copy_pipe(place: Place) -> None:
-    if place.copy:
-        pipe = nullcontext(sys.stdin.buffer) if place.is_stream else Path(place.path).open("rb")  # noqa: SIM115
-        with pipe as read:
-            shutil.copyfileobj(read, place.copy)

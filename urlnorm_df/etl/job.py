@@ -21,7 +21,7 @@ from urlnorm_df.formats import ReadOptions, Source, WriteOptions, open_source, w
 from urlnorm_df.formats.parquet import RECEIPT_KEY
 from urlnorm_df.formats.provenance import Origin
 from urlnorm_df.rules import ProfileLike
-from urlnorm_df.sites import file_of
+from urlnorm_df.sites import SiteList, files_of
 from urlnorm_df.storage.changes import refuse_changed
 from urlnorm_df.storage.guarding import refuse_overwriting
 from urlnorm_df.storage.listing import Listing
@@ -95,6 +95,10 @@ class Job:
             summary.notes.append(f"removed {removed} of files that the table has dropped")
         return summary
 
+    @property
+    def _site_lists(self) -> list[SiteList]:
+        return [] if self.added.match is None else [self.added.match.sites]
+
     def _plan(self) -> list[Output]:
         return plan(self.source, self.destination, self.write)
 
@@ -102,7 +106,7 @@ class Job:
         refuse_overwriting(
             [output.place for output in outputs],
             profiles=[self.rule_file],
-            site_lists=[None if self.added.sites is None else file_of(self.added.sites)],
+            site_lists=[file for sites in self._site_lists for file in files_of(sites)],
         )
         if self.resume and not all(output.can_resume for output in outputs):
             raise OptionError("--resume needs files, not a pipe, as both input and output")

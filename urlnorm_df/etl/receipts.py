@@ -67,7 +67,7 @@ def make(
         "source": sorted(_folder_names(source)),
         "stamp": stamped,
         **by._asdict(),
-        "figures": {"rows": figures.rows, "invalid": figures.invalid, "nulls": figures.nulls},
+        "figures": {name: getattr(figures, name) for name in figures.stored},
         "ada_url_version": _ada_url_version(),
     }
 

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from dataclasses import asdict, dataclass, field
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
 
 from urlnorm_df.errors import masked
 
@@ -11,6 +11,8 @@ from urlnorm_df.errors import masked
 class FileSummary:
     """One output. `invalid` counts bad rows by column and reason; a null is not a bad row."""
 
+    # The figures that a receipt holds, for when the output is skipped.
+    stored: ClassVar[tuple[str, ...]] = ("rows", "invalid", "nulls")
     input: str
     output: str
     status: Literal["waiting", "unfinished", "written", "skipped"] = "waiting"
@@ -83,17 +85,21 @@ class Summary:
 
 
 @dataclass
-class DedupedFile(FileSummary):
+class FileWithDrops(FileSummary):
     """`rows` were read, and each was kept or dropped."""
 
     rows_kept: int = 0
     rows_dropped: int = 0
 
 
-class DedupeSummary(Summary):
+class FilteredFile(FileWithDrops):
+    stored = (*FileSummary.stored, "rows_kept", "rows_dropped")
+
+
+class SummaryWithDrops(Summary):
     @property
     def rows_kept(self) -> int:
-        return sum(file.rows_kept for file in self._finished if isinstance(file, DedupedFile))
+        return sum(file.rows_kept for file in self._finished if isinstance(file, FileWithDrops))
 
     @property
     def rows_dropped(self) -> int:
@@ -102,6 +108,25 @@ class DedupeSummary(Summary):
     def to_dict(self) -> dict[str, Any]:
         counts = {"rows": self.rows, "rows_kept": self.rows_kept, "rows_dropped": self.rows_dropped}
         return counts | super().to_dict()
+
+
+class DedupeSummary(SummaryWithDrops):
+    """A run of `dedupe_files`."""
+
+
+class FilterSummary(SummaryWithDrops):
+    """A run of `filter_files`."""
+
+    keeps_non_urls: bool = True
+
+    @property
+    def rows_not_urls(self) -> int:
+        """They are among the kept rows if `keeps_non_urls`, and else among the dropped."""
+        return sum(self.rows_without_keys.values())
+
+    def to_dict(self) -> dict[str, Any]:
+        apart = {"rows_not_urls": self.rows_not_urls, "keeps_non_urls": self.keeps_non_urls}
+        return super().to_dict() | apart
 
 
 def _masked(value: object) -> object:

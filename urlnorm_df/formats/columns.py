@@ -13,6 +13,7 @@ from urlnorm_df.errors import OptionError, suggest
 from urlnorm_df.formats.as_text import as_text
 from urlnorm_df.formats.decoding import BROKEN
 from urlnorm_df.formats.model import VERBATIM, Source
+from urlnorm_df.formats.retyping import retyped, without_views
 
 _SAMPLE_ROWS = 1000
 _WITH_SCHEME = re.compile(r"\s*(?:https?://|www\.|mobileapp::)", re.IGNORECASE)
@@ -110,6 +111,22 @@ def with_columns(
         for place, name in enumerate(schema.names)
     ]
     return pa.RecordBatch.from_arrays(arrays, schema=schema)
+
+
+def filtered(batch: pa.RecordBatch, stays: pa.BooleanArray) -> pa.RecordBatch:
+    """`batch.filter(stays)`, also for the types that pyarrow cannot filter."""
+    if not stays.false_count:
+        return batch
+    columns = [_filtered(column, stays) for column in batch.columns]
+    return pa.RecordBatch.from_arrays(columns, schema=batch.schema)
+
+
+def _filtered(column: pa.Array, stays: pa.BooleanArray) -> pa.Array:
+    try:
+        return column.filter(stays)
+    except pa.ArrowNotImplementedError:
+        plain = retyped(pa.field("", column.type), without_views).type
+        return column.cast(plain).filter(stays).cast(column.type)
 
 
 def _fields(fields: Iterable[pa.Field], prefix: str = "") -> Iterator[tuple[str, pa.DataType]]:

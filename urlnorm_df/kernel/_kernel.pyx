@@ -181,8 +181,7 @@ cdef class Run:
         if source.name == "url_error":
             column.reasons = reason_texts
         if isinstance(given, CompiledIndex):
-            column.given.index = &(<CompiledIndex>given).index
-            self.batch.given_bytes += column.given.index.longest_text
+            column.given.index = &(<CompiledIndex>given).nodes
         elif given is not None:
             column.given.text = keep_text(&self.arena, given)
         cells = pa.allocate_buffer(self.batch.length * column.width)

@@ -1,5 +1,6 @@
 from urlnorm_df.kernel.base.memory cimport Arena
-from urlnorm_df.kernel.steps.model cimport Index, Rules
+from urlnorm_df.kernel.base.table cimport Table
+from urlnorm_df.kernel.steps.model cimport Rules
 
 
 cdef class CompiledRules:
@@ -9,4 +10,4 @@ cdef class CompiledRules:
 
 cdef class CompiledIndex:
     cdef Arena arena
-    cdef Index index
+    cdef Table nodes

@@ -71,12 +71,7 @@ cdef dict LINKS = {"drop": LINK_DROPS, "keep": LINK_KEEPS, "whole": LINK_STAYS_W
 
 cdef class CompiledIndex:
     def __cinit__(self, source):
-        cdef Span* texts = <Span*>take(&self.arena, len(source.texts) * sizeof(Span))
-        for i, text in enumerate(source.texts):
-            texts[i] = keep_text(&self.arena, text)
-            self.index.longest_text = max(self.index.longest_text, texts[i].size)
-        self.index.texts = texts
-        fill_table(&self.arena, &self.index.nodes, source.nodes)
+        fill_table(&self.arena, &self.nodes, source.nodes)
 
     def __dealloc__(self):
         release(&self.arena)

@@ -60,7 +60,6 @@ cdef struct Batch:
     bint has_one_base
     Column* columns
     Py_ssize_t column_count
-    Py_ssize_t given_bytes  # What a row may copy from the columns' indexes.
     Output output
     uint8_t* statuses
     Py_ssize_t deferred
@@ -121,7 +120,7 @@ cdef inline bint find_base(const Batch* batch, Py_ssize_t index, Span* base) noe
 
 
 cdef inline bint has_room(Batch* batch, Py_ssize_t value_bytes) noexcept nogil:
-    batch.output.needed = batch.column_count * value_bytes + batch.given_bytes + PADDING
+    batch.output.needed = batch.column_count * value_bytes + PADDING
     return batch.output.end - batch.output.next >= batch.output.needed
 
 

@@ -2,8 +2,7 @@
 
 from collections.abc import Sequence
 from enum import IntEnum
-from functools import partial
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import pyarrow as pa
 
@@ -57,11 +56,12 @@ class Task(NamedTuple):
         return [column.value(keys) for column in self.columns], keys.url_error
 
 
-class _TaskOnText(Task):
-    """Its columns need the way that a row went, and so make its keys themselves."""
+class _MatchTask(Task):
+    """Its columns need the way that a row went, and not only its keys."""
 
     def define(self, url: bytes, base: bytes = b"") -> tuple[list[Value], str | None]:
-        return [column.value(url) for column in self.columns], None
+        entries = matching.match(url, cast(Index, self.columns[0].given), self.rules)
+        return list(entries[: len(self.columns)]), None
 
 
 class Refusal(NamedTuple):
@@ -88,11 +88,10 @@ def keys_task(keys: Sequence[str], rules: RuleSet, private_domains: bool = False
     return Task(rules, columns.choose(keys, private_domains=private_domains), reading)
 
 
-def match_task(index: Index, rules: RuleSet, wrappers: bool = False) -> Task:
-    if not wrappers:
-        return Task(rules, (Column("site_match", TEXT, matching.best_entry, index),))
-    define = partial(matching.best_entry_with_wrappers, rules=rules)
-    return _TaskOnText(rules, (Column("site_or_wrapper_match", TEXT, define, index),))
+def match_task(index: Index, rules: RuleSet, wrappers: bool) -> Task:
+    """The number of the page's entry, and with `wrappers` that of its wrappers'."""
+    names = ("page_entry", "wrapper_entry")[: 1 + wrappers]
+    return _MatchTask(rules, tuple(Column(name, pa.int32(), int, index) for name in names))
 
 
 def parts_task(rules: RuleSet) -> Task:

@@ -1,72 +1,90 @@
 """Site lists: match a column of URLs against block or allow lists as typed or published."""
 
-import os
+import hashlib
 import pickle
 import warnings
-from collections.abc import Iterator
 from functools import cached_property, lru_cache, partial
 from typing import Any
 
 import polars as pl
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from urlnorm_df.arrow import as_chunks
 from urlnorm_df.arrow.columns import run_task
 from urlnorm_df.arrow.options import checked_threads
-from urlnorm_df.definition.matching import ENTRY_SHIFT, HAS_SEGMENTS, HOST_ALONE
-from urlnorm_df.errors import masked, redact
+from urlnorm_df.definition.columns import TEXT
+from urlnorm_df.errors import FormatError, masked, redact
 from urlnorm_df.kernel.tasks import Task, match_task
-from urlnorm_df.polars import task_column
-from urlnorm_df.rules import DEFAULT_PROFILE, Profile, ProfileLike, RuleSet, rules_of
+from urlnorm_df.polars import text_column
+from urlnorm_df.rules import BUILT_IN, Profile, ProfileLike, rules_of
 from urlnorm_df.sites.entries import matching_rules, read_entries
-from urlnorm_df.sites.files import as_lines, read_list
+from urlnorm_df.sites.files import File, files_among, read_files, read_values
+from urlnorm_df.sites.lines import read_lines
 from urlnorm_df.sites.shorteners import SHORTENERS
-from urlnorm_df.syntax import hosts
 
-MATCH_COLUMN = "site_match"
+# A list stores no keys, so it can use the profile that knows most.
+LIST_PROFILE = "web-3"
+MATCH_COLUMN, LABEL_COLUMN = "site_match", "site_label"
 _SHOWN_REJECTIONS = 3
+_ENTRIES = pa.schema({"entry": TEXT, "label": TEXT, "list": TEXT, "specificity": pa.int64()})
 
 
 class SiteList:
-    """A list of hosts, paths, URLs and apps, from a column or from a file.
+    """A list of hosts, paths, URLs, address ranges and apps: from a column, a frame or files.
 
-    Entries that cannot be used are listed in `rejected`, with one warning; with `strict` they
-    raise ValueError instead. `column` picks the entries out of a file that is a table.
-    Lines of Adblock lists and hosts files are entries too.
+    Lines of Adblock lists and hosts files are entries too. Those that cannot be used are listed in
+    `rejected`, with one warning; with `strict` they raise ValueError instead. In a table, `column`
+    holds the entries and `label` their labels. A file without labels is labelled by its name.
 
     With `aliases`, an entry also stands for the host that the profile gives it. With `wrappers`,
-    a URL whose page has no entry is matched by the wrappers that it came in.
+    a URL is also matched by the wrappers that it came in.
 
-    >>> blocked = SiteList(["youtube.com", "medium.com/@someone"])
-    >>> urls = ["https://m.youtube.com/watch?v=1", "medium.com/@someone/1", "medium.com/@other"]
+    >>> blocked = SiteList(["youtube.com", "twitter.com/ann"])
+    >>> urls = ["https://youtu.be/dQw4w9WgXcQ", "x.com/Ann/status/1", "x.com/kim"]
     >>> pl.DataFrame({"url": urls}).select(blocked.match("url"))["site_match"].to_list()
-    ['youtube.com', 'medium.com/@someone', None]
+    ['youtube.com', 'twitter.com/ann', None]
     """
 
     profile: Profile
     # Each unusable entry: its `position` among the entries from 1, the `entry` and `reason`.
+    # With several files, also its `list`.
     rejected: pl.DataFrame
-    _file: str | os.PathLike[str] | None = None
 
     def __init__(
         self,
         entries: object,
         *,
-        profile: ProfileLike = DEFAULT_PROFILE,
+        profile: ProfileLike = LIST_PROFILE,
         column: str | None = None,
+        label: str | None = None,
         strict: bool = False,
-        aliases: bool = False,
-        wrappers: bool = False,
+        aliases: bool = True,
+        wrappers: bool = True,
     ) -> None:
-        if isinstance(entries, str | os.PathLike):
-            self._file = entries
-            lines = read_list(entries, column)
-        elif column is not None:
-            raise ValueError("column picks from a file; with a column of entries, leave it out")
+        self.profile = Profile.load(profile)
+        self._aliases, self._wrappers = bool(aliases), bool(wrappers)
+        self._files = files_among(entries) or []
+        self._has_labels = bool(self._files or label)
+        if self._files:
+            lines = read_files(self._files, column, label)
         else:
-            values = sorted(entries, key=str) if isinstance(entries, set | frozenset) else entries
-            lines = as_lines(values)
-        self._load(lines, Profile.load(profile), aliases, wrappers)
+            lines = read_values(entries, column, label)
+        rules = matching_rules(rules_of(self.profile))
+        items = read_lines(lines)
+        self._index, numbered, rejected = read_entries(items, rules, self._aliases)
+        items_in = lines["list"].gather(items["row"]).value_counts(name="len")
+        numbered = numbered.hstack(lines.select("label", "list")[numbered["row"]])
+        # By each entry's number. The first row stands for no entry, and is null.
+        self._entries = pl.concat([numbered.clear(1), numbered])[_ENTRIES.names].rechunk()
+        self._entries = self._entries.to_arrow().cast(_ENTRIES)
+        rejected = rejected.hstack(lines.select("position", "list")[rejected["row"]])
+        unusable = rejected.group_by("list", maintain_order=True).agg(
+            pl.len(), pl.col("reason").mode().min()
+        )
+        self._unusable = unusable.join(items_in, ["list", "len"], "semi", nulls_equal=True).rows()
+        are_several = lines["list"].n_unique() > 1
+        self.rejected = rejected.select("position", "entry", "reason", *["list"] * are_several)
         if len(self.rejected):
             if strict:
                 raise ValueError(self._rejections())
@@ -74,7 +92,7 @@ class SiteList:
 
     @classmethod
     def shorteners(
-        cls, *, profile: ProfileLike = DEFAULT_PROFILE, wrappers: bool = False
+        cls, *, profile: ProfileLike = LIST_PROFILE, wrappers: bool = True
     ) -> "SiteList":
         """The built-in list of link shorteners.
 
@@ -83,95 +101,116 @@ class SiteList:
         """
         return cls(SHORTENERS, profile=profile, wrappers=wrappers)
 
-    def _load(
-        self, lines: pa.Array, profile: Profile, aliases: bool = False, wrappers: bool = False
-    ) -> None:
-        self.profile, self._aliases, self._wrappers = profile, bool(aliases), bool(wrappers)
-        self._rules = matching_rules(rules_of(profile))
-        self._lines = lines
-        self._index, self.rejected = read_entries(self._lines, self._rules, self._aliases)
-
     def match(self, column: str | pl.Expr, *, threads: int | None = None) -> pl.Expr:
         """The most specific entry as it was typed, or null: a String column named `site_match`."""
-        return task_column(column, partial(SiteList._task, self), MATCH_COLUMN, threads)
+        return text_column(column, partial(SiteList.match_arrow, self), MATCH_COLUMN, threads)
+
+    def label(self, column: str | pl.Expr, *, threads: int | None = None) -> pl.Expr:
+        """The label of that entry, or null: a String column named `site_label`.
+
+        >>> table = pl.DataFrame({"domain": ["example.com"], "category": ["news"]})
+        >>> pl.select(SiteList(table, label="category").label(pl.lit("m.example.com/a"))).item()
+        'news'
+        """
+        require_labels(self)
+        return text_column(column, partial(SiteList.label_arrow, self), LABEL_COLUMN, threads)
 
     def match_arrow(self, values: object, *, threads: int | None = None) -> pa.ChunkedArray:
         """`match` for what `normalize` takes."""
-        return run_task(as_chunks(values), self._task(), checked_threads(threads))[0]
+        return matched(self, values, ["entry"], threads)[0]
+
+    def label_arrow(self, values: object, *, threads: int | None = None) -> pa.ChunkedArray:
+        """`label` for what `normalize` takes."""
+        require_labels(self)
+        return matched(self, values, ["label"], threads)[0]
 
     @cached_property
     def fingerprint(self) -> str:
         """16 hex digits that change when the entries in use, the options or the profile do."""
-        import hashlib
+        return _digest(self.profile.fingerprint, self._aliases, self._wrappers, self._in("entry"))
 
-        # Stored receipts hold fingerprints, so a list with none of these keeps its own.
-        extras = (self._aliases, self._wrappers, sorted(self._nodes_that_texts_do_not_tell()))
-        text = repr((self.profile.fingerprint, self._in_use, *extras * any(extras)))
-        return hashlib.sha256(text.encode()).hexdigest()[:16]
-
-    @cached_property
-    def _in_use(self) -> list[str]:
-        numbers = sorted(value >> ENTRY_SHIFT for value in self._index.nodes.values())
-        return [self._index.texts[number - 1] for number in numbers if number]
-
-    def _nodes_that_texts_do_not_tell(self) -> Iterator[tuple[str, int]]:
-        """Hosts that stand alone, keep their `www.`, or have paths that match in another form."""
-        for node, value in self._index.nodes.items():
-            if "/" not in node and (
-                value & HOST_ALONE
-                or (node[:4] == "www." and hosts.without_www(node) != node)
-                or (value & HAS_SEGMENTS and _respells_paths(node, self._rules))
-            ):
-                yield node, value & HOST_ALONE
+    def _in(self, column: str) -> list[str | None]:
+        return list(self._entries[column][1:].to_pylist())
 
     def _task(self) -> Task:
-        return match_task(self._index, self._rules, self._wrappers)
+        return match_task(self._index, matching_rules(rules_of(self.profile)), self._wrappers)
 
     def _rejections(self) -> str:
         shown = self.rejected.head(_SHOWN_REJECTIONS).iter_rows()
         examples = "; ".join(
-            f"entry {at}, '{redact(text or '')}': {masked(why)}" for at, text, why in shown
+            f"{' of '.join([f'entry {at}', *file])}, '{redact(text or '')}': {masked(why)}"
+            for at, text, why, *file in shown
         )
         return f"{len(self.rejected):,} of the site list's entries cannot be used ({examples})"
 
     def __len__(self) -> int:
         """How many entries are in use. Those that mean the same count once."""
-        return len(set(self._in_use))
+        return len(self._entries["entry"][1:].unique())
 
     def __repr__(self) -> str:
         return f"<SiteList of {len(self):,} entries, {len(self.rejected):,} rejected>"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        state = (self._lines, self.profile, self.rejected, self._aliases, self._wrappers)
-        return _unpickle, (pickle.dumps(state),)
+        return _unpickle, (pickle.dumps(vars(self)),)
 
 
-def file_of(sites: SiteList) -> str | os.PathLike[str] | None:
-    """The file that a list was read from, if it was."""
-    return sites._file
+def entry_numbers(sites: SiteList, values: object, threads: int | None) -> list[pa.ChunkedArray]:
+    """Of each row's page, and then of its wrappers if they count. 0 is none, and null no URL."""
+    return run_task(as_chunks(values), sites._task(), checked_threads(threads))
 
 
-def under_profile(sites: SiteList, profile: Profile) -> SiteList:
-    """The same entries and options, read by other rules."""
-    other = object.__new__(SiteList)
-    other._load(sites._lines, profile, sites._aliases, sites._wrappers)
-    return other
+def of_entries(sites: SiteList, column: str, numbers: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Each one's `entry`, `label`, `list` or `specificity`."""
+    return sites._entries[column].take(numbers)
 
 
-def _respells_paths(host: str, rules: RuleSet) -> bool:
-    """Whether it has accounts in any case, or a rewrite to another of its own paths."""
-    *_, desktop = host, *(renamed for _, renamed in rules.alias_steps(host))
-    rewrites = (found.rule for found in rules.find(rules.rewrites, host, desktop))
-    return any(found.rule.lowercase for found in rules.find_sites(desktop)) or any(
-        not rule.to_host and (rule.to_path or rule.drop_segments) for rule in rewrites
-    )
+def matched(
+    sites: SiteList, values: object, columns: list[str], threads: int | None
+) -> list[pa.ChunkedArray]:
+    """Those columns for the entry of each row's page, or else of its wrappers."""
+    numbers, *of_wrappers = entry_numbers(sites, values, threads)
+    if of_wrappers:
+        numbers = pc.if_else(numbers.cast(pa.bool_()), numbers, *of_wrappers)
+    return [of_entries(sites, column, numbers) for column in columns]
+
+
+def digest_of(sites: SiteList, column: str) -> str:
+    """It changes when the entries' `label` or `list` does, which the fingerprint leaves out."""
+    return _digest(*sites._in(column))
+
+
+def files_of(sites: SiteList) -> list[File]:
+    return sites._files
+
+
+def has_labels(sites: SiteList) -> bool:
+    return sites._has_labels
+
+
+def require_labels(sites: SiteList) -> None:
+    if not has_labels(sites):
+        raise ValueError("this list has no labels: give files, or a table and its label= column")
+
+
+def require_usable_entries(sites: SiteList) -> None:
+    """A file of which nothing can be used is the wrong file, and would let every row past."""
+    for name, _, reason in sites._unusable:
+        raise FormatError(f"{name or 'a list'}: none of its entries can be used: {reason}")
+
+
+def profile_for_lists(keys: Profile) -> ProfileLike:
+    """Beside keys of this profile. Rules of one's own may know wrappers that no others do."""
+    is_built_in = keys.name in BUILT_IN and keys.fingerprint == Profile.load(keys.name).fingerprint
+    return LIST_PROFILE if is_built_in else keys
+
+
+def _digest(*values: object) -> str:
+    return hashlib.sha256(repr(values).encode()).hexdigest()[:16]
 
 
 @lru_cache(2)
 def _unpickle(packed: bytes) -> SiteList:
-    """Cached, so that a worker that is sent a list with every task builds it once."""
-    lines, profile, rejected, *options = pickle.loads(packed)
+    """Cached, so that a worker that is sent a list with every task compiles it once."""
     sites = object.__new__(SiteList)
-    sites._load(as_lines(lines), profile, *options)
-    sites.rejected = rejected
+    vars(sites).update(pickle.loads(packed))
     return sites

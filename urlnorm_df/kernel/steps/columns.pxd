@@ -17,10 +17,7 @@ from urlnorm_df.kernel.steps.browser cimport port_number
 from urlnorm_df.kernel.steps.clean_links cimport put_clean_link
 from urlnorm_df.kernel.steps.domains cimport registrable_domain
 from urlnorm_df.kernel.steps.keys cimport page_key, site_key
-from urlnorm_df.kernel.steps.matching cimport (
-    MAX_PAIR_LOOK_UPS, Search, best_entry, best_entry_of_wrappers,
-)
-from urlnorm_df.kernel.steps.model cimport Index
+from urlnorm_df.kernel.steps.matching cimport Search, open_search, visit_page, visit_wrappers
 from urlnorm_df.kernel.steps.page cimport whole_host
 from urlnorm_df.kernel.steps.parts cimport first_value_in_any_case, password_of, username_of
 from urlnorm_df.kernel.steps.query cimport first_value
@@ -39,7 +36,7 @@ cdef struct Value:
 
 # The twin of `Column.given`.
 cdef struct Given:
-    const Index* index
+    const Table* index
     Span text
 
 
@@ -60,8 +57,8 @@ cdef inline Writer writer_for(str column) except NULL:
         "url_error": <size_t>write_url_error,
         "n1hash": <size_t>write_n1hash,
         "n2hash": <size_t>write_n2hash,
-        "site_match": <size_t>write_site_match,
-        "site_or_wrapper_match": <size_t>write_site_or_wrapper_match,
+        "page_entry": <size_t>write_page_entry,
+        "wrapper_entry": <size_t>write_wrapper_entry,
         "scheme": <size_t>write_scheme,
         "username": <size_t>write_username,
         "password": <size_t>write_password,
@@ -147,7 +144,7 @@ cdef inline Value write_url_host(Row* row, const Given* given, uint8_t* out) noe
 cdef inline Value write_url_domain(Row* row, const Given* given, uint8_t* out) noexcept nogil:
     if row.app_key.size:
         return null()
-    cdef const Table* suffixes = &given.index.nodes
+    cdef const Table* suffixes = given.index
     cdef KnownHost* known = row.page.known_host
     cdef Span host = whole_host(row.work, row.page, row.work.scratch.write_url_domain)
     if known.suffixes != suffixes or known.is_renamed:
@@ -174,25 +171,22 @@ cdef inline Value write_n2hash(Row* row, const Given* given, uint8_t* out) noexc
     return number(xxh64(span(key.start, key.size)))
 
 
-cdef inline Value match(Row* row, const Given* given, uint8_t* out, bint wrappers) noexcept nogil:
-    cdef Search search = Search(given.index, row, row.work.node_name, MAX_PAIR_LOOK_UPS)
-    cdef size_t entry = best_entry(&search)
-    if wrappers and not entry:
-        entry = best_entry_of_wrappers(&search)
-    if search.look_ups_left < 0:
-        return defer(row, given, out)
-    return text(out, put(out, given.index.texts[entry - 1])) if entry else null()
+cdef inline Value write_page_entry(Row* row, const Given* given, uint8_t* out) noexcept nogil:
+    cdef Search search
+    open_search(&search, given.index, row)
+    visit_page(&search)
+    return defer(row, given, out) if search.look_ups_left < 0 else number(search.best)
 
 
-cdef inline Value write_site_match(Row* row, const Given* given, uint8_t* out) noexcept nogil:
-    return match(row, given, out, False)
-
-
-cdef inline Value write_site_or_wrapper_match(
-    Row* row, const Given* given, uint8_t* out
-) noexcept nogil:
-    """It must be a task's only column, since it leaves the row at a wrapper."""
-    return match(row, given, out, True)
+cdef inline Value write_wrapper_entry(Row* row, const Given* given, uint8_t* out) noexcept nogil:
+    """It must be a task's last column, since it leaves the row at a wrapper."""
+    cdef Search search
+    if not (row.via.size or row.link.is_set):
+        return number(0)
+    open_search(&search, given.index, row)
+    visit_page(&search)
+    visit_wrappers(&search)
+    return defer(row, given, out) if search.look_ups_left < 0 else number(search.best)
 
 
 cdef inline Value write_scheme(Row* row, const Given* given, uint8_t* out) noexcept nogil:

@@ -1,12 +1,14 @@
 # Site lists: the twin of definition/matching.py.
 
-from libc.stdint cimport uint8_t
-from libc.string cimport strlen
+from libc.stdint cimport uint8_t, uint16_t
+from libc.string cimport memset, strlen
 
-from urlnorm_df.kernel.base.table cimport look_up
-from urlnorm_df.kernel.base.text cimport Span, after, before, between, find, put, put_byte
-from urlnorm_df.kernel.steps.hosts cimport parent_of
-from urlnorm_df.kernel.steps.model cimport Index
+from urlnorm_df.kernel.base.table cimport Table, look_up
+from urlnorm_df.kernel.base.text cimport (
+    Span, after, before, between, equal, find, put, put_byte, put_lower, put_word, span,
+    starts_with,
+)
+from urlnorm_df.kernel.steps.hosts cimport IPV6_PIECES, is_dotted_quad, parent_of, read_ipv6
 from urlnorm_df.kernel.steps.page cimport make_page, whole_host
 from urlnorm_df.kernel.steps.pairs cimport kept_pairs
 from urlnorm_df.kernel.steps.reading cimport read_url
@@ -20,77 +22,100 @@ from urlnorm_df.kernel.steps.writing cimport put_fragment
 cdef enum:
     HAS_SEGMENTS = 1
     HAS_PAIRS = 2
-    HOST_ALONE = 4
-    ENTRY_SHIFT = 3
+    NEEDS_PAGE = 4
+    NEEDS_OWN_HOST = 8
+    NEEDS_HOST_AS_IT_CAME = 16
+    NEEDS_ANY_CASE = 32
+    ENTRY_SHIFT = 6
     # Repeated pairs could make the search through them long, so a row gets this many look-ups.
     MAX_PAIR_LOOK_UPS = 4096
+    MAX_PAGE_ENTRIES = 64
 
 
 cdef struct Search:
-    const Index* index
+    const Table* nodes
     Row* row
     uint8_t* name  # Of the node in hand.
+    size_t unmet  # The needs that the row does not meet on the host in hand.
+    size_t best
     Py_ssize_t look_ups_left  # Below 0, the row is deferred.
+    bint is_on_wrapper
+    Py_ssize_t page_entry_count
+    size_t page_entries[MAX_PAGE_ENTRIES]
 
 
-cdef struct Best:
-    Py_ssize_t segments
-    Py_ssize_t pairs
-    size_t entry
+cdef inline void open_search(Search* search, const Table* nodes, Row* row) noexcept nogil:
+    search.nodes, search.row, search.name = nodes, row, row.work.node_name
+    search.best = search.page_entry_count = search.is_on_wrapper = 0
+    search.look_ups_left = MAX_PAIR_LOOK_UPS
 
 
-cdef inline bint is_more_specific(Best one, Best other) noexcept nogil:
-    if one.segments != other.segments:
-        return one.segments > other.segments
-    return one.pairs > other.pairs
+cdef inline size_t visit(Search* search, Span name) noexcept nogil:
+    """The node of this name. Its entry is noted, if that holds."""
+    cdef size_t node = <size_t>look_up(search.nodes, name)
+    if node >> ENTRY_SHIFT and not node & search.unmet:
+        note_entry(search, node >> ENTRY_SHIFT)
+    return node
 
 
-cdef inline size_t node_at(const Search* search, uint8_t* end) noexcept nogil:
-    return <size_t>look_up(&search.index.nodes, between(search.name, end))
-
-
-cdef inline Best best_with_pairs(
-    Search* search, size_t node, uint8_t* end, Py_ssize_t first
-) noexcept nogil:
-    cdef Best best = Best(0, 0, node >> ENTRY_SHIFT), below
+cdef inline void note_entry(Search* search, size_t entry) noexcept nogil:
     cdef Py_ssize_t i
-    cdef uint8_t* child
-    if not node & HAS_PAIRS:
-        return best
-    cdef Py_ssize_t pair_count = kept_pairs(search.row)
-    for i in range(first, pair_count + (search.row.page.key_fragment.size > 0)):
+    for i in range(search.page_entry_count):
+        if search.page_entries[i] == entry:
+            return
+    search.best = max(search.best, entry)
+    if search.page_entry_count == MAX_PAGE_ENTRIES:
+        search.look_ups_left = -1
+    elif not search.is_on_wrapper:
+        search.page_entries[search.page_entry_count] = entry
+        search.page_entry_count += 1
+
+
+cdef inline Py_ssize_t pair_count(Row* row) noexcept nogil:
+    """The route is the last pair."""
+    return kept_pairs(row) + (row.page.key_fragment.size > 0)
+
+
+cdef inline uint8_t* put_pair(Row* row, uint8_t* out, Py_ssize_t index) noexcept nogil:
+    if index < kept_pairs(row):
+        return put(put_byte(out, c'?'), row.work.sorted[index].pair.text)
+    return put_fragment(put_byte(out, c'?'), row.page.key_fragment)
+
+
+cdef inline size_t visit_with_pairs(Search* search, uint8_t* end, Py_ssize_t first) noexcept nogil:
+    cdef size_t node = visit(search, between(search.name, end))
+    cdef Py_ssize_t i
+    for i in range(first, pair_count(search.row) if node & HAS_PAIRS else 0):
         search.look_ups_left -= 1
         if search.look_ups_left < 0:
             break
-        if i < pair_count:
-            child = put(put_byte(end, c'?'), search.row.work.sorted[i].pair.text)
-        else:
-            child = put_fragment(put_byte(end, c'?'), search.row.page.key_fragment)
-        below = best_with_pairs(search, node_at(search, child), child, i + 1)
-        if below.entry and below.pairs + 1 > best.pairs:
-            best = Best(0, below.pairs + 1, below.entry)
-    return best
+        visit_with_pairs(search, put_pair(search.row, end, i), i + 1)
+    return node
 
 
-cdef inline Best best_on_path(
-    Search* search, size_t node, uint8_t* end, Span path, Best best
+cdef inline uint8_t* visit_path(
+    Search* search, size_t node, uint8_t* end, Span path
 ) noexcept nogil:
-    """`best`, unless a more specific entry lies on this path, which ends with a slash."""
-    cdef Py_ssize_t size, depth = 0
-    cdef Best here
+    """The path ends with a slash. Gives the end of its last node's name, if more lies below."""
+    cdef Py_ssize_t size
     while node & HAS_SEGMENTS and path.size > 1:
         size = 1
         while path.start[size] != c'/':
             size += 1
         end = put(end, before(path, size))
         path = after(path, size)
-        node = node_at(search, end)
-        depth += 1
-        here = best_with_pairs(search, node, end, 0)
-        here.segments = depth
-        if here.entry and is_more_specific(here, best):
-            best = here
-    return best
+        node = visit_with_pairs(search, end, 0)
+    return end if node & HAS_SEGMENTS else NULL
+
+
+cdef inline void visit_end_of_path(Search* search, uint8_t* end) noexcept nogil:
+    cdef Py_ssize_t i
+    end = put_word(end, b"/ ")
+    if visit_with_pairs(search, end, 0) & HAS_PAIRS:
+        end = put_word(end, b"? ")
+        for i in range(pair_count(search.row)):
+            end = put_pair(search.row, end, i)
+        visit(search, between(search.name, end))
 
 
 cdef inline Span site_path(Row* row) noexcept nogil:
@@ -102,64 +127,96 @@ cdef inline Span site_path(Row* row) noexcept nogil:
     return after(key, find(key, c'/'))
 
 
-cdef inline size_t best_below(Search* search, size_t node, uint8_t* end) noexcept nogil:
+cdef inline void visit_below(Search* search, uint8_t* end) noexcept nogil:
     cdef const Page* page = search.row.page
-    cdef Best best = best_with_pairs(search, node, end, 0)
-    best = best_on_path(search, node, end, page.key_path, best)
+    cdef size_t node = visit_with_pairs(search, end, 0)
+    cdef uint8_t* path_end = visit_path(search, node, end, page.key_path)
+    if path_end:
+        visit_end_of_path(search, path_end)
     if node & HAS_SEGMENTS and may_have_site(page, page.desktop_host):
-        best = best_on_path(search, node, end, site_path(search.row), best)
-    return best_on_path(search, node, end, page.unedited_path, best).entry
+        visit_path(search, node, end, site_path(search.row))
+    visit_path(search, node, end, page.unedited_path)
 
 
-cdef inline size_t best_on_host(Search* search, Span name) noexcept nogil:
+cdef inline void visit_host(Search* search, Span name) noexcept nogil:
     cdef const Page* page = search.row.page
-    cdef uint8_t* end
-    cdef size_t node, entry
+    if not (page.has_port or look_up(search.nodes, name)):
+        return
+    search.unmet = 0 if page.ignores_case else NEEDS_ANY_CASE
+    if not equal(name, page.url.host):
+        search.unmet |= NEEDS_HOST_AS_IT_CAME
+        search.unmet |= 0 if equal(name, page.desktop_host) else NEEDS_OWN_HOST
+    visit_below(search, put(search.name, name))
     if page.has_port:
-        end = put(put_byte(put(search.name, name), c':'), page.url.port)
-        entry = best_below(search, node_at(search, end), end)
-        if entry:
-            return entry
-    node = <size_t>look_up(&search.index.nodes, name)
-    if node & HOST_ALONE and name.start != page.url.host.start:
-        node &= HAS_SEGMENTS | HAS_PAIRS
-    if not node & (HAS_SEGMENTS | HAS_PAIRS):
-        return node >> ENTRY_SHIFT
-    return best_below(search, node, put(search.name, name))
+        visit_below(search, put(put_byte(search.name + name.size, c':'), page.url.port))
 
 
-cdef inline size_t best_entry(Search* search) noexcept nogil:
-    """Try the host as it came and the desktop host, and their parents, longest first."""
+cdef inline void visit_ranges(Search* search, Span host) noexcept nogil:
+    """An IPv4 address is read as the IPv6 address that stands for it."""
+    cdef uint16_t pieces[IPV6_PIECES]
+    cdef int i, number
+    search.unmet = 0
+    if host.start[0] == c'[':
+        read_ipv6(span(host.start + 1, host.size - 2), pieces)
+    else:
+        memset(pieces, 0, sizeof(pieces))
+        pieces[5] = 0xFFFF
+        for i in range(4):
+            number = 0
+            while host.size and host.start[0] != c'.':
+                number, host = number * 10 + host.start[0] - c'0', after(host, 1)
+            pieces[6 + i // 2] |= number << 8 * (1 - i % 2)
+            host = after(host, host.size > 0)
+    cdef bint is_ipv4 = pieces[5] == 0xFFFF
+    for i in range(5):
+        is_ipv4 &= pieces[i] == 0
+    cdef uint8_t* end = put_word(search.name, b"v4 " if is_ipv4 else b"v6 ")
+    visit(search, between(search.name, end))
+    for i in range(96 * is_ipv4, 128):
+        end = put_byte(end, c'0' + (pieces[i // 16] >> 15 - i % 16 & 1))
+        visit(search, between(search.name, end))
+
+
+cdef inline void visit_app(Search* search, Span key) noexcept nogil:
+    search.unmet = 0
+    visit(search, key)
+    if starts_with(key, b"mobileapp::2-"):
+        key = between(search.name, put_lower(search.name, after(key, strlen(b"mobileapp::2-"))))
+        search.unmet = NEEDS_PAGE
+        visit(search, key)
+        visit(search, after(key, strlen(b"www.") * starts_with(key, b"www.")))
+
+
+cdef inline void visit_page(Search* search) noexcept nogil:
+    """The host as it came and the desktop host, and their parents."""
     cdef Row* row = search.row
-    cdef size_t entry = 0
     if row.app_key.size:
-        return <size_t>look_up(&search.index.nodes, row.app_key) >> ENTRY_SHIFT
+        visit_app(search, row.app_key)
+        return
     cdef Span host = row.page.url.host
     cdef Span desktop = whole_host(row.work, row.page, row.work.desktop_host)
+    if host.start[0] == c'[' or (host.start[host.size - 1] <= c'9' and is_dotted_quad(host)):
+        visit_ranges(search, host)
     if desktop.start == host.start:
         desktop.size = 0
-    while not entry and (host.size or desktop.size):
-        if host.size >= desktop.size:
-            entry = best_on_host(search, host)
-            host = parent_of(host)
-        else:
-            entry = best_on_host(search, desktop)
-            desktop = parent_of(desktop)
-    return entry
+    while host.size:
+        visit_host(search, host)
+        host = parent_of(host)
+    while desktop.size:
+        visit_host(search, desktop)
+        desktop = parent_of(desktop)
 
 
-cdef inline size_t best_entry_of_wrappers(Search* search) noexcept nogil:
-    """Go the row's way again, and match each page that it left. That uses the row up."""
+cdef inline void visit_wrappers(Search* search) noexcept nogil:
+    """Go the row's way again, until a page that it left has an entry. That uses the row up."""
     cdef Row* row = search.row
     cdef Workspace* work = row.work
     cdef Page* page = &work.pages[0]
     cdef Step step
-    cdef size_t entry = 0
     cdef int rewritings = 0
-    if not (row.via.size or row.link.is_set):
-        return 0
+    search.best, search.is_on_wrapper = 0, True
     read_url(work, row.text, page)
-    while not (entry or page.is_app_key):
+    while not (search.best or page.is_app_key):
         make_page(work, page)
         if take_step(work, page, rewritings, &step) != OK:
             break
@@ -169,6 +226,5 @@ cdef inline size_t best_entry_of_wrappers(Search* search) noexcept nogil:
         if settle_on_page(row) != OK:
             search.look_ups_left = -1
             break
-        entry = best_entry(search)
+        visit_page(search)
         page = other_page(work, page)
-    return entry

@@ -259,10 +259,3 @@ cdef struct Rules:
     uint64_t clues_of_kind[KIND_COUNT]  # Less those of the path edits that only hold others back.
     bint has_unknown_trackers  # Some for every host have no clues.
     Py_ssize_t edit_count
-
-
-# The twin of definition/index.py.
-cdef struct Index:
-    Table nodes
-    const Span* texts
-    Py_ssize_t longest_text
