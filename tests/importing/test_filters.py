@@ -1,6 +1,10 @@
 import random
+import tomllib
 
 import pytest
+
+import urlnorm_df as un
+from tests.support import SHARED, needs_reference_data
 
 ADDRESSES = ["a.jp/", "s.a.jp/", "a.jp/x", "a.jp/x/y", "a.jp/xy", "b.jp/"]
 ON_A = "a.jp/ s.a.jp/ a.jp/x a.jp/x/y a.jp/xy"
@@ -25,11 +29,21 @@ ON_A = "a.jp/ s.a.jp/ a.jp/x a.jp/x/y a.jp/xy"
         ("$removeparam=p @@||a.jp/$x=1$removeparam", "b.jp/"),
         ("$removeparam=p @@||a.jp^$urlblock @@||b.jp^", "b.jp/"),
         ("$removeparam=p @@/x$removeparam=/(?!q)/,domain=a.jp", "b.jp/"),
-        ("$removeparam=p @@||a.*^$removeparam=p", ""),
-        ("$removeparam=p @@||a.jp:8080^$removeparam=p", ""),
+        ("$removeparam=p @@||a.*^$removeparam=p", "b.jp/"),
+        ("$removeparam=p @@||s.$removeparam", "a.jp/ a.jp/x a.jp/x/y a.jp/xy b.jp/"),
+        ("$removeparam=p @@||A.*/X/y$removeparam", "a.jp/ s.a.jp/ a.jp/x a.jp/xy b.jp/"),
+        ("$removeparam=p @@/xy?$removeparam", "a.jp/ s.a.jp/ a.jp/x a.jp/x/y b.jp/"),
+        ("||a.jp^$removeparam=p @@||a.jp/x$removeparam=p", "a.jp/ s.a.jp/"),
+        ("$removeparam=p @@|wss://$removeparam @@||a.jp^$removeparam,xhr", ON_A + " b.jp/"),
+        ("$removeparam=p @@||a.jp^$removeparam,~doc @@||b.jp^$removeparam,~image", ON_A),
+        ("$removeparam=p @@/(a|b)/$removeparam", ""),
+        ("$removeparam=p,domain=~a.*", "b.jp/"),
+        ("||a.jp^$~image,~xhr,removeparam=p", ON_A),
+        ("$removeparam=p @@||a.jp:8080^$removeparam=p", "b.jp/"),
         ("||s.a.jp^$removeparam=p @@||a.jp^$removeparam", ""),
         ("$removeparam=/^p/ @@||a.jp^$removeparam=p", "b.jp/"),
         ("$removeparam=/^p/ @@||a.jp^$removeparam ||b.jp^$removeparam", "b.jp/"),
+        ("$removeparam=/^p/ @@||a.jp^$removeparam", "b.jp/"),
         ("||a.jp^$removeparam=p ||a.jp^$removeparam=p,badfilter", ""),
         ("!#if $removeparam=p !#endif ||b.jp^$removeparam=p", "b.jp/"),
         ("!+PLATFORM(ios) $removeparam=p ||b.jp^$removeparam=p", "b.jp/"),
@@ -70,6 +84,7 @@ def test_what_a_filter_drops(trial, values, dropped):
         ("$removeparam=p*", "not a plain parameter name"),
         ("$removeparam=%FF", "not a plain parameter name"),
         ("$removeparam=p,script", "an option that narrows by type or context"),
+        ("$removeparam=p,~doc", "an option that narrows by type or context"),
         ("$removeparam=p,doc,3p", "an option that narrows by type or context"),
         ("||a.*^$removeparam=p", "a wildcard in the host"),
         ("||a.$removeparam=p", "a wildcard in the host"),
@@ -99,6 +114,63 @@ def test_an_exception_follows_its_host_to_another_name(trial, extends):
     lines = "$removeparam=p", "@@||m.youtube.com^$removeparam", "@@||amp.a.jp^$removeparam"
     found = trial(*lines, extends=extends)
     assert list(filter(found.drops, ["m.youtube.com/", "amp.a.jp/", "b.jp/"])) == ["b.jp/"]
+
+
+@pytest.mark.parametrize(
+    ("condition", "filters", "excepts"),
+    [
+        ("!ext_ubol", True, True),
+        ("ext_ublock && !(env_mobile || adguard)", True, True),
+        ("env_firefox || env_chromium", True, True),
+        ("env_firefox", False, True),
+        ("ext_ubol || adguard && ext_ublock", False, False),
+        ("!!unknown", False, False),
+    ],
+)
+def test_conditions(trial, condition, filters, excepts):
+    lines = ["||a.jp^$removeparam=p", "@@||b.jp^$removeparam", "!#else", "||c.jp^$removeparam=p"]
+    found = trial(f"!#if {condition}", *lines, "!#endif", "||b.jp^$removeparam=p")
+    assert list(map(found.drops, ["a.jp/", "b.jp/", "c.jp/"])) == [
+        filters,
+        not excepts,
+        not excepts,
+    ]
+
+
+def test_an_exception_for_the_query(trial):
+    exceptions = "$removeparam=/^.*_url=.*$/", "^mail=1^$removeparam", r"$removeparam=/^pq\d?=/"
+    found = trial("$removeparam=/^p/", "$removeparam=pr", *(f"@@{each}" for each in exceptions[:2]))
+    assert [found.drops("a.jp/", q) for q in ("p=1", "p_url=1", "MAIL=1&p=1")] == [
+        True,
+        False,
+        False,
+    ]
+    found = trial("$removeparam=pq1", "$removeparam=p", f"@@{exceptions[2]}")
+    assert [found.drops("a.jp/", pair) for pair in ("p=1", "pq1=1")] == [True, False]
+
+
+@pytest.mark.parametrize("extends", ["standard-2", "web-3"])
+def test_an_exception_leaves_the_profile_its_secrets_and_sees_edited_paths(trial, extends):
+    found = trial("$removeparam=p", "@@/index.php?$removeparam", extends=extends)
+    assert found.key("http://www.a.jp/index.php?p=1&password=x").endswith("?p=1")
+    assert found.drops("a.jp/b")
+
+
+def test_many_exceptions_are_written_once(trial):
+    filters = [f"||s{n}.jp^$removeparam=p{n}" for n in range(50)]
+    found = trial(*filters, *(f"@@/e{n}/*$removeparam" for n in range(50)))
+    assert found.imported.toml.count("/e7/") == 1
+    assert [found.drops(f"s3.jp/{path}", "p3=1") for path in ("x/", "x/e7/")] == [True, False]
+
+
+@needs_reference_data
+@pytest.mark.slow
+def test_four_fifths_of_the_real_lists_together():
+    names = "legitimate-url-shortener", "ubo-removeparam"
+    imported = un.import_rules([SHARED / f"lists/{name}.txt.gz" for name in names])
+    for file, lines in imported.lines.items():
+        assert sum(each.file == file for each in imported.skipped) < lines / 5
+    assert un.Profile(tomllib.loads(imported.toml)).fingerprint
 
 
 def test_a_filter_for_every_parameter_leaves_the_fragment(trial):

@@ -245,6 +245,10 @@ def _trackers(rng, captures):
         entry["drop_values"] = {name: [_value(rng, VALUES), _value(rng, VALUES)] for name in valued}
     if rng.random() < 0.2:
         entry["needs"] = _some(rng, [*NAMES, "#id", "#utm_x"], 2)
+    if rng.random() < 0.2:
+        entry["except"] = _some(
+            rng, ["/A", "/a/", "//a.", ".jp/*/*.", "index.", "%E9*/", ";", "b?", "?*id=", "%2"], 2
+        )
     if rng.random() < 0.3:
         entry["clean_url"] = rng.choice(["keep", "whole"])
     names = _some(rng, [name for name in NAMES if name != "b"], 4)

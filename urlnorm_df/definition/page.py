@@ -12,7 +12,7 @@ from urlnorm_df.definition.outcome import Trace
 from urlnorm_df.rules import RuleSet
 from urlnorm_df.rules.model import Found, R
 from urlnorm_df.rules.paths import Captures
-from urlnorm_df.syntax import escapes
+from urlnorm_df.syntax import chars, escapes
 
 # With `repeat_rules`, how often a path is edited, and how often a URL is rewritten.
 MAX_ROUNDS = 8
@@ -108,6 +108,12 @@ class Page:
             return self.fragment.encode().startswith(needed[1:] + b"=")
         return bool(query.first_value(self.pairs, needed))
 
+    def holds(self, pattern: str) -> bool:
+        """Whether `//host/path?query` does, with the path as it came or as rules see it."""
+        tail = escapes.encode(self.raw_query, chars.BROWSER_QUERY)
+        addresses = (f"//{self.desktop_host}{path}?{tail}" for path in (self.given_path, self.path))
+        return any(_holds(address.lower(), pattern) for address in addresses)
+
     def matches(
         self, table: Mapping[str, tuple[R, ...]], *hosts: str
     ) -> Iterator[tuple[Found[R], Captures]]:
@@ -116,6 +122,14 @@ class Page:
             captures = found.rule.where.match(self.path)
             if captures is not None:
                 yield found, {"label": self.host.partition(".")[0], **captures}
+
+
+def _holds(text: str, pattern: str) -> bool:
+    for piece in pattern.split("*"):
+        _, found, text = text.partition(piece)
+        if not found:
+            return False
+    return True
 
 
 def without_path_params(path: str, names: frozenset[str]) -> str:

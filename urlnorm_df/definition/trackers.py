@@ -22,7 +22,12 @@ class Judge:
         matching = [found for found, _ in page.matches(page.rules.trackers, page.desktop_host)]
         if page.ignores_case:
             matching = [Found(host, with_names_lowered(rule)) for host, rule in matching]
-        self._applying = [found for found in matching if all(map(page.has, found.rule.needs))]
+        self._applying = [
+            found
+            for found in matching
+            if all(map(page.has, found.rule.needs))
+            and not any(map(page.holds, found.rule.exceptions))
+        ]
         # Whether it has met a parameter, such as a signature, for which the link stays whole.
         self.spares_link = False
 

@@ -78,10 +78,9 @@ def import_rules(
 
     findings = Findings()
     files = _read([paths] if isinstance(paths, str | os.PathLike) else list(paths), findings)
-    tables = {
-        "wrappers": wrappers.entries(view, findings),
-        "trackers": trackers.entries(view, findings),
-    }
+    redirectors = wrappers.entries(view, findings)
+    lists, removals = trackers.lists_and_entries(view, findings)
+    tables = {"lists": lists, "wrappers": redirectors, "trackers": removals}
     rules = {"extends": extends, **{kind: table for kind, table in tables.items() if table}}
     credits = "".join(f"#   {printable(masked(Path(file).name))}\n" for file in files)
     skipped = [
@@ -101,7 +100,7 @@ def _read(paths: list[PathLike], findings: Findings) -> list[str]:
     if not paths:
         raise ValueError("give at least one list to import")
     places = {place.name: place for path in paths for place in find_files(path).files.values()}
-    parsed: list[filters.Filter] = []
+    parsed: list[filters.Listed] = []
     for file, place in places.items():
         text = read_whole_text(place, MAX_LIST_MIB)
         if text.lstrip().startswith(("[", "{")) and not filters.is_bracketed(text):

@@ -16,6 +16,7 @@ from urlnorm_df.importing.model import (
     Redirect,
     Removal,
     Scope,
+    Spared,
     read_name,
 )
 from urlnorm_df.importing.scopes import read_hosts, read_path
@@ -70,7 +71,8 @@ def _read_removal(entry: dict[str, Any], lines: list[Line], findings: Findings) 
     for written in entry["params"]:
         with suppress(InexactError):
             params.append(Param("name", read_name(written)))
-    exemptions = [Exemption(_excluded(entry), [EVERY_PARAM])]
+    spared = [Spared(scope.host, scope.path) for scope in _excluded(entry)]
+    exemptions = [Exemption(spared, [EVERY_PARAM])]
     for line, scopes in _included(lines, findings).items():
         findings.removals.append(Removal(line, scopes, params, exemptions))
         if not params or len(params) < len(entry["params"]):

@@ -1,6 +1,7 @@
 """The value of `removeparam=`: a name, all but one name, or an expression that only lists names."""
 
 import re
+from contextlib import suppress
 
 from urlnorm_df.importing.model import EVERY_PARAM, InexactError, Param, read_name
 
@@ -10,6 +11,10 @@ _SIMPLE_EXPRESSION = re.compile(
     rf"/\^(?P<start>{_LITERAL}*+)"
     rf"(?:\((?:\?:)?(?P<choices>{_LITERAL}++(?>\|{_LITERAL}++)*+)\)(?P<end>{_LITERAL}*+))?"
     rf"(?:=(?P<value>{_LITERAL}++)\\?\$|(?P<equals>=)?(?:\.\*\$?)?)/(?P<ignore_case>i?)"
+)
+# Such as /^id\d?=/ or /.*_url=/.
+_FIRST_LITERAL = re.compile(
+    rf"/(?:\^?\.[*+]|(?P<start>\^))?(?P<text>(?:{_LITERAL}(?![?*{{]))++).*/i?"
 )
 
 
@@ -23,6 +28,19 @@ def read_params(value: str) -> list[Param]:
     if value.startswith("~"):
         return [EVERY_PARAM._replace(but=frozenset([read_name(value[1:])]))]
     return [Param("name", read_name(value))]
+
+
+def read_spared(value: str) -> tuple[list[Param], str]:
+    """For an exception: its parameters or more, and a text that the query must hold, if known."""
+    with suppress(InexactError):
+        return read_params(value), ""
+    found = _FIRST_LITERAL.fullmatch(value)
+    if not found or "|" in value:
+        return [EVERY_PARAM], ""
+    text = found["text"].replace("\\", "").lower()
+    return (
+        ([Param("prefix", text, ignore_case=True)], "") if found["start"] else ([EVERY_PARAM], text)
+    )
 
 
 def _read_expression(written: str) -> list[Param]:

@@ -11,58 +11,47 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from urlnorm_df.errors import FormatError
-from urlnorm_df.importing.filter_values import read_params
+from urlnorm_df.importing.filter_values import read_params, read_spared
 from urlnorm_df.importing.model import (
     EVERY_PARAM,
     Exemption,
     Findings,
     InexactError,
     Line,
-    Param,
     Removal,
     Scope,
+    Spared,
 )
 from urlnorm_df.importing.scopes import read_hosts, read_path
-from urlnorm_df.rules.model import EVERYWHERE
+from urlnorm_df.syntax import adblock
+from urlnorm_df.syntax.adblock import Filter
 
-_HEADER = re.compile(r"\s*\[(?:adblock|adguard|ublock)[^\]\n]*\]", re.IGNORECASE)
-_COSMETIC = re.compile(r"[^/|$]*?#@?[$?%]{0,2}#|[^/|$]*?\$@?\$|\[\$|.*#@?%#")
-_OPTIONS_START = re.compile(r"(?<!\\)\$(?=[\w~-]+(?:[=,]|\Z))")
-_COMMA = re.compile(r"(?<!\\),")
-_ADDRESS = re.compile(r"(?P<anchor>\|\||\|?https?://|://)(?P<host>[^/^?|]*)(?P<rest>.*)", re.DOTALL)
-_REMOVING = {"removeparam", "queryprune"}
-_REMOVING_OPTION = re.compile(rf"[$,](?:{'|'.join(_REMOVING)})\b", re.IGNORECASE)
+_HEADER = re.compile(adblock.HEADER)
+_HIDES_ELEMENTS = re.compile(adblock.HIDES_ELEMENTS)
+# AdGuard's way to say which programs the next line is for.
+_PLATFORMS = re.compile(r"!\+.*?(?P<but>NOT_)?PLATFORM\((?P<names>[^)]*)")
+_NO_WEB_PAGE = re.compile(r"\|?(?!https?:)[a-z]+://")
 # These exceptions switch off every filter on a page.
 _SWITCHING_OFF = {"document", "doc", "urlblock", "all"}
 _DOMAINS = {"domain", "from", "to"}
-_PAGES = {"document", "doc", "all"}
-_OTHER_TYPES = {
-    *("css", "font", "frame", "image", "media", "object", "other", "ping", "script", "stylesheet"),
-    *("subdocument", "websocket", "xhr", "xmlhttprequest"),
-}
-_HARMLESS = {"important", "match-case", "reason", ""}
 
 
-class Filter(NamedTuple):
+class Listed(NamedTuple):
+    """A filter in its list."""
+
     line: Line
-    is_exception: bool
-    pattern: str
-    # Each a name and a value.
-    options: list[tuple[str, str]]
-    is_conditional: bool
-
-    @property
-    def names(self) -> set[str]:
-        return {name for name, _ in self.options}
+    filter: Filter
+    # How many of the full blockers read it.
+    readers: int
 
     @property
     def values(self) -> tuple[str, ...]:
         """Those of `removeparam`."""
-        return tuple(value for name, value in self.options if name in _REMOVING)
+        return tuple(value for name, value in self.filter.options if name in adblock.REMOVING)
 
     def domains(self, *, negated: bool) -> list[list[str]]:
         """For each option such as `domain=`, its entries with a `~`, or those without."""
-        lists = (value.split("|") for name, value in self.options if name in _DOMAINS)
+        lists = (value.split("|") for name, value in self.filter.options if name in _DOMAINS)
         chosen = ([d.lstrip("~") for d in each if d.startswith("~") == negated] for each in lists)
         return list(filter(None, chosen))
 
@@ -72,11 +61,11 @@ def is_bracketed(text: str) -> bool:
     return bool(_HEADER.match(text)) or text.lstrip().startswith("[$")
 
 
-def parse(file: str, text: str) -> list[Filter]:
+def parse(file: str, text: str) -> list[Listed]:
     if text.lstrip().startswith("<"):
         raise FormatError(f"{file}: HTML or XML, and not a list; download the raw file")
     filters = list(_parse_lines(file, text))
-    anchored = sum(each.pattern.startswith("||") for each in filters)
+    anchored = sum(each.filter.pattern.startswith("||") for each in filters)
     if not (
         any(each.values for each in filters) or _HEADER.match(text) or 2 * anchored > len(filters)
     ):
@@ -85,50 +74,43 @@ def parse(file: str, text: str) -> list[Filter]:
     return filters
 
 
-def _parse_lines(file: str, text: str) -> Iterator[Filter]:
-    open_conditions, hinted_line = 0, 0
-    for number, written in enumerate(map(str.strip, re.split(r"\r\n?|\n", text)), 1):
-        open_conditions += written.startswith("!#if") - written.startswith("!#endif")
-        if written.startswith("!+") and "PLATFORM(" in written:
-            hinted_line = number + 1
+def _parse_lines(file: str, text: str) -> Iterator[Listed]:
+    lines = [line.strip() for line in re.split(r"\r\n?|\n", text)]
+    around = zip(["", *lines], lines, adblock.readers(lines), strict=False)
+    for number, (above, written, readers) in enumerate(around, 1):
         is_comment = written.startswith(("!", "# ")) and not written.startswith("!#include")
         if is_comment or written in ("", "#") or _HEADER.match(written):
             continue
-        pattern, options = _split(written.removeprefix("@@"))
-        line, is_exception = Line(file, number, written), written.startswith("@@")
-        if _COSMETIC.match(written):
-            options = []
-        yield Filter(
-            line, is_exception, pattern, options, open_conditions > 0 or number == hinted_line
-        )
+        read = Filter(False, written) if _HIDES_ELEMENTS.match(written) else adblock.parse(written)
+        hint = _PLATFORMS.match(above)
+        is_for_others = hint and ("ext_ublock" in hint["names"]) == bool(hint["but"])
+        # A hint is a comment to uBlock Origin, so it takes away no exception.
+        count = 0 if is_for_others and not read.is_exception else len(readers)
+        yield Listed(Line(file, number, written), read, count)
 
 
-def _split(text: str) -> tuple[str, list[tuple[str, str]]]:
-    """The pattern and the options. Either may hold a `$` of its own."""
-    removing = _REMOVING_OPTION.search(text)
-    starts = [found.start() for found in _OPTIONS_START.finditer(text)]
-    start = max((at for at in starts if not removing or at <= removing.start()), default=len(text))
-    pairs = (option.strip().partition("=") for option in _COMMA.split(text[start + 1 :]))
-    return text[:start], [(name.strip("_").lower(), value) for name, _, value in pairs]
-
-
-def read(filters: list[Filter], findings: Findings) -> None:
+def read(filters: list[Listed], findings: Findings) -> None:
     """All the lists at once, since a `badfilter` in one cancels a filter in another."""
     cancelled: dict[object, list[Exemption]] = defaultdict(list)
     for each in filters:
-        if "badfilter" in each.names and each.values and not each.is_exception:
-            cancelled[each.pattern, each.values].append(Exemption(_spared(each), [EVERY_PARAM]))
-            findings.used.add(each.line)
+        if each.readers and "badfilter" in each.filter.names and not each.filter.is_exception:
+            exemption = Exemption(_spared(each), [EVERY_PARAM])
+            cancelled[each.filter.pattern, each.values].append(exemption)
     for each in filters:
         findings.lines.append(each.line)
+        is_exception = each.filter.is_exception and (each.values or _switches_off(each.filter))
         try:
-            if each.is_exception and (each.values or _switches_off(each)):
-                findings.exemptions.append(Exemption(_spared(each), _spared_params(each)))
-                findings.used.add(each.line)
-            elif not each.values:
+            if not (is_exception or each.values):
                 raise InexactError("not a $removeparam filter")
-            elif "badfilter" not in each.names:
-                _read_removal(each, cancelled.get((each.pattern, each.values), []), findings)
+            # An exception counts if any full blocker has it, and a filter only if all do.
+            if each.readers < (1 if is_exception else len(adblock.BLOCKERS)):
+                raise InexactError("a condition such as a browser's setting")
+            if is_exception:
+                findings.exemptions += _exemptions(each)
+            elif "badfilter" not in each.filter.names:
+                _read_removal(each, cancelled.get((each.filter.pattern, each.values), []), findings)
+                continue
+            findings.used.add(each.line)
         except InexactError as reason:
             findings.leave_out(each.line, reason)
 
@@ -138,13 +120,11 @@ def _switches_off(exception: Filter) -> bool:
     return bool(exception.names & _SWITCHING_OFF) and not has_other_job
 
 
-def _read_removal(each: Filter, cancelled: list[Exemption], findings: Findings) -> None:
-    if each.is_conditional:
-        raise InexactError("a condition such as a browser's setting")
-    types = _PAGES | _OTHER_TYPES if each.names & _PAGES else set()
-    if each.names - _REMOVING - _DOMAINS - _HARMLESS - types or len(each.values) > 1:
+def _read_removal(each: Listed, cancelled: list[Exemption], findings: Findings) -> None:
+    narrowing = each.filter.narrowing - adblock.REMOVING - _DOMAINS
+    if narrowing or not each.filter.covers_pages or len(each.values) > 1:
         raise InexactError("an option that narrows by type or context")
-    params, scopes = read_params(each.values[0]), _read_pattern(each.pattern)
+    params, scopes = read_params(each.values[0]), _read_pattern(each.filter)
     if allowed := each.domains(negated=False):
         hosts = []
         for domain in allowed[0]:
@@ -163,17 +143,17 @@ def _read_removal(each: Filter, cancelled: list[Exemption], findings: Findings) 
     findings.removals.append(Removal(each.line, scopes, params, [*cancelled, *negated], True))
 
 
-def _read_pattern(pattern: str) -> list[Scope]:
-    if not pattern.strip("*"):
+def _read_pattern(read: Filter) -> list[Scope]:
+    if not read.pattern.strip("*"):
         return [Scope()]
-    found = _ADDRESS.fullmatch(pattern)
-    if not found:
-        is_expression = len(pattern) > 2 and pattern[0] == pattern[-1] == "/"
-        raise InexactError("a regular expression" if is_expression else "a pattern with no host")
-    if not found["rest"] and ("." not in found["host"] or found["host"].endswith(".")):
+    if not (address := read.address):
+        raise InexactError(
+            "a regular expression" if read.is_expression else "a pattern with no host"
+        )
+    if not address.rest and ("." not in address.host or address.host.endswith(".")):
         raise InexactError("a wildcard in the host")  # `||shop.` is the start of a name.
-    hosts = read_hosts(found["host"], subdomains=found["anchor"] == "||")
-    rest = found["rest"].rstrip("*")
+    hosts = read_hosts(address.host, subdomains=address.anchor == "||")
+    rest = address.rest.rstrip("*")
     if rest in ("", "^"):
         written = ["/*"]
     elif not rest.startswith("/") or "|" in rest or "^" in rest[:-1]:
@@ -197,27 +177,49 @@ def _both(one: str, other: str) -> str | None:
     return None
 
 
-def _spared(exception: Filter) -> list[Scope]:
-    """Whole hosts, since a filter's path matches in any case and a rule file's does not."""
-    found = _ADDRESS.fullmatch(exception.pattern)
+def _exemptions(exception: Listed) -> Iterator[Exemption]:
+    for params, text in map(read_spared, exception.values or [""]):
+        tail = text and f"*{text}"
+        yield Exemption([p._replace(path=p.path + tail) for p in _spared(exception)], params)
+
+
+def _spared(exception: Listed) -> list[Spared]:
+    read = exception.filter
+    is_for_pages = read.covers_pages or "urlblock" in read.names
+    if not is_for_pages or _NO_WEB_PAGE.match(read.pattern):
+        return []
+    address, domains = read.address, exception.domains(negated=False)
     # `||a.com` with nothing after it is also `a.com.au`.
-    if found and found["rest"]:
+    if address and address.rest:
         with suppress(InexactError):
-            return list(map(Scope, read_hosts(found["host"], subdomains=found["anchor"] == "||")))
-    lists = exception.domains(negated=False)
-    return _broadly(lists[0]) if lists else [Scope()]
+            host = re.sub(r":[0-9*]*\Z", "", address.host)
+            hosts = read_hosts(host, subdomains=address.anchor == "||")
+            return [Spared(host, _start_of_path(address.rest)) for host in hosts]
+    if domains:
+        return _broadly(domains[0])
+    if address:
+        return [Spared(path=_start_of_path(address.rest), name=_start_of_host(address.host))]
+    if read.is_expression or read.pattern.startswith("|") or ":" in read.pattern:
+        return [Spared()]
+    return [Spared(path=read.pattern.partition("#")[0].replace("www.", "*"))]
 
 
-def _broadly(domains: list[str]) -> list[Scope]:
-    try:
-        return [Scope(host) for domain in domains for host in _read_domain(domain)]
-    except InexactError:
-        return [Scope(EVERYWHERE)]
+def _start_of_path(rest: str) -> str:
+    """From what follows a pattern's host. A `$` there may start options that were not read."""
+    path = re.split(r"[?#&$|]", rest)[0].replace("^", "*").rstrip("*")
+    return path if path.startswith("/") else "/"
 
 
-def _spared_params(exception: Filter) -> list[Param]:
-    try:
-        params = [param for value in exception.values for param in read_params(value)]
-    except InexactError:
-        params = []
-    return params or [EVERY_PARAM]
+def _start_of_host(written: str) -> str:
+    """A name in Unicode has another spelling in keys."""
+    return re.split(r"[^\w.*-]", written.lower())[0] if written.isascii() else ""
+
+
+def _broadly(domains: list[str]) -> list[Spared]:
+    spared = []
+    for domain in domains:
+        try:
+            spared += map(Spared, _read_domain(domain))
+        except InexactError:
+            spared.append(Spared(name=_start_of_host(domain)))
+    return spared

@@ -49,10 +49,20 @@ class Param(NamedTuple):
 EVERY_PARAM = Param("prefix", "")
 
 
+class Spared(NamedTuple):
+    """Where an exception holds. In `path` and `name`, `*` is any text."""
+
+    host: str = EVERYWHERE
+    # How the path and the query start. On every host, this may stand anywhere in them.
+    path: str = "/"
+    # For a host that no pattern can say: how it starts, at any of its labels.
+    name: str = ""
+
+
 class Exemption(NamedTuple):
     """A list's exception. It is as broad as the list says, or broader."""
 
-    scopes: list[Scope]
+    places: list[Spared]
     params: list[Param]
 
 

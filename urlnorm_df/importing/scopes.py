@@ -51,11 +51,8 @@ def path_keys(scope: Scope) -> dict[str, str]:
 
 
 def paths_meet(scope: Scope, start: str) -> bool:
-    return lies_under(scope, start) or (not scope.is_whole_path and start.startswith(scope.path))
-
-
-def lies_under(scope: Scope, start: str) -> bool:
-    return (scope.path + "/" * scope.is_whole_path).startswith(start)
+    lies_under = (scope.path + "/" * scope.is_whole_path).startswith(start)
+    return lies_under or (not scope.is_whole_path and start.startswith(scope.path))
 
 
 class View:
@@ -92,8 +89,12 @@ class View:
             ends = scope, scope._replace(is_whole_path=True)
             if self.rules.parser == "go" or not all(map(self._is_seen_as_written, ends)):
                 path = "/"
-            for host in self._with_targets(self._spelled(scope.host)):
+            for host in self.names_of(scope.host):
                 yield Scope(host, path or "/")
+
+    def names_of(self, pattern: str) -> list[str]:
+        """The patterns for these hosts, and for every name that the profile gives them."""
+        return self._with_targets(self._spelled(pattern))
 
     def target(self, host: str) -> str:
         """The name under which a host's trackers are looked up."""

@@ -1,21 +1,22 @@
 """Removals and their exceptions, as `[[trackers]]` entries.
 
-In a list an exception always wins; in a rule file the most specific entry does. So each exception
-is met with each rule that it limits, and becomes a `keep` that comes before that rule. Where no
-`keep` can say it, the rule is left out.
+In a list an exception always wins; in a rule file the most specific entry does. So a rule gets the
+exceptions that it can meet as its `except`, and is left out where one covers all of it.
 """
 
-from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from itertools import chain
-from typing import Any
+from typing import Any, NamedTuple
 
-from urlnorm_df.importing.model import Exemption, Findings, InexactError, Param, Removal, Scope
-from urlnorm_df.importing.scopes import View, grouped, lies_under, path_keys, paths_meet
+from urlnorm_df.importing.exemptions import Exemptions, is_a_keep, plain_start
+from urlnorm_df.importing.model import Findings, InexactError, Param, Removal, Scope
+from urlnorm_df.importing.scopes import View, grouped, path_keys
 from urlnorm_df.rules.model import EVERYWHERE
 
 _LIMITED = "limited by an exception"
+# More patterns than this are written once, as a named list.
+_MOST_REPEATED = 4
 
 
 @dataclass
@@ -44,42 +45,21 @@ class _Entry:
         return {key: value for key, value in table.items() if value}
 
 
-class _Exemptions:
-    """Exceptions by host, to find those that meet a scope."""
-
-    def __init__(self, view: View, exemptions: Iterable[Exemption]) -> None:
-        self._view = view
-        self._on: dict[str, list[tuple[Scope, Param]]] = defaultdict(list)
-        self._under: dict[str, list[tuple[Scope, Param]]] = defaultdict(list)
-        for scopes, params in exemptions:
-            for scope in view.for_exception(scopes):
-                spared = [(scope, param) for param in params]
-                self._on[scope.host] += spared
-                for wider in view.covering(scope.host)[1:]:
-                    self._under[wider] += spared
-
-    def meeting(self, scope: Scope) -> Iterator[tuple[Scope, Param]]:
-        """Where each one must be kept: in `scope` itself, or in a part of it."""
-        for host in self._view.covering(scope.host):
-            for spared, param in self._on.get(host, ()):
-                if lies_under(scope, spared.path):
-                    yield scope, param
-                elif paths_meet(scope, spared.path):
-                    yield Scope(scope.host, spared.path), param
-        for spared, param in self._under.get(scope.host, ()):
-            if paths_meet(scope, spared.path):
-                yield spared, param
+class _Where(NamedTuple):
+    scope: Scope
+    ignore_case: bool
+    # In groups, since many entries have the same.
+    exceptions: frozenset[frozenset[str]] = frozenset()
 
 
 class _Table:
     def __init__(self, view: View, findings: Findings) -> None:
         self._view, self._findings = view, findings
-        self._shared = _Exemptions(view, findings.exemptions)
-        # By scope, and whether it ignores case.
-        self.entries: dict[tuple[Scope, bool], _Entry] = defaultdict(_Entry)
+        self._shared = Exemptions(view, findings.exemptions, have_keeps=True)
+        self.entries: dict[_Where, _Entry] = defaultdict(_Entry)
 
     def add(self, removal: Removal) -> None:
-        own = _Exemptions(self._view, removal.exemptions)
+        limits = [Exemptions(self._view, removal.exemptions), *[self._shared] * removal.is_filter]
         hosts = {scope.host for scope in removal.scopes}
         for written in removal.scopes:
             try:
@@ -91,8 +71,6 @@ class _Table:
             except InexactError as reason:
                 self._findings.leave_out(removal.line, reason)
                 continue
-            shared = self._shared.meeting(scope) if removal.is_filter else ()
-            limits = list(chain(own.meeting(scope), shared))
             for param in removal.params:
                 if self._drop(scope, param, limits):
                     self._findings.used.add(removal.line)
@@ -102,40 +80,50 @@ class _Table:
     def keep(self, scope: Scope, param: Param) -> None:
         # No URL reaches the trackers of an alias, and the exception has its target too.
         if self._view.target(scope.host) == scope.host:
-            self.entries[scope, param.ignore_case].keep.add(param.text)
+            self.entries[_Where(scope, param.ignore_case)].keep.add(param.text)
 
-    def _drop(self, scope: Scope, param: Param, limits: list[tuple[Scope, Param]]) -> bool:
-        keeps = []
-        for place, spared in limits:
-            if not param.may_overlap(spared):
-                continue
-            if param.kind != "prefix" and place != scope:
-                keeps.append((place, param))
-            elif param.kind == "prefix" and spared.kind != "prefix" and not spared.ignore_case:
-                keeps.append((place, spared))
+    def _drop(self, scope: Scope, param: Param, limits: list[Exemptions]) -> bool:
+        keep, exceptions = set(), set()
+        for spared, patterns in chain.from_iterable(each.meeting(scope, param) for each in limits):
+            if patterns is not None:
+                exceptions.add(patterns)
+            elif param.kind == "prefix" and is_a_keep(spared):
+                keep.add(spared.text)
             else:
                 return False
-        for place, kept in keeps:
-            self.keep(place, kept)
-        self.entries[scope, param.ignore_case].drop.add(param)
+        entry = self.entries[_Where(scope, param.ignore_case, frozenset(exceptions))]
+        entry.drop.add(param)
+        entry.keep |= keep
         return True
 
 
-def entries(view: View, findings: Findings) -> list[dict[str, Any]]:
+def lists_and_entries(
+    view: View, findings: Findings
+) -> tuple[dict[str, list[str]], list[dict[str, Any]]]:
     table = _Table(view, findings)
     for removal in findings.removals:
         table.add(removal)
     # An exception that names a host and a parameter also limits the inherited rules.
-    for scopes, params in findings.exemptions:
-        for scope in view.for_exception(scopes):
+    for places, params in findings.exemptions:
+        starts = (Scope(p.host, plain_start(p.path)) for p in places if p.host != EVERYWHERE)
+        for scope in view.for_exception(starts):
             for param in params:
-                if param.kind == "name" and scope.host != EVERYWHERE:
+                if param.kind == "name":
                     table.keep(scope, param)
+
+    uses = Counter(group for where in table.entries for group in where.exceptions)
+    shared = sorted((g for g in uses if uses[g] > 1 and len(g) > _MOST_REPEATED), key=sorted)
+    names = {group: f"exceptions_{number}" for number, group in enumerate(shared, 1)}
+
+    def keys(where: _Where) -> dict[str, Any]:
+        named = sorted(names[group] for group in where.exceptions if group in names)
+        written = {text for group in where.exceptions if group not in names for text in group}
+        exceptions = [*({"list": name} for name in named), *sorted(written)]
+        conditions = {"ignore_case": where.ignore_case, "except": exceptions}
+        return path_keys(where.scope) | {key: value for key, value in conditions.items() if value}
+
     found = grouped(
-        (
-            scope.host,
-            {**path_keys(scope), **({"ignore_case": True} if folds else {}), **entry.as_table()},
-        )
-        for (scope, folds), entry in table.entries.items()
+        (w.scope.host, keys(w) | entry.as_table()) for w, entry in table.entries.items()
     )
-    return sorted(found, key=lambda entry: entry["hosts"] != [EVERYWHERE])
+    lists = {name: sorted(group) for group, name in names.items()}
+    return lists, sorted(found, key=lambda entry: entry["hosts"] != [EVERYWHERE])

@@ -199,6 +199,8 @@ cdef Rule* compile_rule(
     elif kind == TRACKERS:
         rule.action = compile_trackers(arena, source)
         rule.needs, rule.needs_count = keep_texts(arena, source.needs), len(source.needs)
+        rule.exceptions = keep_texts(arena, source.exceptions)
+        rule.exception_count = len(source.exceptions)
         rule.clues = ~0ULL if found is None else BARE_NAME * found.has_bare_names
         for start in found.starts if found else ():
             rule.clues |= bit_of_name(keep_text(arena, start))

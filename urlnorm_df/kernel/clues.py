@@ -89,7 +89,7 @@ def _of_pattern(pattern: Pieces, is_closed: bool) -> Segment | Sign | None:
 
 
 def of_trackers(rule: Trackers) -> NameClues | None:
-    conditions = "ignore_case", "needs", "fragment_only", "clean_url"
+    conditions = "ignore_case", "needs", "exceptions", "fragment_only", "clean_url"
     if not _says_only(rule, "drop", "drop_prefixes", "drop_values", "keep", *conditions):
         return None
     wild = wildcards(rule.drop_values)

@@ -99,6 +99,7 @@ def dump_rule(rule: Wrapper | Rewrite | AppStore | PathEdit | Trackers | Mask | 
                 "keep": not rule.drop_others and _names(rule.keep),
                 "ignore_case": rule.ignore_case,
                 "needs": rule.needs[0].decode() if len(rule.needs) == 1 else _names(rule.needs),
+                "except": list(rule.exceptions),
                 "fragment_too": rule.fragment_too,
                 "fragment_only": rule.fragment_only,
                 "clean_url": rule.clean_url != entries.LINK_MODES[0] and rule.clean_url,

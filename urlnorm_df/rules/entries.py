@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Collection
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from urlnorm_df.rules import paths
@@ -261,7 +262,23 @@ def _read_trackers(entry: Fields, where: PathTest, origin: str) -> Trackers:
     return Trackers(
         *(where, origin, drop, prefixes, keep, others, lower, values, needs),
         *(fragment_too, fragment_only, entry.choice("clean_url", LINK_MODES, LINK_MODES[0])),
+        tuple(sorted({_read_exception(entry, text) for text in entry.strings("except")})),
     )
+
+
+def _read_exception(entry: Fields, text: str) -> str:
+    _short_text(entry, "except", text)
+    if not text.strip("*") or "#" in text:
+        entry.fail(f"'except' takes part of a host, path and query, such as '/in/', not {text!r}")
+    return _spelled_exception(text)
+
+
+@lru_cache(1 << 14)  # A named list may stand in thousands of entries.
+def _spelled_exception(text: str) -> str:
+    path, mark, query = text.partition("?")
+    path = "*".join(map(escapes.canonical_path, path.split("*")))
+    pattern = path + mark + escapes.encode(query.encode(), chars.BROWSER_QUERY)
+    return "*".join(filter(None, pattern.lower().split("*")))
 
 
 def _read_mask(entry: Fields, where: PathTest, origin: str) -> Mask:
@@ -309,7 +326,7 @@ KINDS = {
     "trackers": _kind(
         _read_trackers,
         *("drop", "drop_prefixes", "drop_values", "keep", "keep_only"),
-        *("ignore_case", "needs", "fragment_too", "fragment_only", "clean_url"),
+        *("ignore_case", "needs", "except", "fragment_too", "fragment_only", "clean_url"),
     ),
     "masks": _kind(_read_mask, "names", "shapes"),
     "sites": _kind(_read_site, "segments", "param", "lowercase", "skip"),

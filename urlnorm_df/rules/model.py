@@ -114,6 +114,8 @@ class Trackers(NamedTuple):
     fragment_only: bool = False
     # What `clean_url` does with what this rule drops: "drop" it, "keep" it, or stay "whole".
     clean_url: str = "drop"
+    # Patterns in lower case, where `*` is any text. It does not apply to an address that holds one.
+    exceptions: tuple[str, ...] = ()
     # The entries that were merged into this one, newest first.
     merged_from: tuple["Trackers", ...] = ()
 

@@ -110,8 +110,13 @@ def _tracker_groups(rules: list[Trackers]) -> list[list[Trackers]]:
 
 def _rank(rule: Trackers) -> tuple[Any, ...]:
     """Orders one path's rules, so that an entry comes before those with fewer conditions."""
-    conditions = not rule.needs, rule.needs, not rule.fragment_only
-    start = *conditions, -entries.LINK_MODES.index(rule.clean_url), rule.ignore_case
+    conditions = not rule.needs, rule.needs, not rule.exceptions, rule.exceptions
+    start = (
+        *conditions,
+        not rule.fragment_only,
+        -entries.LINK_MODES.index(rule.clean_url),
+        rule.ignore_case,
+    )
     if not rule.where.unless:
         return *start, True
     names = rule.where.shared_names

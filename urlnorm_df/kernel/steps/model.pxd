@@ -199,6 +199,8 @@ cdef struct Rule:
     Py_ssize_t number
     const Span* needs
     Py_ssize_t needs_count
+    const Span* exceptions
+    Py_ssize_t exception_count
 
 
 # A link repeats what turns most rows away, so that the walk need not follow it to the rule.

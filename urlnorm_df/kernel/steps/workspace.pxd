@@ -172,6 +172,7 @@ cdef struct Workspace:
     Scratch scratch
     uint8_t* query_marks  # For a query, while it is read.
     const Rule** edits  # For one call of `edit_path`.
+    uint8_t* address  # For one call of `is_excepted`.
     bint spares_link  # For one call of `put_clean_link`.
     # These last through the search of a site list.
     uint8_t* node_name
@@ -231,6 +232,7 @@ cdef inline int open_workspace(Arena* arena, Workspace* work, const Rules* rules
         )
     work.input = take_block(arena, MAX_URL_BYTES)
     work.via = take_block(arena, MAX_NAME_BYTES)
+    work.address = take_block(arena, KEY_BYTES)
     work.node_name = take_block(arena, KEY_BYTES)
     work.site_key = take_block(arena, KEY_BYTES)
     work.desktop_host = take_block(arena, MAX_WRITTEN_BYTES)
