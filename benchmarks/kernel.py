@@ -58,7 +58,7 @@ def other_columns(frame: pl.DataFrame, rounds: int) -> None:
     show(f"loading a site list of {len(entries):,} entries", time.perf_counter() - started, "s")
 
     expressions = {
-        "keys": un.keys("url", threads=1),
+        "keys": un.keys("url", profile=sites.profile, threads=1),
         "polars-istr url_host": polars_istr.url_host("url"),
         "match": sites.match("url", threads=1),
         "url_domain": un.keys("url", keys="url_domain", threads=1),
@@ -66,7 +66,7 @@ def other_columns(frame: pl.DataFrame, rounds: int) -> None:
         "query_param": un.query_param("url", "utm_source", threads=1),
     }
     seconds = best_seconds({n: partial(frame.select, e) for n, e in expressions.items()}, rounds)
-    show("match, against keys", seconds["keys"] / seconds["match"])
+    show(f"match, against the keys of {sites.profile.name}", seconds["keys"] / seconds["match"])
     for name in ("url_domain", "parts", "query_param"):
         show(
             f"{name}, against polars-istr url_host", seconds["polars-istr url_host"] / seconds[name]

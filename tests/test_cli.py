@@ -177,7 +177,7 @@ def test_a_workbook_without_the_extra_gives_the_install_command(tmp_path, monkey
         "keys in.csv -o a.csv --output b.csv",
         "keys in.csv --profile web --profile=web-2",
         "keys in.csv --header --no-header",
-        "keys in.csv --match a.txt --match b.txt",
+        "keys in.csv --base a.jp --base b.jp",
         "dedupe in.csv --keep first --keep last",
         "report in.csv --column url --column n",
         "links shorten links.db in.csv --prefix a --prefix b",

@@ -197,3 +197,21 @@ def test_keys_uses_every_list_with_its_labels_and_apps(run):
     ]
     run(f"keys log.csv -o out.csv --resume {lists} {apps} --match-label")
     assert column("out.csv", "site_label")[:2] == ["good", "sites"]
+
+
+@pytest.mark.parametrize(
+    ("systems", "package", "number"),
+    [
+        (
+            ["Android TV", "android_tv", "Fire OS", "FireTV", "Android 14", "Google TV"],
+            "2-a.b",
+            None,
+        ),
+        (["tvOS", "iOS 17", "ios17.2", " iPadOS", "iPhone OS", "Apple TV", "", None], None, "1-12"),
+        (["Roku", "KaiOS", "webOS", "Tizen", "Vizio", "IOSX", "not android"], None, None),
+    ],
+)
+def test_the_systems_that_bid_logs_name(systems, package, number):
+    for bundle, key in ("a.b", package), ("12", number):
+        keys = un.arrow.app_key([bundle] * len(systems), os=systems).to_pylist()
+        assert keys == [key and f"mobileapp::{key}"] * len(systems)

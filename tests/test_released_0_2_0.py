@@ -46,10 +46,15 @@ def resume(output, **changes):
     return job("in", output, filesystem=store, resume=True, **options | changes)
 
 
-@pytest.mark.parametrize("output", JOBS)
+@pytest.mark.parametrize("output", ["out", "deduped", "own"])
 def test_its_receipts_still_hold(output):
     run = resume(output)
     assert (statuses(run), run.rows) == (["skipped", "skipped"], 10)
+
+
+def test_its_matches_are_known_as_ours_and_redone_since_lists_now_match_more():
+    run = resume("matched")
+    assert (statuses(run), run.rows) == (["written", "written"], 10)
 
 
 def test_its_stored_keys_are_those_of_standard():
@@ -103,7 +108,7 @@ def redone(run):
     return [[note for note in file.notes if note.startswith("redone")] for file in run.files]
 
 
-@pytest.mark.parametrize("output", ["out", "matched", "deduped"])
+@pytest.mark.parametrize("output", ["out", "deduped"])
 def test_a_change_of_profile_is_told(output):
     old, new = (un.Profile.load(name).fingerprint for name in ("standard", "web"))
     note = (

@@ -1,5 +1,7 @@
+import multiprocessing
 import pickle
 import random
+import sys
 from itertools import product
 from pathlib import Path
 from urllib.parse import quote
@@ -15,6 +17,7 @@ import urlnorm_df as un
 from tests.awkward_urls import awkward_url, awkward_urls
 from tests.support import agreed_task
 from urlnorm_df.cli import main
+from urlnorm_df.etl import add_keys
 from urlnorm_df.rules import BUILT_IN, rules_of
 
 ENTRIES = [
@@ -414,6 +417,17 @@ def test_an_entry_matches_every_row_with_its_key(seed):
     keys = usable.select(un.n1url("url", profile="web-3")).drop_nulls()
     assert len(keys) > 500
     assert keys.filter(sites.match("n1url").is_null()).is_empty()
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.skipif(sys.platform != "linux", reason="only there is a fork safe")
+def test_a_forked_child_can_load_a_list(tmp_path):
+    (tmp_path / "log.csv").write_text("url\na.jp\n")
+    (tmp_path / "list.txt").write_text("!#if ext_ublock\na.jp\nftp://a.jp\n")
+    pl.DataFrame({"n": range(100_000)}).group_by("n").len()  # After this, Polars hangs in a child.
+    paths, options = (tmp_path / "log.csv", tmp_path / "out.csv"), {"match": tmp_path / "list.txt"}
+    with multiprocessing.get_context("fork").Pool(1) as pool:
+        assert pool.apply_async(add_keys, paths, options).get(120).rows == 1
 
 
 def test_numbers_are_apps(tmp_path):

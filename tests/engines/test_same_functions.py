@@ -20,17 +20,22 @@ LOG = pa.table(
         "id": range(len(VALUES)),
         "url": VALUES,
         "name": cycle("q", "utm_source", None, "clickref", ""),
+        "bundle": cycle("com.example.app", "123", None),
+        "os": cycle("Fire OS", "iOS 17", "Roku", None),
         "base": cycle(
             "example.com", "https://例え.jp/a/b/", "a.jp", None, "https://b.jp/x/", "-", "c.jp"
         ),
     }
 )
 KEYS = {"keys": list(COLUMNS), "private_domains": True}
-LISTS = {"blocked": un.SiteList(["example.com/a", "例え.jp"]), "Empty": un.SiteList([])}
+SITES = pa.table({"site": ["example.com/a", "例え.jp"], "kind": ["ads", "news"]})
+LISTS = {"blocked": un.SiteList(SITES, label="kind"), "Empty": un.SiteList([])}
 CALLS = {
     "keys": "url_keys(url)",
     "parts": "url_parts(url)",
     "blocked": "blocked(url)",
+    "label": "blocked_label(url)",
+    "app": "app_key(bundle, os)",
     "unlisted": "EMPTY(url)",
     "q": "url_query_param(url, 'q')",
     "named": "url_query_param(url, name)",
@@ -49,6 +54,8 @@ def expected():
         "keys": un.normalize(VALUES, **KEYS).to_pylist(),
         "parts": arrow.parts(VALUES).to_pylist(),
         "blocked": LISTS["blocked"].match_arrow(VALUES).to_pylist(),
+        "label": LISTS["blocked"].label_arrow(VALUES).to_pylist(),
+        "app": arrow.app_key(LOG["bundle"], os=LOG["os"]).to_pylist(),
         "q": params["q"],
         "named": [None if name is None else params[name][row] for row, name in enumerate(names)],
         "on_one_base": arrow.resolve(VALUES, base="example.com").to_pylist(),
@@ -70,7 +77,10 @@ def test_duckdb(in_duckdb, connection, expected):
 @pytest.mark.slow
 def test_spark(in_spark, spark, expected):
     in_spark.register(spark, **KEYS, site_lists=LISTS)
-    log = spark.createDataFrame(LOG.to_pylist(), "id long, url string, name string, base string")
+    schema = ", ".join(
+        f"{name} {'long' if name == 'id' else 'string'}" for name in LOG.schema.names
+    )
+    log = spark.createDataFrame(LOG.to_pylist(), schema)
     log.createOrReplaceTempView("log")
     rows = [row.asDict(recursive=True) for row in spark.sql(QUERY).collect()]
     assert {name: [row[name] for row in rows] for name in CALLS} == expected
@@ -85,6 +95,8 @@ def test_pandas(pd, expected):
         "keys": urls.keys(**KEYS),
         "parts": urls.parts(),
         "blocked": urls.match(LISTS["blocked"]),
+        "label": urls.label(LISTS["blocked"]),
+        "app": log["bundle"].urlnorm.app_key(os=log["os"]),
         "q": urls.query_param("q"),
         "on_one_base": urls.resolve("example.com"),
         "on_bases": urls.resolve(log["base"]),

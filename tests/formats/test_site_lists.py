@@ -15,7 +15,7 @@ ENTRIES = ["example.com", "example.org"]
 
 
 def entries(path):
-    return read_files([path], None, None)["line"].to_list()
+    return read_files([path], None, None)["line"].cast(pa.string()).to_pylist()
 
 
 @pytest.mark.parametrize(

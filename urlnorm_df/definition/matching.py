@@ -36,7 +36,8 @@ WHOLE_QUERY = "? "
 # An entry may ask for this many pairs, which bounds the search through a row's own.
 MAX_PAIRS = 32
 
-_KEY = re.compile(r"http://(?:\[.*?\]|[^:/?#]*)(:\d+|)([^?#]*)\??([^#]*)(.*)")
+# Its host, port, path, query and route.
+KEY = re.compile(r"http://(\[.*?\]|[^:/?#]*)(:\d+|)([^?#]*)\??([^#]*)(.*)")
 
 
 def build_index(nodes: dict[str, int]) -> Index:
@@ -57,6 +58,8 @@ def build_index(nodes: dict[str, int]) -> Index:
 
 def range_node(address: IPv4Address | IPv6Address, size: int) -> str:
     """For the addresses that start with the same `size` bits."""
+    if mapped := getattr(address, "ipv4_mapped", None):
+        address, size = mapped, size - (address.max_prefixlen - mapped.max_prefixlen)
     return f"v{address.version} " + f"{int(address):0{address.max_prefixlen}b}"[:size]
 
 
@@ -121,7 +124,7 @@ def _nodes_of_page(keys: Keys, index: Index) -> Iterator[tuple[str, int]]:
 
 def _split(key: str) -> tuple[str, list[str], list[str]]:
     """The port and the segments have their delimiters, and the route is the last pair."""
-    port, path, query, route = _KEY.findall(key)[0]
+    _, port, path, query, route = KEY.findall(key)[0]
     return port, _segments(path), [pair for pair in (*query.split("&"), route) if pair]
 
 

@@ -20,7 +20,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from urlnorm_df.etl.summary import FileSummary
+from urlnorm_df.etl.summary import FileSummary, stored_figures
 from urlnorm_df.formats.parquet import RECEIPT_KEY
 from urlnorm_df.formats.provenance import Origin
 from urlnorm_df.storage.listing import Listing
@@ -67,7 +67,7 @@ def make(
         "source": sorted(_folder_names(source)),
         "stamp": stamped,
         **by._asdict(),
-        "figures": {name: getattr(figures, name) for name in figures.stored},
+        "figures": stored_figures(figures),
         "ada_url_version": _ada_url_version(),
     }
 

@@ -12,7 +12,7 @@ class FileSummary:
     """One output. `invalid` counts bad rows by column and reason; a null is not a bad row."""
 
     # The figures that a receipt holds, for when the output is skipped.
-    stored: ClassVar[tuple[str, ...]] = ("rows", "invalid", "nulls")
+    _stored: ClassVar[tuple[str, ...]] = ("rows", "invalid", "nulls")
     input: str
     output: str
     status: Literal["waiting", "unfinished", "written", "skipped"] = "waiting"
@@ -20,6 +20,10 @@ class FileSummary:
     invalid: dict[str, dict[str, int]] = field(default_factory=dict)
     nulls: dict[str, int] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
+
+
+def stored_figures(file: FileSummary) -> dict[str, Any]:
+    return {name: getattr(file, name) for name in file._stored}
 
 
 @dataclass(repr=False)
@@ -93,7 +97,7 @@ class FileWithDrops(FileSummary):
 
 
 class FilteredFile(FileWithDrops):
-    stored = (*FileSummary.stored, "rows_kept", "rows_dropped")
+    _stored = (*FileSummary._stored, "rows_kept", "rows_dropped")
 
 
 class SummaryWithDrops(Summary):

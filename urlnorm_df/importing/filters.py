@@ -216,7 +216,7 @@ def _start_of_host(written: str) -> str:
 
 
 def _broadly(domains: list[str]) -> list[Spared]:
-    spared = []
+    spared: list[Spared] = []
     for domain in domains:
         try:
             spared += map(Spared, _read_domain(domain))

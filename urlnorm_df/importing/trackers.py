@@ -126,4 +126,5 @@ def lists_and_entries(
         (w.scope.host, keys(w) | entry.as_table()) for w, entry in table.entries.items()
     )
     lists = {name: sorted(group) for group, name in names.items()}
-    return lists, sorted(found, key=lambda entry: entry["hosts"] != [EVERYWHERE])
+    # The rules for every host, then the hosts that are spared them, then each host's own.
+    return lists, sorted(found, key=lambda e: (e["hosts"] != [EVERYWHERE], "keep" not in e))

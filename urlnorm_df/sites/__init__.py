@@ -3,7 +3,9 @@
 import hashlib
 import pickle
 import warnings
+from collections import defaultdict
 from functools import cached_property, lru_cache, partial
+from statistics import mode
 from typing import Any
 
 import polars as pl
@@ -18,16 +20,14 @@ from urlnorm_df.errors import FormatError, masked, redact
 from urlnorm_df.kernel.tasks import Task, match_task
 from urlnorm_df.polars import text_column
 from urlnorm_df.rules import BUILT_IN, Profile, ProfileLike, rules_of
-from urlnorm_df.sites.entries import matching_rules, read_entries
+from urlnorm_df.sites.entries import Entry, Rejected, matching_rules, read_entries
 from urlnorm_df.sites.files import File, files_among, read_files, read_values
-from urlnorm_df.sites.lines import read_lines
 from urlnorm_df.sites.shorteners import SHORTENERS
 
 # A list stores no keys, so it can use the profile that knows most.
 LIST_PROFILE = "web-3"
 MATCH_COLUMN, LABEL_COLUMN = "site_match", "site_label"
 _SHOWN_REJECTIONS = 3
-_ENTRIES = pa.schema({"entry": TEXT, "label": TEXT, "list": TEXT, "specificity": pa.int64()})
 
 
 class SiteList:
@@ -71,20 +71,12 @@ class SiteList:
         else:
             lines = read_values(entries, column, label)
         rules = matching_rules(rules_of(self.profile))
-        items = read_lines(lines)
-        self._index, numbered, rejected = read_entries(items, rules, self._aliases)
-        items_in = lines["list"].gather(items["row"]).value_counts(name="len")
-        numbered = numbered.hstack(lines.select("label", "list")[numbered["row"]])
-        # By each entry's number. The first row stands for no entry, and is null.
-        self._entries = pl.concat([numbered.clear(1), numbered])[_ENTRIES.names].rechunk()
-        self._entries = self._entries.to_arrow().cast(_ENTRIES)
-        rejected = rejected.hstack(lines.select("position", "list")[rejected["row"]])
-        unusable = rejected.group_by("list", maintain_order=True).agg(
-            pl.len(), pl.col("reason").mode().min()
+        self._index, numbered, rejected, usable_rows = read_entries(
+            lines["line"], rules, self._aliases
         )
-        self._unusable = unusable.join(items_in, ["list", "len"], "semi", nulls_equal=True).rows()
-        are_several = lines["list"].n_unique() > 1
-        self.rejected = rejected.select("position", "entry", "reason", *["list"] * are_several)
+        self._entries = _by_number(numbered, lines)
+        self.rejected = _described(rejected, lines)
+        self._unusable = _without_usable_entries(rejected, usable_rows, lines)
         if len(self.rejected):
             if strict:
                 raise ValueError(self._rejections())
@@ -194,7 +186,7 @@ def require_labels(sites: SiteList) -> None:
 
 def require_usable_entries(sites: SiteList) -> None:
     """A file of which nothing can be used is the wrong file, and would let every row past."""
-    for name, _, reason in sites._unusable:
+    for name, reason in sites._unusable.items():
         raise FormatError(f"{name or 'a list'}: none of its entries can be used: {reason}")
 
 
@@ -202,6 +194,38 @@ def profile_for_lists(keys: Profile) -> ProfileLike:
     """Beside keys of this profile. Rules of one's own may know wrappers that no others do."""
     is_built_in = keys.name in BUILT_IN and keys.fingerprint == Profile.load(keys.name).fingerprint
     return LIST_PROFILE if is_built_in else keys
+
+
+def _by_number(entries: list[Entry], lines: pa.Table) -> pa.Table:
+    """The first row stands for no entry, and is null."""
+    rows, texts, ranks = ([None, *(entry[at] for entry in entries)] for at in range(3))
+    table = lines.select(["label", "list"]).take(pa.array(rows, pa.int64()))
+    table = table.append_column("entry", pa.array(texts, TEXT))
+    return table.append_column("specificity", pa.array(ranks, pa.int64())).combine_chunks()
+
+
+def _described(rejected: list[Rejected], lines: pa.Table) -> pl.DataFrame:
+    places = lines.take(pa.array([each.row for each in rejected], pa.int64()))
+    columns = {
+        "position": places["position"],
+        "entry": pa.array([each.text for each in rejected], TEXT),
+        "reason": pa.array([each.reason for each in rejected], TEXT),
+    }
+    if len(lines["list"].unique()) > 1:
+        columns["list"] = places["list"]
+    return pl.DataFrame({name: pl.Series(column) for name, column in columns.items()})
+
+
+def _without_usable_entries(
+    rejected: list[Rejected], usable_rows: list[int], lines: pa.Table
+) -> dict[str | None, str]:
+    """Each such file, with its commonest reason."""
+    usable = set(lines["list"].take(pa.array(usable_rows, pa.int64())).unique().to_pylist())
+    names = lines["list"].take(pa.array([each.row for each in rejected], pa.int64())).to_pylist()
+    reasons = defaultdict(list)
+    for name, each in zip(names, rejected, strict=True):
+        reasons[name].append(each.reason)
+    return {name: mode(own) for name, own in reasons.items() if name not in usable}
 
 
 def _digest(*values: object) -> str:

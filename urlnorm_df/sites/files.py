@@ -8,19 +8,22 @@ from typing import Any, NamedTuple, TypeAlias
 
 import polars as pl
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from urlnorm_df.arrow.inputs import as_chunks, cast_text, holds_text
+from urlnorm_df.definition.columns import TEXT
 from urlnorm_df.errors import OptionError, masked
 from urlnorm_df.formats import ReadOptions, Source, choose_url_column, column_of, open_source
 from urlnorm_df.formats.as_text import as_text
 from urlnorm_df.formats.columns import choose_column, loosely
 from urlnorm_df.formats.reading import format_of
 from urlnorm_df.frames import check_names, is_pandas
-from urlnorm_df.sites.lines import COMMENT, decoded, without_unread_branches
+from urlnorm_df.sites.lines import COMMENT
 from urlnorm_df.sites.shorteners import SHORTENERS
 from urlnorm_df.storage.listing import Listing
 from urlnorm_df.storage.names import parse_name
 from urlnorm_df.storage.places import Place
+from urlnorm_df.syntax import adblock
 from urlnorm_df.tables import find_files
 
 File: TypeAlias = str | os.PathLike[str]
@@ -31,6 +34,8 @@ _TYPED_BY_HAND = ("csv", "tsv", "xlsx")
 # UT1 and its like have a folder for each category, with these beside notes and expressions.
 _IN_CATEGORY = ("domains", "urls")
 _BYTES = pa.large_binary()
+# Bytes are searched as Latin-1, so a no-break and an ideographic space are spelled in UTF-8.
+_NO_ENTRY = rf"^(\s|\xC2\xA0|\xE3\x80\x80)*($|{COMMENT})"
 # No header reads like this.
 _ENTRY = re.compile(r"\s*(?:\S*?(?:\w\.\w\w|\d\.\d|\*\.|::|\[\.\])\S*|(?:id)?\d+)\s*")
 
@@ -63,17 +68,17 @@ def _is_file(name: object) -> bool:
     return bool(has_ending) or (os.path.exists if slash else os.path.isfile)(name)
 
 
-def read_files(files: Sequence[File], column: str | None, label: str | None) -> pl.DataFrame:
-    """Each `line`, with its `position` in its `list` and its `label`. A comment is no entry."""
+def read_files(files: Sequence[File], column: str | None, label: str | None) -> pa.Table:
+    """Each `line`, with its `label`, its `list` and its `position` there. A comment is no entry."""
     parts = [_lines(_Cells(as_lines([])))]
     for name, by_name, cells in (each for file in files for each in _read(file, column, label)):
-        lines = _lines(cells, masked(name), by_name)
-        lines = lines.filter(~pl.col("line").str.contains(rf"{COMMENT}|^\s*$"))
-        parts.append(lines.with_columns(position=pl.int_range(1, len(lines) + 1)))
-    return pl.concat(parts)
+        lines = _lines(cells, masked(name), by_name).drop_columns("position")
+        lines = lines.filter(pc.invert(pc.match_substring_regex(lines["line"], _NO_ENTRY)))
+        parts.append(lines.append_column("position", _positions(len(lines))))
+    return pa.concat_tables(parts)
 
 
-def read_values(values: Any, column: str | None, label: str | None) -> pl.DataFrame:
+def read_values(values: Any, column: str | None, label: str | None) -> pa.Table:
     """The same for a frame or a column."""
     if isinstance(values, pl.LazyFrame):
         values = values.collect()
@@ -101,13 +106,28 @@ def as_lines(values: object) -> pa.Array:
     return pa.chunked_array([cast_text(text, _BYTES) for text in texts], _BYTES).combine_chunks()
 
 
-def _lines(cells: _Cells, name: str | None = None, by_name: str | None = None) -> pl.DataFrame:
-    labels = by_name if cells.labels is None else decoded(as_lines(cells.labels))["line"]
-    return without_unread_branches(decoded(cells.entries)).with_columns(
-        list=pl.lit(name, pl.String),
-        label=pl.lit(labels, pl.String).replace("", None),
-        position=pl.int_range(1, len(cells.entries) + 1),
-    )
+def _lines(cells: _Cells, name: str | None = None, by_name: str | None = None) -> pa.Table:
+    count = len(cells.entries)
+    labels = pa.repeat(pa.scalar(by_name, TEXT), count)
+    if cells.labels is not None:
+        labels = as_lines(cells.labels).cast(TEXT)
+        labels = pc.if_else(pc.equal(labels, ""), None, labels)
+    lists = pa.repeat(pa.scalar(name, TEXT), count)
+    columns = [_without_unread_branches(cells.entries), labels, lists, _positions(count)]
+    return pa.table(columns, ["line", "label", "list", "position"])
+
+
+def _positions(count: int) -> pa.Array:
+    return pa.array(range(1, count + 1), pa.int64())
+
+
+def _without_unread_branches(lines: pa.Array) -> pa.Array:
+    """What stands under an `!#if` that no full blocker meets becomes a comment."""
+    if not pc.match_substring(lines, "!#if").true_count:
+        return lines
+    texts = ((line or b"").decode(errors="replace") for line in lines.to_pylist())
+    is_read = pa.array(map(bool, adblock.readers(texts)), pa.bool_())
+    return pc.if_else(is_read, lines, pa.scalar(b"!", _BYTES))
 
 
 def _read(file: File, column: str | None, label: str | None) -> Iterator[tuple[str, str, _Cells]]:

@@ -7,10 +7,9 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-# These three are for Polars as well as for Python.
+# For Arrow as well as for Python.
 HEADER = r"\s*\[(?i:adblock|adguard|ublock)[^\]\n]*\]"
 HIDES_ELEMENTS = r"[^|$#]*#@?[$?%]{0,2}#|[^/|$]*\$@?\$|\[\$|.*#@?%#"
-CONDITION = r"\s*!#(?:if|else|endif)\b"
 
 REMOVING = frozenset(["removeparam", "queryprune"])
 PAGE_TYPES = frozenset(["document", "doc", "all"])
