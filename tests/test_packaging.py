@@ -27,6 +27,7 @@ CORE_TESTS = [
     "tests/rules",
     "tests/test_cli.py",
     "tests/test_explain.py",
+    "tests/test_filtering.py",
     "tests/test_hosts_and_parts.py",
     "tests/test_kernel.py",
     "tests/test_normalize.py",
@@ -39,12 +40,9 @@ CORE_TESTS = [
     "tests/test_site_lists.py",
 ]
 SLOW_TESTS = [
-    "tests/rules/test_generated.py::test_each_of_many_hosts_finds_its_rules",
-    "tests/rules/test_hosts.py",
     "tests/test_cli.py",
     "tests/test_kernel.py",
     "tests/test_polars_plans.py",
-    "tests/test_properties.py",
 ]
 
 

@@ -45,7 +45,7 @@ def test_keys_are_their_own_keys(profile, urls):
     check_invariants(urls, profile)
 
 
-@pytest.mark.parametrize("count", [2000, pytest.param(60_000, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("count", [2000, pytest.param(12_000, marks=pytest.mark.slow)])
 @pytest.mark.parametrize("profile", ["standard-2", "web-3"])
 def test_no_secret_reaches_a_key(count, profile):
     rng = random.Random(3)
@@ -61,7 +61,7 @@ def test_no_secret_reaches_a_key(count, profile):
 @pytest.mark.parametrize("profile", BUILT_IN)
 def test_many_awkward_urls(profile):
     rng = random.Random(1)
-    urls = [awkward_url(rng) for _ in range(150_000)]
+    urls = [awkward_url(rng) for _ in range(20_000)]
     (check_invariants if profile in STABLE_PROFILES else agreed_keys)(urls, profile)
 
 

@@ -444,7 +444,7 @@ def labels(sites, urls):
 
 
 def test_labels_from_a_table(tmp_path):
-    table = pl.DataFrame({"Category": ["adult", None, "news"], "site": ["a.jp", "b.jp", "a.jp/n"]})
+    table = pl.DataFrame({"Category": [" adult", None, "news"], "site": ["a.jp", "b.jp", "a.jp/n"]})
     table.write_csv(path := tmp_path / "categories.csv", separator=";")
     urls = ["m.a.jp/x", "b.jp", "a.jp/n/1", "c.jp", None]
     for source in (table, table.lazy(), table.to_arrow(), table.to_pandas(), path):

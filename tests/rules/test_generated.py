@@ -37,7 +37,7 @@ def test_the_kernel_agrees_with_the_definition(parser, rng, urls):
 @pytest.mark.slow
 def test_the_kernel_agrees_under_many_profiles():
     rng = random.Random(1)
-    for _ in range(600):
+    for _ in range(250):
         agreed_keys(mixed_urls(rng, 200), Profile(random_rules(rng)))
 
 

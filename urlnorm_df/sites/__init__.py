@@ -20,7 +20,7 @@ from urlnorm_df.errors import FormatError, masked, redact
 from urlnorm_df.kernel.tasks import Task, match_task
 from urlnorm_df.polars import text_column
 from urlnorm_df.rules import BUILT_IN, Profile, ProfileLike, rules_of
-from urlnorm_df.sites.entries import Entry, Rejected, matching_rules, read_entries
+from urlnorm_df.sites.entries import Rejected, matching_rules, read_entries
 from urlnorm_df.sites.files import File, files_among, read_files, read_values
 from urlnorm_df.sites.shorteners import SHORTENERS
 
@@ -74,7 +74,9 @@ class SiteList:
         self._index, numbered, rejected, usable_rows = read_entries(
             lines["line"], rules, self._aliases
         )
-        self._entries = _by_number(numbered, lines)
+        for name in "label", "list":
+            numbered = numbered.append_column(name, lines[name].take(numbered["row"]))
+        self._entries = numbered.drop_columns("row").combine_chunks()
         self.rejected = _described(rejected, lines)
         self._unusable = _without_usable_entries(rejected, usable_rows, lines)
         if len(self.rejected):
@@ -194,14 +196,6 @@ def profile_for_lists(keys: Profile) -> ProfileLike:
     """Beside keys of this profile. Rules of one's own may know wrappers that no others do."""
     is_built_in = keys.name in BUILT_IN and keys.fingerprint == Profile.load(keys.name).fingerprint
     return LIST_PROFILE if is_built_in else keys
-
-
-def _by_number(entries: list[Entry], lines: pa.Table) -> pa.Table:
-    """The first row stands for no entry, and is null."""
-    rows, texts, ranks = ([None, *(entry[at] for entry in entries)] for at in range(3))
-    table = lines.select(["label", "list"]).take(pa.array(rows, pa.int64()))
-    table = table.append_column("entry", pa.array(texts, TEXT))
-    return table.append_column("specificity", pa.array(ranks, pa.int64())).combine_chunks()
 
 
 def _described(rejected: list[Rejected], lines: pa.Table) -> pl.DataFrame:

@@ -14,6 +14,7 @@ import pyarrow.compute as pc
 
 from urlnorm_df.arrow import as_chunks
 from urlnorm_df.arrow.columns import run_task
+from urlnorm_df.definition.columns import TEXT
 from urlnorm_df.definition.index import Index
 from urlnorm_df.definition.matching import ENTRY_SHIFT, MAX_PAIRS, build_index
 from urlnorm_df.errors import REASONS
@@ -22,8 +23,8 @@ from urlnorm_df.rules import Profile, RuleSet, rules_of
 from urlnorm_df.sites.lines import Form, Item, read_line
 from urlnorm_df.sites.nodes import ANDROID_ID, WILDCARD_HOST, Keyed, nodes_of, specificity_of_range
 
-# Few enough that each step finds the last one's memory in the cache.
-_BATCH_LINES = 16_384
+# Few enough that a batch's objects die young, which spares the garbage collector.
+_BATCH_LINES = 1024
 # Names that are set aside for examples and private networks, and so are in no list of TLDs.
 _RESERVED_TLDS = frozenset(
     ["example", "internal", "invalid", "local", "localhost", "onion", "test"]
@@ -32,13 +33,8 @@ _RESERVED_TLDS = frozenset(
 _STRAY_STAR = re.compile(r"(?i:https?):/*[^/?#]*\*|[^:?#]*(?::\d[^?#]*)?\*")
 _SEVERAL = re.compile(r"(?>[^?#\s,;|]++|[,;|](?!https?:))*+[\s,;|]")
 _REASONS = REASONS | {"not_a_url": "it does not look like one host, URL or app"}
+_NUMBERED = pa.schema({"row": pa.int64(), "entry": TEXT, "specificity": pa.int64()})
 _NEEDS = (1 << ENTRY_SHIFT) - 1
-
-
-class Entry(NamedTuple):
-    row: int
-    text: str
-    specificity: int
 
 
 class Rejected(NamedTuple):
@@ -49,8 +45,8 @@ class Rejected(NamedTuple):
 
 class Entries(NamedTuple):
     nodes: Index
-    # In the order of their numbers.
-    numbered: list[Entry]
+    # The `row`, `entry` and `specificity` of each number. Those of 0 are null.
+    numbered: pa.Table
     rejected: list[Rejected]
     # Also of those that mean the same as an earlier one.
     usable_rows: list[int]
@@ -69,13 +65,15 @@ def matching_rules(rules: RuleSet) -> RuleSet:
 
 def read_entries(lines: pa.ChunkedArray, rules: RuleSet, aliases: bool) -> Entries:
     """From a column of bytes."""
-    entries: list[Entry] = []
+    rows: list[int] = []
+    texts: list[str] = []
+    specificities: list[int] = []
     rejected: list[Rejected] = []
-    # As in the index, but with an entry's place in `entries` for its number.
+    # As in the index, but with an entry's place in those lists for its number.
     nodes: dict[str, int] = {}
 
     def rank(value: int) -> tuple[int, int]:
-        return value & _NEEDS, -entries[value >> ENTRY_SHIFT].specificity
+        return value & _NEEDS, -specificities[value >> ENTRY_SHIFT]
 
     for row, item, url, keyed in _keyed_items(lines, rules):
         if reason := item.reason or (item.form is not Form.RANGE and _reason(url, keyed)):
@@ -88,19 +86,22 @@ def read_entries(lines: pa.ChunkedArray, rules: RuleSet, aliases: bool) -> Entri
             own, how_specific = [(keyed.r1url, 0)], 0
         else:
             own, how_specific = nodes_of(item, keyed, aliases)
-        entries.append(Entry(row, item.text, how_specific))
+        rows.append(row)
+        texts.append(item.text)
+        specificities.append(how_specific)
         for node, needs in own:
-            value = len(entries) - 1 << ENTRY_SHIFT | needs
+            value = len(rows) - 1 << ENTRY_SHIFT | needs
             # Of entries that mean the same the first wins, but one with needs yields to any other.
             if (held := nodes.setdefault(node, value)) != value and rank(value) < rank(held):
                 nodes[node] = value
 
     in_use = sorted({value >> ENTRY_SHIFT for value in nodes.values()}, reverse=True)
-    in_use.sort(key=lambda place: entries[place].specificity)
+    in_use.sort(key=specificities.__getitem__)
     numbers = {place: number << ENTRY_SHIFT for number, place in enumerate(in_use, 1)}
     for node, value in nodes.items():
         nodes[node] = numbers[value >> ENTRY_SHIFT] | value & _NEEDS
-    numbered, rows = [entries[place] for place in in_use], [entry.row for entry in entries]
+    table = pa.table([rows, texts, specificities], schema=_NUMBERED)
+    numbered = table.take(pa.array([None, *in_use], pa.int64()))
     return Entries(build_index(nodes), numbered, rejected, rows)
 
 

@@ -110,7 +110,7 @@ def _lines(cells: _Cells, name: str | None = None, by_name: str | None = None) -
     count = len(cells.entries)
     labels = pa.repeat(pa.scalar(by_name, TEXT), count)
     if cells.labels is not None:
-        labels = as_lines(cells.labels).cast(TEXT)
+        labels = pc.utf8_trim_whitespace(as_lines(cells.labels).cast(TEXT))
         labels = pc.if_else(pc.equal(labels, ""), None, labels)
     lists = pa.repeat(pa.scalar(name, TEXT), count)
     columns = [_without_unread_branches(cells.entries), labels, lists, _positions(count)]

@@ -26,6 +26,8 @@ class Item(NamedTuple):
     reason: str | None = None
 
 
+# Most lines are like this, and hold nothing that the other forms are known by.
+_PLAIN = re.compile(r"(?:https?://|[A-Za-z][\w-]*+\.)[\w./?=&%-]++")
 # For Arrow as well as for Python.
 COMMENT = rf"[#!]|;(?:\s|$)|{adblock.HEADER}\s*$"
 _COMMENT = re.compile(rf"\s*(?:{COMMENT})")
@@ -71,6 +73,8 @@ _APP = re.compile(
 
 def read_line(line: str) -> list[Item]:
     """A comment holds nothing, and a line of a hosts file may hold several names."""
+    if _PLAIN.fullmatch(line):
+        return [Item(line, Form.TYPED, line)]
     if _COMMENT.match(line):
         return []
     if ("#" in line or "!" in line or ";" in line) and (found := _BEFORE_COMMENT.match(line)):

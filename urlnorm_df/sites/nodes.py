@@ -76,6 +76,15 @@ def _specificity(host_bits: int, *counts: int) -> int:
 
 def nodes_of(item: Item, keyed: Keyed, aliases: bool) -> tuple[list[tuple[str, int]], int]:
     """Each node with its needs, and the entry's specificity."""
+    host = keyed.url_host
+    is_left_alone = (
+        keyed.written == keyed.r1url == f"http://{host}/" and keyed.below == f"any.{host}"
+    )
+    if is_left_alone and item.form is not Form.HOST_ALONE and not keyed.url_via:
+        # Nearly all of a long list, for which the rest comes to this.
+        needs = 0 if _may_be_app(item) else NEEDS_PAGE
+        return [(host, needs)], _specificity(_labels(host) * _LABEL_BITS)
+
     written = _Place.of(keyed.written)
     key = written if keyed.r1url == keyed.written else _Place.of(keyed.r1url)
     name = _without_www(written.host) if item.form is Form.TYPED else written.host
@@ -107,7 +116,7 @@ def nodes_of(item: Item, keyed: Keyed, aliases: bool) -> tuple[list[tuple[str, i
     else:
         places[as_written] = 0
         nodes = [(h + p, of_h | of_p) for h, of_h in hosts.items() for p, of_p in places.items()]
-    app = name if item.form is Form.TYPED and ANDROID_ID.fullmatch(item.target) else None
+    app = name if _may_be_app(item) else None
     nodes = [(node, own | NEEDS_PAGE * (node != app)) for node, own in nodes]
 
     # It is that of the key, so that the spellings of one page get one verdict.
@@ -136,6 +145,10 @@ def _as_keyed(written: _Place, key: _Place, keyed: Keyed, is_moved: bool) -> tup
     elif path.lower() == written.path.lower() and not (lost_route or is_moved):
         end = ""
     return key.port + path + end + key.query + key.route, end
+
+
+def _may_be_app(item: Item) -> bool:
+    return item.form is Form.TYPED and ANDROID_ID.fullmatch(item.target) is not None
 
 
 def _has_wildcard(target: str) -> bool:

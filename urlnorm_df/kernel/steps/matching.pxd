@@ -197,14 +197,14 @@ cdef inline void visit_page(Search* search) noexcept nogil:
     cdef Span desktop = whole_host(row.work, row.page, row.work.desktop_host)
     if host.start[0] == c'[' or (host.start[host.size - 1] <= c'9' and is_dotted_quad(host)):
         visit_ranges(search, host)
-    if desktop.start == host.start:
-        desktop.size = 0
-    while host.size:
+    # The longer first, so that the two meet at the parents which they share.
+    while host.size or desktop.size:
+        if desktop.size > host.size:
+            host, desktop = desktop, host
+        if equal(host, desktop):
+            desktop.size = 0
         visit_host(search, host)
         host = parent_of(host)
-    while desktop.size:
-        visit_host(search, desktop)
-        desktop = parent_of(desktop)
 
 
 cdef inline void visit_wrappers(Search* search) noexcept nogil:
