@@ -6,7 +6,19 @@ from typing import TYPE_CHECKING
 from urlnorm_df.arrow import normalize
 from urlnorm_df.errors import InvalidURLError, RuleError
 from urlnorm_df.frames import with_keys
-from urlnorm_df.polars import app_key, keys, n1url, n2url, parts, query_param, query_params, resolve
+from urlnorm_df.polars import (
+    app_key,
+    find_urls,
+    keys,
+    n1url,
+    n2url,
+    parts,
+    query_pairs,
+    query_param,
+    query_params,
+    readable,
+    resolve,
+)
 from urlnorm_df.rules import Profile
 from urlnorm_df.scalar import first_normalize_url, second_normalize_url
 from urlnorm_df.version import __version__
@@ -33,6 +45,7 @@ __all__ = [
     "diff",
     "explain",
     "filter_urls",
+    "find_urls",
     "first_normalize_url",
     "import_rules",
     "keys",
@@ -41,8 +54,10 @@ __all__ = [
     "n2url",
     "normalize",
     "parts",
+    "query_pairs",
     "query_param",
     "query_params",
+    "readable",
     "report",
     "resolve",
     "score",

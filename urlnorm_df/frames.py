@@ -9,6 +9,8 @@ import pyarrow as pa
 
 from urlnorm_df.arrow import DEFAULT_KEYS, Options, as_chunks, key_columns
 from urlnorm_df.arrow.columns import in_one_piece
+from urlnorm_df.arrow.inputs import holds_texts
+from urlnorm_df.arrow.lists import is_list
 from urlnorm_df.errors import InvalidURLError, in_table, suggest
 from urlnorm_df.polars import key_struct, require_text
 from urlnorm_df.rules import DEFAULT_PROFILE, ProfileLike
@@ -99,7 +101,7 @@ def is_pandas(frame: object, kind: str = "DataFrame") -> TypeGuard["pd.DataFrame
 
 def pandas_keys(urls: "pd.Series", options: Options) -> list["pd.Series"]:
     """A Series for each key, with the index of `urls` and pandas' default type for text."""
-    columns = key_columns(as_chunks(from_pandas(urls)), options)
+    columns = key_columns(as_chunks(from_pandas(urls), also=holds_texts), options)
     return [as_series(c, key, urls) for key, c in zip(options.keys, columns, strict=True)]
 
 
@@ -107,6 +109,8 @@ def as_series(column: pa.ChunkedArray, name: str, like: "pd.Series") -> "pd.Seri
     """With the index of `like`."""
     import pandas as pd
 
+    if is_list(column.type):
+        return pd.Series(column.to_pylist(), like.index, object, name)
     # Numbers with a gap would otherwise become floats, and lose their last digits.
     nullable = {pa.int32(): pd.Int32Dtype(), pa.int64(): pd.Int64Dtype()}
     # By way of a table, text keeps its type even if every value is missing.
@@ -131,7 +135,8 @@ def from_pandas(urls: "pd.Series") -> Any:
 
 def _append_keys(rows: Any, column: str, options: Options, names: tuple[str, ...]) -> Any:
     """`rows` is a pyarrow Table or RecordBatch."""
-    for name, added in zip(names, key_columns(as_chunks(rows[column]), options), strict=True):
+    chunks = as_chunks(rows[column], also=holds_texts)
+    for name, added in zip(names, key_columns(chunks, options), strict=True):
         if isinstance(rows, pa.RecordBatch):
             added = in_one_piece(added)
         rows = rows.append_column(name, added)
@@ -155,7 +160,7 @@ def _polars_struct(
     schema: pl.Schema, column: str, options: Options, names: tuple[str, ...]
 ) -> pl.Expr:
     check_names(schema.names(), column, names)
-    require_text(column, schema[column])
+    require_text(column, schema[column], or_lists=True)
     unused_name = "_" * max(map(len, [*schema, *names])) + "keys"
     # By position, because Polars would read a name such as `^url$` or `*` as a pattern.
     return key_struct(pl.nth(schema.names().index(column)), options, names, unused_name)

@@ -7,12 +7,23 @@ for Polars' threads, which wait for the key.
 
 from collections.abc import Callable, Iterable
 from functools import partial
+from typing import Any, TypeAlias
 
 import polars as pl
 import pyarrow as pa
 
-from urlnorm_df.arrow import DEFAULT_KEYS, Options, apps, as_chunks, resolving, url_parts
+from urlnorm_df.arrow import (
+    DEFAULT_KEYS,
+    Options,
+    apps,
+    as_chunks,
+    finding,
+    resolving,
+    showing,
+    url_parts,
+)
 from urlnorm_df.arrow.columns import run_task
+from urlnorm_df.arrow.inputs import as_strings, holds_texts
 from urlnorm_df.arrow.options import checked_threads
 from urlnorm_df.arrow.url_parts import checked_name
 from urlnorm_df.definition.parts import PART_COLUMNS
@@ -26,6 +37,8 @@ _TEXT_TYPES = (pl.String, pl.Categorical, pl.Enum, pl.Binary, pl.Null)
 _DTYPES = {pa.large_string(): pl.String, pa.int32(): pl.Int32, pa.int64(): pl.Int64}
 _PARTS = {column.name: _DTYPES[column.type] for column in PART_COLUMNS}
 
+_DtypeFrom: TypeAlias = Callable[[pl.DataType], pl.DataType]
+
 
 def n1url(
     column: str | pl.Expr,
@@ -34,7 +47,7 @@ def n1url(
     strict: bool = False,
     threads: int | None = None,
 ) -> pl.Expr:
-    """The page key, as a String column named `n1url`.
+    """The page key, as a String column named `n1url`. A column of lists gives lists.
 
     >>> frame = pl.DataFrame({"url": ["https://例え.jp/a?utm_source=x", None]})
     >>> frame.select(n1url("url")).to_dict(as_series=False)
@@ -121,6 +134,42 @@ def query_params(
     return map_rows(column, function, pl.Struct(dict.fromkeys(names, pl.String)), "url_params")
 
 
+def query_pairs(column: str | pl.Expr, *, threads: int | None = None) -> pl.Expr:
+    """All of a URL's parameters in order, decoded: a list of `name` and `value`, as `query_pairs`.
+
+    >>> pl.select(query_pairs(pl.lit("a.jp/?q=%E6%97%A5+x&q"))).item().to_list()
+    [{'name': 'q', 'value': '日 x'}, {'name': 'q', 'value': ''}]
+    """
+    function = partial(
+        _series_of_text, make=url_parts.query_pairs, threads=checked_threads(threads)
+    )
+    dtype = pl.List(pl.Struct({"name": pl.String, "value": pl.String}))
+    return map_rows(column, function, dtype, "query_pairs")
+
+
+def find_urls(column: str | pl.Expr) -> pl.Expr:
+    """The links in each text, in order and as written, as a list column named `urls`.
+
+    A link has a scheme or `www.`, or is a host with a known top-level domain and a path.
+
+    >>> frame = pl.DataFrame({"post": ["詳細はhttps://a.jp/bを見て (c.com/d).", None]})
+    >>> frame.select(find_urls("post"))["urls"].to_list()
+    [['https://a.jp/b', 'c.com/d'], None]
+    """
+    return finding.links_in(map_rows(column, _series_of_strings, pl.String(), finding.FOUND_COLUMN))
+
+
+def readable(column: str | pl.Expr) -> pl.Expr:
+    """A URL or a key as an address bar shows it, as a String column named `readable`.
+
+    Delimiters, controls, invisible characters and bytes that are not UTF-8 stay escaped.
+
+    >>> pl.select(readable(pl.lit("http://xn--r8jz45g.jp/%E9%A0%81%2Fa"))).item()
+    'http://例え.jp/頁%2Fa'
+    """
+    return map_rows(column, _series_of_readable, pl.String(), "readable")
+
+
 def resolve(column: str | pl.Expr, *, base: str | pl.Expr, threads: int | None = None) -> pl.Expr:
     """A path or a link made absolute by the URL Standard, as a column named `resolved_url`.
 
@@ -189,20 +238,21 @@ def key_struct(
     """The keys as a struct with these fields."""
     function = partial(_struct_of_keys, options=options, names=fields)
     dtypes = [_DTYPES[kind] for kind in options.types.values()]
-    dtype = pl.Struct(dict(zip(fields, dtypes, strict=True)))
+    dtype = partial(_struct_like, fields=dict(zip(fields, dtypes, strict=True)))
     return map_rows(column, function, dtype, name, may_fail=options.strict)
 
 
 def map_rows(
     column: str | pl.Expr,
     function: Callable[[pl.Series], pl.Series],
-    dtype: pl.DataType,
+    dtype: pl.DataType | _DtypeFrom,
     name: str | None = None,
     *,
     may_fail: bool = False,
 ) -> pl.Expr:
     """An element-wise function as an expression, called `name` or else as its input is.
 
+    `dtype` may be a function of the input's.
     With `may_fail`, it never sees a row that an earlier filter or join removes.
     """
     if name is not None:
@@ -211,14 +261,52 @@ def map_rows(
             return map_rows(column, function, dtype, may_fail=may_fail).alias(name)
         # A join key may hold no alias, but it may take its name from a struct's field.
         in_struct = partial(_in_struct, function=function, name=name)
-        mapped = map_rows(column, in_struct, pl.Struct({name: dtype}), may_fail=may_fail)
+        mapped = map_rows(
+            column, in_struct, _around(dtype, partial(_struct_of_one, name)), may_fail=may_fail
+        )
         return mapped.struct.field(name)
     if may_fail:
         # Polars moves a Python function ahead of filters and joins, but not a lookup that can be
         # out of bounds. A strict cast to the same type would not do: it is optimized away.
         in_array = partial(_in_array, function=function)
-        return map_rows(column, in_array, pl.Array(dtype, 1)).arr.get(0, null_on_oob=False)
-    return as_expression(column).map_batches(function, dtype, is_elementwise=True)
+        return map_rows(column, in_array, _around(dtype, partial(pl.Array, shape=1))).arr.get(
+            0, null_on_oob=False
+        )
+    values = as_expression(column)
+    if isinstance(dtype, pl.DataType):
+        return values.map_batches(function, dtype, is_elementwise=True)
+    # Polars learns a type by trying a function on made-up rows, so it gets one that reads none.
+    nulls = values.map_batches(partial(_nulls_of, dtype), is_elementwise=True)
+    return values.map_batches(function, pl.dtype_of(nulls), is_elementwise=True)
+
+
+def _around(dtype: pl.DataType | _DtypeFrom, outer: _DtypeFrom) -> pl.DataType | _DtypeFrom:
+    return outer(dtype) if isinstance(dtype, pl.DataType) else partial(_in_turn, dtype, outer)
+
+
+def _in_turn(first: _DtypeFrom, then: _DtypeFrom, given: pl.DataType) -> pl.DataType:
+    return then(first(given))
+
+
+def _nulls_of(dtype: _DtypeFrom, values: pl.Series) -> pl.Series:
+    return pl.Series(values.name, dtype=dtype(values.dtype)).clear(len(values))
+
+
+def _struct_of_one(name: str, dtype: pl.DataType) -> pl.DataType:
+    return pl.Struct({name: dtype})
+
+
+def _like(given: Any, items: Any = pl.String) -> Any:
+    """`items`, in as many lists as the given type has."""
+    return pl.List(_like(given.inner, items)) if isinstance(given, pl.List | pl.Array) else items
+
+
+def _struct_like(given: pl.DataType, fields: dict[str, Any]) -> pl.DataType:
+    return pl.Struct({name: _like(given, items) for name, items in fields.items()})
+
+
+def _items(dtype: Any) -> Any:
+    return _items(dtype.inner) if isinstance(dtype, pl.List | pl.Array) else dtype
 
 
 def as_expression(column: str | pl.Expr) -> pl.Expr:
@@ -229,14 +317,14 @@ def as_expression(column: str | pl.Expr) -> pl.Expr:
     return pl.col(column)
 
 
-def require_text(name: str, dtype: pl.DataType) -> None:
-    if not isinstance(dtype, _TEXT_TYPES):
+def require_text(name: str, dtype: pl.DataType, *, or_lists: bool = False) -> None:
+    if not isinstance(_items(dtype) if or_lists else dtype, _TEXT_TYPES):
         raise TypeError(f"expected a column of strings, but {name!r} is {dtype}")
 
 
 def one_key(column: str | pl.Expr, options: Options) -> pl.Expr:
     function = partial(_series_of_key, options=options)
-    return map_rows(column, function, pl.String(), options.keys[0], may_fail=options.strict)
+    return map_rows(column, function, _like, options.keys[0], may_fail=options.strict)
 
 
 def _renamed(column: pl.Expr, name: str) -> pl.Expr:
@@ -264,7 +352,7 @@ def _struct_of_keys(urls: pl.Series, options: Options, names: tuple[str, ...]) -
 
 def _key_series(urls: pl.Series, options: Options) -> list[pl.Series]:
     try:
-        return _run(urls, options.task(), options.threads)
+        return _run_on_chunks(_chunks_of(urls, or_lists=True), options.task(), options.threads)
     except InvalidURLError as error:
         raise in_table(error, rows_before=None) from None
 
@@ -278,6 +366,14 @@ def _series_of_text(
 ) -> pl.Series:
     column = pa.chunked_array(_chunks_of(values) or [pa.nulls(0)])
     return _as_series(make(column, threads=threads_for(len(values), threads)))
+
+
+def _series_of_strings(values: pl.Series) -> pl.Series:
+    return values if values.dtype == pl.String else _as_series(as_strings(_chunks_of(values)))
+
+
+def _series_of_readable(urls: pl.Series) -> pl.Series:
+    return _as_series(showing.readable(pa.chunked_array(_chunks_of(urls) or [pa.nulls(0)])))
 
 
 def _series_of_app_keys(bundles: pl.Series, os: str | pl.Series | None) -> pl.Series:
@@ -309,12 +405,12 @@ def _run(urls: pl.Series, task: Task, threads: int | None) -> list[pl.Series]:
     return _run_on_chunks(_chunks_of(urls), task, threads)
 
 
-def _chunks_of(urls: pl.Series) -> list[pa.Array]:
-    require_text(urls.name, urls.dtype)
-    if urls.dtype not in (pl.String, pl.Binary):
+def _chunks_of(urls: pl.Series, *, or_lists: bool = False) -> list[pa.Array]:
+    require_text(urls.name, urls.dtype, or_lists=or_lists)
+    if _items(urls.dtype) not in (pl.String, pl.Binary):
         # Categories are shared between columns and batches, and may far outnumber these rows.
-        urls = urls.cast(pl.String)
-    return as_chunks(urls)
+        urls = urls.cast(_like(urls.dtype))
+    return as_chunks(urls, also=holds_texts)
 
 
 def _run_on_chunks(chunks: list[pa.Array], task: Task, threads: int | None) -> list[pl.Series]:
@@ -350,5 +446,8 @@ class Namespace:
         self.parts = partial(parts, column)
         self.query_param = partial(query_param, column)
         self.query_params = partial(query_params, column)
+        self.query_pairs = partial(query_pairs, column)
+        self.find_urls = partial(find_urls, column)
+        self.readable = partial(readable, column)
         self.resolve = partial(resolve, column)
         self.app_key = partial(app_key, column)

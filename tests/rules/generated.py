@@ -283,4 +283,5 @@ ACTIONS = {
     "trackers": _trackers,
     "masks": _mask,
     "sites": _site,
+    "routes": lambda rng, captures: {"route": rng.choice(["/{any}", "/é/*"])},
 }

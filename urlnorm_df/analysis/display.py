@@ -2,6 +2,7 @@
 
 import html
 import re
+import unicodedata
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from typing import Any, NamedTuple
@@ -10,6 +11,7 @@ import polars as pl
 
 from urlnorm_df.errors import printable
 from urlnorm_df.errors.secrets import hide_secrets
+from urlnorm_df.syntax.readable import readable
 
 # A wider table is printed as one record after another, so that no URL wraps into a column.
 MAX_TABLE_WIDTH = 120
@@ -75,6 +77,27 @@ def as_text(url: bytes) -> str:
     return url.decode(errors="backslashreplace")
 
 
+def _for_people(row: dict[str, Any]) -> dict[str, Any]:
+    """With its URLs readable, unless that would hide how two of them differ."""
+    cells = [value if isinstance(value, list) else [value] for value in row.values()]
+    texts = {hide_secrets(text) for cell in cells for text in cell if isinstance(text, str)}
+    if len(set(map(readable, texts))) < len(texts):
+        return row
+
+    def shown(value: object) -> object:
+        if isinstance(value, list):
+            return list(map(shown, value))
+        is_url = isinstance(value, str) and value.isprintable()
+        return readable(hide_secrets(str(value))) if is_url else value
+
+    return {name: value if name == "rule" else shown(value) for name, value in row.items()}
+
+
+def _width(text: str) -> int:
+    """In a terminal's cells."""
+    return sum(1 + (unicodedata.east_asian_width(char) in "WF") for char in text)
+
+
 def _lines(value: object) -> list[str]:
     if isinstance(value, list):
         return [line for item in value for line in _lines(item)] or [""]
@@ -87,13 +110,18 @@ def _lines(value: object) -> list[str]:
 
 
 def _text_table(frame: pl.DataFrame) -> str:
-    rows = [[_lines(value) for value in row] for row in frame.rows()]
+    rows = [[_lines(value) for value in _for_people(row).values()] for row in frame.to_dicts()]
     grid = [frame.columns, *([", ".join(cell) for cell in row] for row in rows)]
-    widths = [max(map(len, column)) for column in zip(*grid, strict=True)]
+    widths = [max(map(_width, column)) for column in zip(*grid, strict=True)]
     if sum(width + 2 for width in widths) <= MAX_TABLE_WIDTH or _only_last_is_text(frame):
-        sides = [">" if dtype.is_numeric() else "<" for dtype in frame.dtypes]
-        line = "".join(f"  {{:{side}{width}}}" for side, width in zip(sides, widths, strict=True))
-        return "\n".join(line.format(*row).rstrip() for row in grid)
+        sides = [str.rjust if dtype.is_numeric() else str.ljust for dtype in frame.dtypes]
+        return "\n".join(
+            "".join(
+                "  " + side(cell, width - _width(cell) + len(cell))
+                for cell, side, width in zip(row, sides, widths, strict=True)
+            ).rstrip()
+            for row in grid
+        )
 
     width = max(map(len, frame.columns))
     return "\n\n".join(
@@ -115,7 +143,7 @@ def _html_table(frame: pl.DataFrame) -> str:
     columns = [name for name in frame.columns if name != "rule"]
     head = "".join(f"<th style='{_align(frame[name])}'>{name}</th>" for name in columns)
     body = []
-    for row in frame.iter_rows(named=True):
+    for row in map(_for_people, frame.iter_rows(named=True)):
         cells = (f"<td style='{_align(frame[name])}'>{_html(row[name])}</td>" for name in columns)
         body.append(f"<tr>{''.join(cells)}</tr>")
         if "rule" in row:

@@ -14,6 +14,7 @@ from urlnorm_df.rules import DEFAULT_PROFILE, Profile, ProfileLike, RuleSet, rul
 from urlnorm_df.rules.describe import describe_rule, describe_setting, describe_tracker
 from urlnorm_df.rules.model import Found, Trackers
 from urlnorm_df.syntax import escapes
+from urlnorm_df.syntax.readable import readable
 
 # The steps that a setting of the profile turns on.
 _SETTINGS = {
@@ -95,7 +96,9 @@ class Explanation:
         if self.reason:
             code = self.keys["url_error"]
             return [("no keys", self.reason + (f" ({code})" if code else ""))]
-        return list(self._texts().items())
+        texts = self._texts()
+        shown = readable(texts["n1url"])
+        return [*texts.items(), *[("readable", shown)] * (shown != texts["n1url"])]
 
     def _texts(self) -> dict[str, str]:
         texts = {name: key for name, key in self.keys.items() if isinstance(key, str)}

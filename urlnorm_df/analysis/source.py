@@ -9,7 +9,8 @@ from typing import Any, TypeAlias, cast
 import polars as pl
 import pyarrow as pa
 
-from urlnorm_df.arrow import as_chunks
+from urlnorm_df.arrow import as_chunks, lists
+from urlnorm_df.arrow.inputs import holds_texts
 from urlnorm_df.etl.bases import Base
 from urlnorm_df.formats import ReadOptions, choose_url_column, column_of, open_file
 from urlnorm_df.formats.as_text import as_text
@@ -31,8 +32,8 @@ BATCH_ROWS = 1 << 17
 class UrlColumn:
     """Yields one frame or more of `url`, of `rows`, which is 1, and of `label` if one is named.
 
-    `url` is Binary, since a value may not be UTF-8. A label of any type becomes text. Once a file
-    has been read, `notes` says what was detected in it.
+    `url` is Binary, since a value may not be UTF-8. Each item of a list is a row. A label of any
+    type becomes text. Once a file has been read, `notes` says what was detected in it.
     """
 
     source: FrameOrPath
@@ -47,7 +48,10 @@ class UrlColumn:
     def __iter__(self) -> Iterator[pl.DataFrame]:
         yield _batch(pl.Series(dtype=pl.Binary), None if self.label is None else pa.nulls(0))
         is_file = isinstance(self.source, str | os.PathLike)
-        for urls, labels in self._from_files() if is_file else self._from_frame():
+        for column, labels in self._from_files() if is_file else self._from_frame():
+            urls = lists.items_of(column)
+            if labels is not None and lists.is_list(column.type):
+                labels = lists.for_items(column, as_text(labels))
             for start in range(0, len(urls), BATCH_ROWS):
                 part = pl.concat(_from_arrow([urls.slice(start, BATCH_ROWS)]))
                 yield _batch(part, None if labels is None else labels.slice(start, BATCH_ROWS))
@@ -64,7 +68,7 @@ class UrlColumn:
                 name = (
                     base.choose_column(file, besides=label)
                     if self.name is None
-                    else choose_url_column(file, self.name)
+                    else choose_url_column(file, self.name, or_lists=True)
                 )
                 base.check(file, [name])
                 for batch in file.batches:
@@ -104,7 +108,7 @@ def _batches(frame: object, names: list[str], label: str | None) -> Iterable[pa.
         for name in *names, *labels:
             check_names(frame.column_names, name, ())
         for name in names:
-            as_chunks(frame[name])  # It checks the type, also of a table with no rows.
+            as_chunks(frame[name], also=holds_texts)  # It checks the type, even with no rows.
         batches: list[pa.RecordBatch] = frame.select([*names, *labels]).to_batches()
         return batches
     kind = f"{type(frame).__module__}.{type(frame).__name__}".removeprefix("builtins.")
@@ -143,7 +147,9 @@ def _named(schema: pl.Schema, column: str) -> pl.Expr:
 
 def _as_binary(schema: pl.Schema, column: str) -> pl.Expr:
     urls = _named(schema, column)
-    require_text(column, schema[column])
+    require_text(column, schema[column], or_lists=True)
+    if isinstance(schema[column], pl.List | pl.Array):
+        return urls
     return (urls if schema[column] == pl.Binary else urls.cast(pl.String)).cast(pl.Binary)
 
 

@@ -6,10 +6,12 @@ import pyarrow as pa
 
 from urlnorm_df.arrow.apps import app_key
 from urlnorm_df.arrow.columns import key_columns
-from urlnorm_df.arrow.inputs import as_chunks
+from urlnorm_df.arrow.finding import find_urls
+from urlnorm_df.arrow.inputs import as_chunks, holds_texts
 from urlnorm_df.arrow.options import DEFAULT_KEYS, Options
 from urlnorm_df.arrow.resolving import resolve
-from urlnorm_df.arrow.url_parts import parts, query_param, query_params
+from urlnorm_df.arrow.showing import readable
+from urlnorm_df.arrow.url_parts import parts, query_pairs, query_param, query_params
 from urlnorm_df.rules import DEFAULT_PROFILE, ProfileLike
 
 __all__ = [
@@ -17,11 +19,14 @@ __all__ = [
     "Options",
     "app_key",
     "as_chunks",
+    "find_urls",
     "key_columns",
     "normalize",
     "parts",
+    "query_pairs",
     "query_param",
     "query_params",
+    "readable",
     "resolve",
 ]
 
@@ -38,7 +43,8 @@ def normalize(
     """Turn a column of URLs into a table with a column for each key. Text is `large_string`.
 
     `values` is an Arrow array of strings or binary, plain, chunked or dictionary-encoded; any
-    object that exports one by the PyCapsule interface; or a list of `str` and None.
+    object that exports one by the PyCapsule interface; or a list of `str` and None. A column of
+    lists is keyed item by item, into lists.
 
     `keys` names any of the columns that docs/python.md lists. With `private_domains`, `url_domain`
     also follows the private part of the Public Suffix List. A bad row gets nulls and its reason in
@@ -54,4 +60,6 @@ def normalize(
     {'n1url': None, 'url_error': None}
     """
     options = Options.check(keys, profile, strict, threads, private_domains)
-    return pa.Table.from_arrays(key_columns(as_chunks(values), options), names=options.keys)
+    return pa.Table.from_arrays(
+        key_columns(as_chunks(values, also=holds_texts), options), names=options.keys
+    )

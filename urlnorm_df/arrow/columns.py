@@ -10,9 +10,10 @@ from typing import TypeVar
 import pyarrow as pa
 
 from urlnorm_df import kernel
+from urlnorm_df.arrow import lists
 from urlnorm_df.arrow.options import Options
 from urlnorm_df.definition import COLUMNS
-from urlnorm_df.errors import InvalidURLError, redact
+from urlnorm_df.errors import InvalidURLError, in_table, redact
 from urlnorm_df.kernel.layouts import LAYOUTS
 from urlnorm_df.kernel.tasks import MadeColumns, Refusal, Task
 
@@ -50,6 +51,8 @@ def run_task(
     chunks: Sequence[pa.Array], task: Task, threads: int | None, *, views: bool = False
 ) -> list[pa.ChunkedArray]:
     """With `views` the columns may be string views, which only Polars wants."""
+    if chunks and lists.is_list(chunks[0].type):
+        return _run_on_lists(chunks, task, threads)
     pieces, rows = [], 0
     # Closed here, so that an error stops the threads at once. Left to the garbage collector, they
     # could be joined from inside a thread that is starting, which hangs.
@@ -60,6 +63,28 @@ def run_task(
             pieces.append(result.columns)
             rows += len(result.columns[0])
     return [pa.chunked_array(column) for column in zip(*pieces, strict=True)]
+
+
+def _run_on_lists(
+    chunks: Sequence[pa.Array], task: Task, threads: int | None
+) -> list[pa.ChunkedArray]:
+    pieces, rows = [], 0
+    for chunk in chunks:
+        try:
+            made = run_task([lists.items_of(chunk)], task, threads)
+        except InvalidURLError as error:
+            raise in_table(of_row(error, chunk), rows) from None
+        pieces.append([lists.like(chunk, in_one_piece(column)) for column in made])
+        rows += len(chunk)
+    return [pa.chunked_array(column) for column in zip(*pieces, strict=True)]
+
+
+def of_row(error: InvalidURLError, column: pa.Array) -> InvalidURLError:
+    """The error of one of a column's items, with the row that holds it."""
+    if not lists.is_list(column.type):
+        return error
+    row = lists.rows_of_items(column)[error.row].as_py()
+    return InvalidURLError(error.value, error.reason, row)
 
 
 def _results(

@@ -77,6 +77,11 @@ profile_option = click.option(
 )
 
 
+in_text_option = click.option(
+    "--in-text", is_flag=True, help="The column holds text, such as posts: find its links."
+)
+
+
 def base_options(command: Command) -> Command:
     """Passes `base` and `base_column`."""
     by_row = click.option("--base-column", metavar="NAME", help="The same, from this column.")

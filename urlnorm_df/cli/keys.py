@@ -11,6 +11,7 @@ from urlnorm_df.cli._common import (
     OneLineCommand,
     base_options,
     friendly_errors,
+    in_text_option,
     profile_option,
 )
 from urlnorm_df.cli._jobs import EXIT_CODES, job_options, parse_share, watched
@@ -34,6 +35,7 @@ from urlnorm_df.sites import LIST_PROFILE, profile_for_lists
     help="A column of URLs, or a struct's field. Repeat it with a prefix for each one's keys.",
 )
 @base_options
+@in_text_option
 @click.option(
     "--keys",
     "names",

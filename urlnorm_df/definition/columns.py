@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import pyarrow as pa
 from xxhash import xxh64_digest
 
-from urlnorm_df.definition import domains
+from urlnorm_df.definition import domains, routes
 from urlnorm_df.definition.index import Index
 
 TEXT = pa.large_string()
@@ -42,6 +42,7 @@ _TABLE = (
     Column("url_host", TEXT, lambda keys: keys.url_host),
     Column("url_domain", TEXT, domains.url_domain),
     Column("url_via", TEXT, lambda keys: keys.url_via),
+    Column("url_route", TEXT, routes.url_route),
     Column("url_error", TEXT, lambda keys: keys.url_error),
     Column("n1hash", pa.int64(), lambda keys: _hash(keys.n1url)),
     Column("n2hash", pa.int64(), lambda keys: _hash(keys.n2url)),

@@ -72,6 +72,7 @@ def make_keys(text: str, rules: RuleSet, trace: Trace) -> Keys:
         clean_url=clean_url or str(desktop),
         url_host=page.desktop_host or None,
         whole_host=page.whole_host or None,
+        routes=page.routes,
         url_via=via,
     )
 

@@ -2,7 +2,7 @@
 
 from typing import Any, NamedTuple, Protocol
 
-from urlnorm_df.rules.model import Found
+from urlnorm_df.rules.model import Found, Route
 
 
 class Keys(NamedTuple):
@@ -19,6 +19,8 @@ class Keys(NamedTuple):
     whole_host: str | None = None
     url_via: str | None = None
     url_error: str | None = None
+    # The profile's own routes for its host.
+    routes: tuple[Route, ...] = ()
     # The rest is for site lists. The page's host as it came, with any `www.`.
     given_host: str = ""
     # The key's path before `path_edits`, and before a rewrite that keeps the host.

@@ -10,7 +10,7 @@ from typing import Any
 from urlnorm_df.definition import path_edits, query
 from urlnorm_df.definition.outcome import Trace
 from urlnorm_df.rules import RuleSet
-from urlnorm_df.rules.model import Found, R
+from urlnorm_df.rules.model import Found, R, Route
 from urlnorm_df.rules.paths import Captures
 from urlnorm_df.syntax import chars, escapes
 
@@ -56,6 +56,12 @@ class Page:
         """The host in the key of its home page, which under a label may be a site of its own."""
         keeps_label = self.rules.home_keeps_label and self.aliases and self.aliases[0][0] is None
         return self.host if keeps_label else self.desktop_host
+
+    @property
+    def routes(self) -> tuple[Route, ...]:
+        host = None if self.has_port else self.desktop_host
+        found = self.rules.find(self.rules.routes, host) if self.rules.routes else ()
+        return tuple(each.rule for each in found)
 
     def edited(self) -> "Page":
         """The page after `path_edits` and `mend_queries`."""

@@ -12,6 +12,8 @@ from urlnorm_df.definition.query import Pair
 from urlnorm_df.rules import RuleSet
 from urlnorm_df.syntax import escapes
 
+START_OF_PART, ESCAPED_NUL = "\0,", "\0;"
+
 
 class Parts(NamedTuple):
     """Without their delimiters, and None where empty."""
@@ -77,3 +79,9 @@ def query_param(pairs: list[Pair], name: bytes) -> str | None:
 def query_param_in_any_case(pairs: list[Pair], lower_name: bytes) -> str | None:
     """Only ASCII letters have a case here."""
     return query_param([pair._replace(name=pair.name.lower()) for pair in pairs], lower_name)
+
+
+def joined_pairs(pairs: list[Pair]) -> str:
+    """Each name and value, decoded, as one text that `query_pairs` splits again."""
+    texts = (escapes.text_or_escapes(part) for pair in pairs for part in (pair.name, pair.value))
+    return "".join(START_OF_PART + text.replace("\0", ESCAPED_NUL) for text in texts)

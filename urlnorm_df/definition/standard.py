@@ -111,6 +111,7 @@ def _page_keys(url: Url, page: Page, way: _Way, trace: Trace) -> Keys:
         url_host=page.desktop_host,
         whole_host=page.whole_host,
         url_via=via,
+        routes=page.routes,
         given_host=page.given_host,
         unedited_path=(way.first or page).unedited_path,
         ignores_case=page.ignores_case,

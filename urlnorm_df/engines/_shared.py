@@ -6,6 +6,7 @@ import pyarrow as pa
 
 from urlnorm_df.arrow import Options, as_chunks
 from urlnorm_df.arrow.columns import key_arrays
+from urlnorm_df.arrow.inputs import holds_texts
 from urlnorm_df.errors import InvalidURLError, in_table
 
 STRUCT_NAME = "url_keys"
@@ -33,6 +34,6 @@ def key_struct(urls: pa.Array | pa.ChunkedArray, options: Options) -> pa.StructA
 
 def _key_batch(urls: pa.Array | pa.ChunkedArray, options: Options) -> list[pa.Array]:
     try:
-        return key_arrays(as_chunks(urls), options)
+        return key_arrays(as_chunks(urls, also=holds_texts), options)
     except InvalidURLError as error:
         raise in_table(error, rows_before=None) from None

@@ -15,6 +15,7 @@ if tuple(map(int, pyspark.__version__.split(".")[:2])) < (3, 5):
     raise ImportError(f"urlnorm-df needs Spark 3.5 or later, but PySpark is {pyspark.__version__}")
 
 from pyspark.sql import Column, DataFrame, SparkSession, functions, types
+from pyspark.sql.pandas.types import to_arrow_type
 
 _HAS_ARROW_UDFS = hasattr(functions, "arrow_udf")
 _TEXT_TYPES = (
@@ -31,10 +32,14 @@ _TYPES = {
 }
 
 
-def as_column(function: Function, urls: str | Column) -> Column:
+def as_column(function: Function, urls: str | Column, holds_lists: bool = False) -> Column:
+    if holds_lists:
+        fields = {field.name: pa.large_list(field.type) for field in function.result}
+        function = function._replace(result=pa.struct(fields))
     if not _HAS_ARROW_UDFS:
         # On its way to pandas, one string that is not UTF-8 would fail the whole task.
-        urls = (functions.col(urls) if isinstance(urls, str) else urls).cast("binary")
+        urls = functions.col(urls) if isinstance(urls, str) else urls
+        urls = urls.cast("array<binary>" if holds_lists else "binary")
     column: Column = as_udf(function)(urls)
     return column.alias(function.name)
 
@@ -56,6 +61,8 @@ def as_udf(function: Function) -> Any:
 def _type(kind: pa.DataType) -> types.DataType:
     if pa.types.is_struct(kind):
         return types.StructType([types.StructField(f.name, _type(f.type)) for f in kind])
+    if pa.types.is_large_list(kind):
+        return types.ArrayType(_type(kind.value_type))
     return _TYPES[kind]
 
 
@@ -65,8 +72,7 @@ def _to_pandas(result: pa.Array) -> Any:
 
     if pa.types.is_struct(result.type):
         return pd.DataFrame({f.name: _to_pandas(result.field(f.name)) for f in result.type})
-    values = result.cast(pa.string()) if result.type == pa.large_string() else result
-    return pd.Series(pd.arrays.ArrowExtensionArray(values))
+    return pd.Series(pd.arrays.ArrowExtensionArray(result.cast(to_arrow_type(_type(result.type)))))
 
 
 def has_jvm(spark: SparkSession) -> bool:
@@ -79,13 +85,14 @@ def named(name: str) -> Column:
     return functions.col(f"`{name.replace('`', '``')}`")
 
 
-def text_column(frame: DataFrame, column: str, added: list[str]) -> Column:
+def text_column(frame: DataFrame, column: str, added: list[str], or_lists: bool = False) -> Column:
     if not isinstance(frame, DataFrame):
         raise TypeError(f"expected a Spark DataFrame, not {type(frame).__name__}")
     # To Spark, names that differ only in case are the same name.
     folded = {name.lower() for name in added}
     check_names(frame.columns, column, [name for name in frame.columns if name.lower() in folded])
     kind = frame.schema[column].dataType
-    if not isinstance(kind, _TEXT_TYPES):
+    items = kind.elementType if or_lists and isinstance(kind, types.ArrayType) else kind
+    if not isinstance(items, _TEXT_TYPES):
         raise TypeError(f"expected a column of strings, but {column!r} is {kind.simpleString()}")
     return named(column)

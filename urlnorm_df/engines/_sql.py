@@ -12,7 +12,7 @@ from urlnorm_df import arrow
 from urlnorm_df.arrow import DEFAULT_KEYS, Options, as_chunks
 from urlnorm_df.arrow.columns import in_one_piece, run_task
 from urlnorm_df.arrow.inputs import as_bytes
-from urlnorm_df.arrow.url_parts import param_task
+from urlnorm_df.arrow.url_parts import PAIRS, param_task
 from urlnorm_df.definition.columns import TEXT
 from urlnorm_df.definition.parts import PART_COLUMNS
 from urlnorm_df.engines import _shared
@@ -53,6 +53,9 @@ def functions(
         Function("url_parts", pa.struct([(c.name, c.type) for c in PART_COLUMNS]), _parts),
         Function("url_query_param", TEXT, _query_param, parameters=("url", "name")),
         Function("url_resolve", TEXT, _resolve, parameters=("url", "base")),
+        Function("url_query_pairs", PAIRS, _query_pairs),
+        Function("url_readable", TEXT, _readable),
+        Function("find_urls", pa.large_list(TEXT), _find_urls, parameters=("text",)),
         Function("app_key", TEXT, _app_key, parameters=("bundle", "os")),
     ]
     site_lists = {} if site_lists is None else site_lists
@@ -96,6 +99,18 @@ def _label(urls: Values, sites: Shipped) -> pa.Array:
 
 def _app_key(bundles: Values, systems: Values) -> pa.Array:
     return in_one_piece(arrow.app_key(bundles, os=systems))
+
+
+def _query_pairs(urls: Values) -> pa.Array:
+    return in_one_piece(arrow.query_pairs(urls, threads=1))
+
+
+def _readable(urls: Values) -> pa.Array:
+    return in_one_piece(arrow.readable(urls))
+
+
+def _find_urls(texts: Values) -> pa.Array:
+    return in_one_piece(arrow.find_urls(texts))
 
 
 def _parts(urls: Values) -> pa.StructArray:

@@ -35,8 +35,8 @@ def register(
 ) -> None:
     """Add `n1url(x)`, `n2url(x)` and `url_keys(x)`, a struct of `keys` made in one pass.
 
-    It also adds `url_parts(url)`, `url_query_param(url, name)`, `url_resolve(url, base)` and
-    `app_key(bundle, os)`. For each of `site_lists`, `name(url)` gives the matching entry or NULL,
+    It also adds the other functions that docs/engines.md lists, such as `url_parts(url)` and
+    `find_urls(text)`. For each of `site_lists`, `name(url)` gives the matching entry or NULL,
     and `name_label(url)` its label if the list has labels.
     A second call replaces them, unless `prefix` gives its functions other names.
 
@@ -64,6 +64,8 @@ def register(
 def _type(kind: pa.DataType) -> DuckDBPyType:
     if pa.types.is_struct(kind):
         return duckdb.struct_type({field.name: _type(field.type) for field in kind})
+    if pa.types.is_large_list(kind):
+        return duckdb.list_type(_type(kind.value_type))
     return _TYPES[kind]
 
 

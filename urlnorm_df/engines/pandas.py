@@ -6,6 +6,7 @@ import pyarrow as pa
 
 from urlnorm_df import arrow
 from urlnorm_df.arrow import DEFAULT_KEYS, Options
+from urlnorm_df.arrow.finding import FOUND_COLUMN
 from urlnorm_df.errors.extras import needs_extra
 from urlnorm_df.frames import as_series, from_pandas, pandas_keys
 from urlnorm_df.rules import DEFAULT_PROFILE, ProfileLike
@@ -92,6 +93,19 @@ class Accessor:
         """Several parameters from one pass, as a DataFrame with a column for each."""
         urls = from_pandas(self._urls)
         return self._frame(arrow.query_params(urls, names, ignore_case, threads=threads))
+
+    def query_pairs(self, *, threads: int | None = None) -> pd.Series:
+        """Each URL's parameters, as a list of `name` and `value`."""
+        pairs = arrow.query_pairs(from_pandas(self._urls), threads=threads)
+        return as_series(pairs, "query_pairs", self._urls)
+
+    def find_urls(self) -> pd.Series:
+        """The links in each text, as a Series of lists named `urls`."""
+        return as_series(arrow.find_urls(from_pandas(self._urls)), FOUND_COLUMN, self._urls)
+
+    def readable(self) -> pd.Series:
+        """Each URL as an address bar shows it."""
+        return as_series(arrow.readable(from_pandas(self._urls)), "readable", self._urls)
 
     def resolve(self, base: str | pd.Series, *, threads: int | None = None) -> pd.Series:
         """The absolute URLs. `base` is a URL or a host, or a Series of them, aligned by index."""

@@ -67,7 +67,9 @@ def with_keys(
     """
     options = Options.check(keys, profile, strict, _THREADS, private_domains)
     names = [prefix + key for key in options.keys]
-    struct = as_column(_sql.struct_function(options), text_column(frame, column, names))
+    urls = text_column(frame, column, names, or_lists=True)
+    holds_lists = frame.schema[column].dataType.typeName() == "array"
+    struct = as_column(_sql.struct_function(options), urls, holds_lists)
     added = (struct[key].alias(name) for key, name in zip(options.keys, names, strict=True))
     return frame.select("*", *added)
 
@@ -112,8 +114,8 @@ def register(
 ) -> None:
     """Add `n1url(x)`, `n2url(x)` and `url_keys(x)`, a struct of `keys`, to a session's SQL.
 
-    It also adds `url_parts(url)`, `url_query_param(url, name)`, `url_resolve(url, base)` and
-    `app_key(bundle, os)`. For each of `site_lists`, `name(url)` gives the matching entry or NULL,
+    It also adds the other functions that docs/engines.md lists, such as `url_parts(url)` and
+    `find_urls(text)`. For each of `site_lists`, `name(url)` gives the matching entry or NULL,
     and `name_label(url)` its label if the list has labels.
     A second call replaces them, unless `prefix` gives its functions other names.
     """

@@ -50,6 +50,7 @@ def add_keys(
     column: str | Mapping[str, str] | None = None,
     base: str | None = None,
     base_column: str | None = None,
+    in_text: bool = False,
     keys: str | Iterable[str] = DEFAULT_KEYS,
     profile: ProfileLike = DEFAULT_PROFILE,
     strict: bool = False,
@@ -82,6 +83,7 @@ def add_keys(
     prefixes of their keys. `match` is a SiteList or its files. `match_label` adds `site_label`
     too: it is True, or the files' column of labels. `max_invalid` is a share from 0 to 1.
     `base` or `base_column` gives what a column of paths or links is resolved against.
+    A column of lists is keyed into lists, and with `in_text` so are the links in a column of text.
     Paths that are not URIs are on `filesystem`.
     `progress` is given the figures so far, after each batch and each file.
 
@@ -100,7 +102,7 @@ def add_keys(
         source=find_files(locate(source, filesystem)),
         destination=locate(destination, filesystem),
         added=AddedColumns.check(
-            column, options, replace_keys, Base(base, base_column), matching, apps
+            column, options, replace_keys, Base(base, base_column, in_text), matching, apps
         ),
         read=ReadOptions(
             format=format,

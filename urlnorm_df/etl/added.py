@@ -2,16 +2,16 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from importlib.metadata import version
 from typing import NamedTuple
 
 import pyarrow as pa
 
-from urlnorm_df.arrow import Options, as_chunks, key_columns
+from urlnorm_df.arrow import Options, as_chunks, key_columns, lists
 from urlnorm_df.arrow.apps import with_apps
-from urlnorm_df.arrow.columns import in_one_piece
+from urlnorm_df.arrow.columns import in_one_piece, of_row
 from urlnorm_df.definition import domains
 from urlnorm_df.definition.columns import TEXT
 from urlnorm_df.errors import InvalidURLError, OptionError, in_table
@@ -24,11 +24,13 @@ from urlnorm_df.formats.columns import (
     column_of,
     has_column,
     loosely,
+    type_of,
     with_columns,
     with_fields,
 )
 from urlnorm_df.formats.provenance import Origin, as_entries, origins
 from urlnorm_df.rules import BUILT_IN, Profile
+from urlnorm_df.rules.profile import routes_of
 from urlnorm_df.sites import LABEL_COLUMN, MATCH_COLUMN, SiteList, digest_of, matched
 from urlnorm_df.version import __version__
 
@@ -75,6 +77,8 @@ class AddedColumns:
     base: Base
     match: Match | None
     apps: Apps
+    # Once it is bound: the type in which each column of URLs is read, which may be a list.
+    kinds: dict[str, pa.DataType] = field(default_factory=dict)
 
     @classmethod
     def check(
@@ -99,12 +103,15 @@ class AddedColumns:
     @property
     def fields(self) -> list[pa.Field]:
         types = self.options.types | dict.fromkeys(self.match.columns if self.match else (), TEXT)
-        prefixes = self.prefixes.values()
-        return [pa.field(prefix + name, types[name]) for prefix in prefixes for name in types]
+        return [
+            pa.field(prefix + name, lists.type_like(self.kinds.get(column, TEXT), types[name]))
+            for column, prefix in self.prefixes.items()
+            for name in types
+        ]
 
     @property
     def names(self) -> list[str]:
-        return [field.name for field in self.fields]
+        return [each.name for each in self.fields]
 
     @property
     def wanted(self) -> list[str]:
@@ -135,8 +142,15 @@ class AddedColumns:
             ),
             # Absent without one, as in the receipts of 0.1.0.
             **({"base": [self.base.url, self.base.column]} if self.base else {}),
+            **({"in_text": True} if self.base.in_text else {}),
+            **({"routes": self._routes} if "url_route" in self.options.keys else {}),
             **({"apps": self.apps} if self.apps.columns else {}),
         }
+
+    @property
+    def _routes(self) -> list[object]:
+        """No fingerprint holds them, and a release may improve them."""
+        return [__version__, routes_of(self.options.profile)]
 
     @cached_property
     def under_likely_profiles(self) -> list["AddedColumns"]:
@@ -155,7 +169,12 @@ class AddedColumns:
     def bind(self, source: Source, earlier: str | None) -> "AddedColumns":
         """With the exact names that `source` has. `earlier` is the column of the file before it."""
         asked = self.prefixes.items() or [(_find_urls(source, earlier, self.base, self.apps), "")]
-        bound = replace(self, prefixes={choose_url_column(source, n): p for n, p in asked})
+        prefixes = {choose_url_column(source, name, or_lists=True): p for name, p in asked}
+        found = pa.large_list(TEXT) if self.base.in_text else TEXT
+        kinds = {name: lists.type_like(type_of(source, name), found) for name in prefixes}
+        bound = replace(self, prefixes=prefixes, kinds=kinds)
+        if self.apps.columns:
+            bound.refuse_lists(source, "--bundle-column")
         if len(bound.prefixes) < len(self.prefixes):
             raise OptionError(f"{source.name}: one column is named twice")
         bound = replace(bound, base=self.base.bind(source), apps=self.apps.bind(source))
@@ -171,6 +190,10 @@ class AddedColumns:
                     "give --replace-keys, or a prefix as in --column url=new_"
                 )
         return bound
+
+    def refuse_lists(self, source: Source, by: str) -> None:
+        if lists.is_list(self.kinds[name := next(iter(self.prefixes))]):
+            raise OptionError(f"{source.name}: {by} needs one URL in a row, but {name!r} has lists")
 
     def schema(self, source: Source) -> pa.Schema:
         """Replaced columns keep their places, and the others go last."""
@@ -194,17 +217,19 @@ class AddedColumns:
     ) -> Iterator[pa.RecordBatch]:
         """Batches of `schema`, counted in `figures`."""
         for batch in batches:
-            made: list[pa.ChunkedArray] = []
+            made: list[pa.Array] = []
             for name in self.prefixes:
                 urls = self.urls(batch, name)
                 try:
-                    columns, errors = self._make(urls)
+                    columns, errors = self._make(items := lists.items_of(urls))
                 except InvalidURLError as error:
-                    raise in_table(error, figures.rows) from None
-                made += columns
-                _count(figures, name, urls, errors)
+                    raise in_table(of_row(error, urls), figures.rows) from None
+                made += [lists.like(urls, in_one_piece(column)) for column in columns]
+                _count(figures, name, items, errors)
+                if lists.is_list(urls.type):
+                    figures.items[name] = figures.items.get(name, 0) + len(items)
             figures.rows += len(batch)
-            added = dict(zip(self.names, map(in_one_piece, made), strict=True))
+            added = dict(zip(self.names, made, strict=True))
             yield with_columns(batch, added, schema)
 
 

@@ -1,12 +1,15 @@
-"""`--base` and `--base-column`: a table whose URLs are paths or links, and what they lack."""
+"""`--base`, `--base-column` and `--in-text`: a column that does not hold whole URLs as it is."""
 
 from dataclasses import dataclass, replace
 
 import pyarrow as pa
 
+from urlnorm_df.arrow import find_urls, lists
+from urlnorm_df.arrow.columns import in_one_piece
 from urlnorm_df.arrow.resolving import checked_base, resolve_or_keep
 from urlnorm_df.definition.resolving import page_asked_for
 from urlnorm_df.errors import OptionError
+from urlnorm_df.formats.as_text import as_text
 from urlnorm_df.formats.columns import (
     choose_url_column,
     column_of,
@@ -19,10 +22,14 @@ from urlnorm_df.formats.model import Source
 
 @dataclass(frozen=True)
 class Base:
-    """One URL for every row, or a column of them. With neither, it is false and changes nothing."""
+    """One URL for every row, or a column of them. With neither, it is false.
+
+    With `in_text`, a column is read as the lists of the links in it.
+    """
 
     url: str | None = None
     column: str | None = None
+    in_text: bool = False
     may_be_broken: bool = False
 
     def __post_init__(self) -> None:
@@ -31,6 +38,8 @@ class Base:
                 raise TypeError(f"{name} must be a str, not {type(value).__name__}")
         if self.url is not None and self.column is not None:
             raise OptionError("give --base or --base-column, not both")
+        if self and self.in_text:
+            raise OptionError("--in-text finds whole links, so it takes no base")
         if self.url is not None:
             try:
                 checked_base(self.url)
@@ -51,9 +60,11 @@ class Base:
 
     def choose_column(self, source: Source, besides: str | None = None) -> str:
         """The column to key when none is named. Whole URLs are no sign: they may be referrers."""
+        if self.in_text:
+            return _column_with_links(source, besides)
         if not self:
             try:
-                return choose_url_column(source, besides=besides)
+                return choose_url_column(source, besides=besides, or_lists=True)
             except OptionError as error:
                 paths = [name for name in _columns_of_paths(source) if name != besides]
                 hints = "".join(f"; {_hint(name)}" for name in paths[:1])
@@ -74,7 +85,7 @@ class Base:
         """Refuse a column that is its own base, and point out one of paths that has none."""
         if keyed == self.columns:
             raise OptionError(f"{source.name}: {self.column!r} cannot be its own base")
-        if not self:
+        if not (self or self.in_text):
             source.notes += [_hint(name) for name in _columns_of_paths(source, keyed)]
 
     def read(self, batch: pa.RecordBatch, name: str, threads: int | None = None) -> pa.Array:
@@ -82,10 +93,25 @@ class Base:
         values = column_of(batch, name)
         if self.may_be_broken:
             values = spoiled_if_broken(batch, values)
+        if self.in_text:
+            return lists.like(values, in_one_piece(find_urls(lists.items_of(values))))
         if not self or name == self.column:
             return values
-        base = self.url if self.column is None else column_of(batch, self.column)
-        return resolve_or_keep(values, base, threads)
+        base = self.url
+        if self.column is not None:
+            bases = column_of(batch, self.column)
+            base = lists.for_items(values, as_text(bases)) if lists.is_list(values.type) else bases
+        return lists.like(values, resolve_or_keep(lists.items_of(values), base, threads))
+
+
+def _column_with_links(source: Source, besides: str | None) -> str:
+    texts = {name: cells for name, cells in samples(source).items() if name != besides}
+    linked = [name for name, cells in texts.items() if any(find_urls(cells).to_pylist())]
+    if len(candidates := linked or list(texts)) != 1:
+        listed = ", ".join(map(repr, (candidates or source.schema.names)[:20]))
+        raise OptionError(f"{source.name}: choose the text with --column from {listed}")
+    source.notes.append(f"links in the column {candidates[0]!r}")
+    return candidates[0]
 
 
 def _columns_of_paths(source: Source, among: list[str] | None = None) -> list[str]:

@@ -7,10 +7,11 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from urlnorm_df.errors import OptionError
+from urlnorm_df.etl.added import AddedColumns
 from urlnorm_df.etl.job import Job
 from urlnorm_df.etl.plan import Output
 from urlnorm_df.etl.summary import Summary
-from urlnorm_df.formats import WriteOptions
+from urlnorm_df.formats import Source, WriteOptions
 from urlnorm_df.storage.guarding import refuse_overwriting
 from urlnorm_df.storage.listing import Listing
 from urlnorm_df.storage.names import parse_name
@@ -53,6 +54,11 @@ class DroppingJob(Job):
             overwrite=self.write.overwrite,
         )
         return [*outputs, Output(self.source, self.dropped, write, is_union=True)]
+
+    def _bind(self, source: Source) -> AddedColumns:
+        bound = super()._bind(source)
+        bound.refuse_lists(source, self.command)
+        return bound
 
 
 def copy_pipes(inputs: Listing) -> None:

@@ -174,6 +174,7 @@ class Job:
                     yield work
         except CancelledError:
             figures.status, figures.rows, figures.invalid, figures.nulls = "waiting", 0, {}, {}
+            figures.items = {}
             raise
         if output.can_resume:
             with suppress(OSError):  # A mirror that is only checked may be read-only.
@@ -273,9 +274,11 @@ class Job:
 def _excess(figures: FileSummary, limit: float | None) -> str | None:
     for column, reasons in figures.invalid.items():
         bad = sum(reasons.values())
-        if limit is not None and bad and (share := bad / figures.rows) > limit:
+        total = figures.items.get(column, figures.rows)
+        if limit is not None and bad and (share := bad / total) > limit:
+            unit = "URLs" if column in figures.items else "rows"
             return (
-                f"{figures.input}: {bad:,} of {figures.rows:,} rows ({100 * share:.4g}%) "
+                f"{figures.input}: {bad:,} of {total:,} {unit} ({100 * share:.4g}%) "
                 f"are invalid in {column!r}, over the limit of {100 * limit:g}%"
             )
     return None

@@ -12,7 +12,7 @@ class FileSummary:
     """One output. `invalid` counts bad rows by column and reason; a null is not a bad row."""
 
     # The figures that a receipt holds, for when the output is skipped.
-    _stored: ClassVar[tuple[str, ...]] = ("rows", "invalid", "nulls")
+    _stored: ClassVar[tuple[str, ...]] = ("rows", "invalid", "nulls", "items")
     input: str
     output: str
     status: Literal["waiting", "unfinished", "written", "skipped"] = "waiting"
@@ -20,6 +20,8 @@ class FileSummary:
     invalid: dict[str, dict[str, int]] = field(default_factory=dict)
     nulls: dict[str, int] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
+    # By column of lists: how many URLs it holds. Its `invalid` and `nulls` count those.
+    items: dict[str, int] = field(default_factory=dict)
 
 
 def stored_figures(file: FileSummary) -> dict[str, Any]:

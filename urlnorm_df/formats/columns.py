@@ -8,7 +8,8 @@ from functools import reduce
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from urlnorm_df.arrow.inputs import holds_text
+from urlnorm_df.arrow.inputs import holds_text, holds_texts
+from urlnorm_df.arrow.lists import for_items, item_type, items_of, like, type_like
 from urlnorm_df.errors import OptionError, suggest
 from urlnorm_df.formats.as_text import as_text
 from urlnorm_df.formats.decoding import BROKEN
@@ -30,7 +31,12 @@ def loosely(name: str) -> str:
 
 
 def choose_url_column(
-    source: Source, name: str | None = None, besides: str | None = None, option: str = "--column"
+    source: Source,
+    name: str | None = None,
+    besides: str | None = None,
+    option: str = "--column",
+    *,
+    or_lists: bool = False,
 ) -> str:
     """The exact name of the column that `name` means, for `column_of`.
 
@@ -40,9 +46,14 @@ def choose_url_column(
     fields = [field for field in _named_fields(source) if name is not None or field[0] != besides]
     if name is None and all(loosely(path) != "url" for path, _ in fields):
         texts = [path for path, kind in fields if holds_text(kind) and path not in source.in_path]
-        return _choose_by_content(source, texts, option)
+        try:
+            return _choose_by_content(source, texts, option)
+        except OptionError:
+            if not (lists := [path for path, kind in fields if or_lists and holds_texts(kind)]):
+                raise
+        return _choose_by_content(source, texts + lists, option)
     path = choose_column(source, "url" if name is None else name)
-    if not holds_text(kind := dict(fields)[path]):
+    if not (holds_text(kind := dict(fields)[path]) or (or_lists and holds_texts(kind))):
         raise OptionError(f"{source.name}: the column {path!r} holds {kind}, not text")
     return path
 
@@ -64,12 +75,19 @@ def _named_fields(source: Source) -> list[tuple[str, pa.DataType]]:
     return [field for field in _fields(source.schema) if field[0] != VERBATIM]
 
 
+def type_of(source: Source, name: str) -> pa.DataType:
+    return dict(_fields(source.schema))[name]
+
+
 def has_column(source: Source, name: str | None) -> bool:
     return name in dict(_fields(source.schema))
 
 
 def column_of(batch: pa.RecordBatch | pa.StructArray, name: str) -> pa.Array:
-    """A column, or by `page.url` a struct's field, which is null wherever the struct is."""
+    """A column, or by `page.url` a struct's field, which is null wherever the struct is.
+
+    The field of a list's structs is a list.
+    """
     if isinstance(batch, pa.StructArray):
         names, columns = [field.name for field in batch.type], batch.flatten()
     else:
@@ -78,9 +96,9 @@ def column_of(batch: pa.RecordBatch | pa.StructArray, name: str) -> pa.Array:
         return columns[names.index(name)]
     for outer, column in zip(names, columns, strict=True):
         inner = name.removeprefix(f"{outer}.")
-        is_inside = inner != name and pa.types.is_struct(column.type)
-        if is_inside and inner in dict(_fields(column.type)):
-            return column_of(column, inner)
+        is_inside = inner != name and pa.types.is_struct(item_type(column.type))
+        if is_inside and inner in dict(_fields(item_type(column.type))):
+            return like(column, column_of(items_of(column), inner))
     raise KeyError(name)
 
 
@@ -88,9 +106,8 @@ def spoiled_if_broken(batch: pa.RecordBatch, urls: pa.Array) -> pa.Array:
     """A row that lost bytes may have lost a delimiter too, so its URL is made invalid UTF-8."""
     marks = (pc.match_substring(as_text(column), BROKEN) for column in batch.columns)
     is_broken = reduce(pc.or_kleene, marks).fill_null(False)
-    return pc.if_else(
-        is_broken, pa.scalar(b"\xff", pa.large_binary()), urls.cast(pa.large_binary())
-    )
+    spoiled, items = pa.scalar(b"\xff", pa.large_binary()), items_of(urls).cast(pa.large_binary())
+    return like(urls, pc.if_else(for_items(urls, is_broken), spoiled, items))
 
 
 def with_fields(schema: pa.Schema, fields: Iterable[pa.Field]) -> pa.Schema:
@@ -132,8 +149,9 @@ def _filtered(column: pa.Array, stays: pa.BooleanArray) -> pa.Array:
 def _fields(fields: Iterable[pa.Field], prefix: str = "") -> Iterator[tuple[str, pa.DataType]]:
     for field in fields:
         yield prefix + field.name, field.type
-        if pa.types.is_struct(field.type):
-            yield from _fields(field.type, f"{prefix}{field.name}.")
+        if pa.types.is_struct(item_type(field.type)):
+            for path, kind in _fields(item_type(field.type), f"{prefix}{field.name}."):
+                yield path, type_like(field.type, kind)
 
 
 def samples(source: Source, names: Iterable[str] | None = None) -> dict[str, list[str]]:
@@ -142,7 +160,7 @@ def samples(source: Source, names: Iterable[str] | None = None) -> dict[str, lis
         texts = (path for path, kind in _named_fields(source) if holds_text(kind))
         names = [path for path in texts if path not in source.in_path]
     sample = source.peek().slice(0, _SAMPLE_ROWS)
-    return {name: _filled_cells(column_of(sample, name)) for name in names}
+    return {name: _filled_cells(items_of(column_of(sample, name))) for name in names}
 
 
 def _choose_by_content(source: Source, texts: list[str], option: str) -> str:

@@ -16,10 +16,10 @@ from urlnorm_df.kernel.steps.model cimport (
     A_NAME, A_RUN, A_SLUG, A_UUID, BASE64, BEFORE_NEXT_RUN, CLUE_PLACES, DASHES, DROPPED,
     DROP_FRAGMENTS, FIRST_BYTES, IN_FRAGMENT, IN_LINK, KEEP_FRAGMENTS, KEEP_IDS, KEEP_ROUTES, KEPT,
     LINK_DROPS, LINK_KEEPS, LINK_STAYS_WHOLE, LITERAL, MASKS, NEEDS_NO_CLUE, NOT_ENCODED,
-    PATH_EDITS, PATH_ENDS, PATH_HOLDS, PATH_IS, PATH_STARTS, PERCENT, REPAIRED, REWRITES, SITES,
-    TRACKERS, UNREAD, WITH_RUN, WITH_SEGMENT, WRAPPERS, Condition, HostRules, Mask, ParamTest,
-    PathEdit, PathTest, Pattern, Piece, Rewrite, Rule, RuleList, Rules, Shape, Shapes, Site, Take,
-    Trackers, Unless, Values, Wildcard, Wrapper,
+    PATH_EDITS, PATH_ENDS, PATH_HOLDS, PATH_IS, PATH_STARTS, PERCENT, REPAIRED, REWRITES, ROUTES,
+    SITES, TRACKERS, UNREAD, WITH_RUN, WITH_SEGMENT, WRAPPERS, Condition, HostRules, Mask,
+    ParamTest, PathEdit, PathTest, Pattern, Piece, Rewrite, Route, Rule, RuleList, Rules, Shape,
+    Shapes, Site, Take, Trackers, Unless, Values, Wildcard, Wrapper,
 )
 from urlnorm_df.kernel.steps.path_clues cimport clue_place, word_of_ending, word_of_segment
 from urlnorm_df.kernel.steps.trackers cimport BARE_NAME, bit_of_name, start_of_name
@@ -43,6 +43,7 @@ from urlnorm_df.syntax.suffixes import WILDCARD
 cdef dict KINDS = {
     "wrappers": WRAPPERS, "rewrites": REWRITES, "app_stores": APP_STORES,
     "path_edits": PATH_EDITS, "trackers": TRACKERS, "masks": MASKS, "sites": SITES,
+    "routes": ROUTES,
 }
 cdef dict NAME_CLUES = {TRACKERS: clues.of_trackers, MASKS: clues.of_mask}
 cdef dict PATH_CLUES = {
@@ -208,6 +209,8 @@ cdef Rule* compile_rule(
             rule.with_names_lowered = compile_rule(arena, lowered, kind, found, number)
     elif kind == MASKS:
         rule.action = compile_mask(arena, source)
+    elif kind == ROUTES:
+        rule.action = compile_route(arena, source)
     else:
         rule.action = compile_site(arena, source)
     return rule
@@ -359,6 +362,12 @@ cdef Mask* compile_mask(Arena* arena, object source) except NULL:
     fill_words(arena, &mask.endings, source.endings)
     mask.shapes = compile_shapes(arena, source.shapes)
     return mask
+
+
+cdef Route* compile_route(Arena* arena, object source) except NULL:
+    cdef Route* route = <Route*>take(arena, sizeof(Route))
+    route[0] = Route(keep_text(arena, source.text), source.is_whole)
+    return route
 
 
 cdef Site* compile_site(Arena* arena, object source) except NULL:

@@ -105,5 +105,9 @@ def params_task(names: Sequence[bytes], ignore_case: bool, rules: RuleSet) -> Ta
     return Task(rules, made, Reading.QUERY)
 
 
+def pairs_task(rules: RuleSet) -> Task:
+    return Task(rules, (Column("query_pairs", TEXT, parts.joined_pairs),), Reading.QUERY)
+
+
 def resolve_task(base: bytes | None, rules: RuleSet) -> Task:
     return Task(rules, (Column("resolved_url", TEXT, str),), Reading.REFERENCE, base=base)

@@ -14,6 +14,7 @@ from urlnorm_df.rules.model import (
     NamedValue,
     PathEdit,
     Rewrite,
+    Route,
     RuleSet,
     Site,
     Take,
@@ -71,7 +72,9 @@ def _dump_paths(where: paths.PathTest) -> Table:
     return table
 
 
-def dump_rule(rule: Wrapper | Rewrite | AppStore | PathEdit | Trackers | Mask | Site) -> Table:
+def dump_rule(
+    rule: Wrapper | Rewrite | AppStore | PathEdit | Trackers | Mask | Site | Route,
+) -> Table:
     """One rule's entry, without its hosts."""
     table = dump_path_test(rule.where)
     match rule:
@@ -108,6 +111,8 @@ def dump_rule(rule: Wrapper | Rewrite | AppStore | PathEdit | Trackers | Mask | 
             optional = {"names": _names([*rule.names, *(b"*" + end for end in rule.endings)])}
             if rule.shapes != entries.ANY_VALUE or not optional["names"]:
                 optional["shapes"] = list(map(str, rule.shapes))
+        case Route():
+            optional = {"route": rule.is_whole and rule.text}
         case Site():
             table["segments"] = rule.segments
             optional = {"param": rule.param and rule.param.decode(), "lowercase": rule.lowercase}

@@ -15,6 +15,7 @@ from urlnorm_df.rules.model import (
     NamedValue,
     PathEdit,
     Rewrite,
+    Route,
     Site,
     Take,
     Trackers,
@@ -23,6 +24,7 @@ from urlnorm_df.rules.model import (
 from urlnorm_df.rules.paths import PathTest, Pieces
 from urlnorm_df.rules.where import (
     BEYOND_PATH_KEYS,
+    MAX_PATTERN_BYTES,
     WHERE_KEYS,
     check_template,
     read_host,
@@ -307,6 +309,23 @@ def _read_site(entry: Fields, where: PathTest, origin: str) -> Site:
     return Site(where, origin, segments, param, lowercase, skip)
 
 
+def _read_route(entry: Fields, where: PathTest, origin: str) -> Route:
+    if "route" in entry:
+        text = entry.get("route", str, "")
+        if (
+            not (text.startswith("/") and text.isprintable())
+            or len(text.encode()) > MAX_PATTERN_BYTES
+        ):
+            entry.fail(f"'route' is a path of up to {MAX_PATTERN_BYTES} bytes, such as '/docs/*'")
+        return Route(where, origin, text, True)
+    if where is paths.ANY_PATH or where.anchor not in ("path", "path_starts"):
+        entry.fail("give 'path' or 'path_starts', or else the whole 'route'")
+    named = (
+        part if isinstance(part, str) else part._replace(kind="") for part in where.patterns[0]
+    )
+    return Route(where, origin, paths.join(tuple(named)).removesuffix("/"), False)
+
+
 class Kind(NamedTuple):
     """A kind of rule: the keys that its entries take, and how one is read."""
 
@@ -330,4 +349,5 @@ KINDS = {
     ),
     "masks": _kind(_read_mask, "names", "shapes"),
     "sites": _kind(_read_site, "segments", "param", "lowercase", "skip"),
+    "routes": _kind(_read_route, "route"),
 }

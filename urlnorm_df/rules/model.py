@@ -98,6 +98,14 @@ class PathEdit(NamedTuple):
         return bool(drops or self.lower_words or self.ignore_case)
 
 
+class Route(NamedTuple):
+    where: PathTest
+    origin: str
+    # What stands for the text that its pattern covers, or with `is_whole` for all of the path.
+    text: str
+    is_whole: bool
+
+
 class Trackers(NamedTuple):
     where: PathTest
     origin: str
@@ -254,6 +262,7 @@ class RuleSet:
     trackers: Mapping[str, tuple[Trackers, ...]]
     masks: Mapping[str, tuple[Mask, ...]]
     sites: Mapping[str, tuple[Site, ...]]
+    routes: Mapping[str, tuple[Route, ...]]
     # The files behind each setting and list of words; a rule holds its own origin.
     origins: Mapping[str, tuple[str, ...]]
 

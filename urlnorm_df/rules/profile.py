@@ -3,6 +3,7 @@
 import os
 import pickle
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import cache, cached_property, lru_cache
 from pathlib import Path
 from typing import Any, NoReturn
@@ -25,7 +26,8 @@ class Profile:
     """The rules that make keys.
 
     `Profile(mapping)` takes what a rule file holds, and `Profile.load` a built-in name or a
-    file. Both raise RuleError for a mistake. Profiles are equal when their fingerprints are.
+    file. Both raise RuleError for a mistake. Profiles are equal when their fingerprints
+    and their routes are.
 
     >>> profile = Profile({"extends": "standard-2", "trackers": [{"drop": ["ref"]}]})
     >>> profile.name, profile == Profile.load("standard-2")
@@ -74,7 +76,10 @@ class Profile:
         import hashlib
         import json
 
-        canonical = json.dumps([SPEC_REVISION, dump(self._rules)], sort_keys=True)
+        # Routes move no key.
+        canonical = json.dumps(
+            [SPEC_REVISION, dump(replace(self._rules, routes={}))], sort_keys=True
+        )
         return hashlib.sha256(canonical.encode()).hexdigest()[:16]
 
     def to_dict(self) -> dict[str, Any]:
@@ -84,6 +89,10 @@ class Profile:
     def to_toml(self) -> str:
         """Every rule in force, as a rule file that loads to an equal profile."""
         return f"# Fingerprint {self.fingerprint}\n" + writing.document(self.to_dict())
+
+    @cached_property
+    def _identity(self) -> tuple[str, str]:
+        return self.fingerprint, repr(routes_of(self))
 
     @cached_property
     def _packed(self) -> bytes:
@@ -105,7 +114,7 @@ class Profile:
         return _unpickle, (self._packed, self.name)
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Profile) and self.fingerprint == other.fingerprint
+        return isinstance(other, Profile) and self._identity == other._identity
 
     def __hash__(self) -> int:
         return hash(self.fingerprint)
@@ -120,6 +129,11 @@ ProfileLike = str | os.PathLike[str] | Profile
 def rules_of(profile: Profile) -> RuleSet:
     """A profile's resolved rules. Their form is no part of the public interface."""
     return profile._rules
+
+
+def routes_of(profile: Profile) -> list[dict[str, Any]]:
+    """Its `routes` entries, which its fingerprint leaves out."""
+    return list(dump(profile._rules)["routes"]) if profile._rules.routes else []
 
 
 def _resolve(layers: tuple[Layer, ...]) -> RuleSet:

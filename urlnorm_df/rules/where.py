@@ -15,7 +15,7 @@ from urlnorm_df.syntax import escapes, hosts
 MAX_PATTERN_BYTES = 1024
 WHERE_KEYS = ("hosts", *ANCHORS)
 # The kinds that are found under the desktop host alone. Without `hosts` they are for every host.
-DESKTOP_KINDS = ("path_edits", "trackers", "masks")
+DESKTOP_KINDS = ("path_edits", "trackers", "masks", "routes")
 # What a rewrite may ask beyond its path.
 BEYOND_PATH_KEYS = ("params", "fragment")
 

@@ -10,7 +10,7 @@ from urlnorm_df.kernel.base.chars cimport BROWSER_CREDENTIALS, BROWSER_FRAGMENT,
 from urlnorm_df.kernel.base.escapes cimport put_decoded, put_encoded, put_high_escaped
 from urlnorm_df.kernel.base.table cimport Table
 from urlnorm_df.kernel.base.text cimport (
-    Span, after, between, is_utf8, put, put_short, put_word, span,
+    Span, after, between, find, is_utf8, put, put_byte, put_short, put_word, span,
 )
 from urlnorm_df.kernel.base.xxh64 cimport xxh64
 from urlnorm_df.kernel.steps.browser cimport port_number
@@ -20,11 +20,16 @@ from urlnorm_df.kernel.steps.keys cimport page_key, site_key
 from urlnorm_df.kernel.steps.matching cimport Search, open_search, visit_page, visit_wrappers
 from urlnorm_df.kernel.steps.page cimport whole_host
 from urlnorm_df.kernel.steps.parts cimport first_value_in_any_case, password_of, username_of
-from urlnorm_df.kernel.steps.query cimport first_value
+from urlnorm_df.kernel.steps.query cimport (
+    Param, Query, first_value, next_param, open_query, slice_of, value_of,
+)
 from urlnorm_df.kernel.steps.resolving cimport put_resolved
+from urlnorm_df.kernel.steps.routes cimport put_route
 from urlnorm_df.kernel.steps.sites cimport may_have_site
 from urlnorm_df.kernel.steps.standard cimport host_of_page_key
-from urlnorm_df.kernel.steps.workspace cimport KEY_GROWTH, MAX_NAME_BYTES, KnownHost, Page, Row, Url
+from urlnorm_df.kernel.steps.workspace cimport (
+    KEY_GROWTH, MAX_NAME_BYTES, MAX_ROUTE_BYTES, KnownHost, Page, Row, Url,
+)
 from urlnorm_df.kernel.steps.writing cimport put_url, put_written_path
 
 
@@ -54,6 +59,7 @@ cdef inline Writer writer_for(str column) except NULL:
         "url_host": <size_t>write_url_host,
         "url_domain": <size_t>write_url_domain,
         "url_via": <size_t>write_url_via,
+        "url_route": <size_t>write_url_route,
         "url_error": <size_t>write_url_error,
         "n1hash": <size_t>write_n1hash,
         "n2hash": <size_t>write_n2hash,
@@ -69,15 +75,17 @@ cdef inline Writer writer_for(str column) except NULL:
         "fragment": <size_t>write_fragment,
         "query_param": <size_t>write_query_param,
         "query_param_in_any_case": <size_t>write_query_param_in_any_case,
+        "query_pairs": <size_t>write_query_pairs,
         "resolved_url": <size_t>write_resolved_url,
     }
     return <Writer><size_t>writers.get(column, <size_t>defer)
 
 
 cdef inline Py_ssize_t most_bytes(const Row* row) noexcept nogil:
-    """Escapes and digests lengthen a URL, and an alias may give a longer host."""
+    """Escapes and digests lengthen a URL, an alias may give a longer host, and a rule a route."""
     cdef Py_ssize_t link_size = row.link.url.text.size * row.link.is_set + row.fetched.text.size
-    return KEY_GROWTH * (row.page.url.text.size + link_size) + MAX_NAME_BYTES + row.app_key.size
+    cdef Py_ssize_t given_size = MAX_NAME_BYTES + 2 * MAX_ROUTE_BYTES + row.app_key.size
+    return KEY_GROWTH * (row.page.url.text.size + link_size) + given_size
 
 
 cdef inline Value text(const uint8_t* start, const uint8_t* end) noexcept nogil:
@@ -155,6 +163,10 @@ cdef inline Value write_url_domain(Row* row, const Given* given, uint8_t* out) n
 
 cdef inline Value write_url_via(Row* row, const Given* given, uint8_t* out) noexcept nogil:
     return text(out, put(out, row.via)) if row.via.size else null()
+
+
+cdef inline Value write_url_route(Row* row, const Given* given, uint8_t* out) noexcept nogil:
+    return text(out, put_route(row, out))
 
 
 cdef inline Value write_url_error(Row* row, const Given* given, uint8_t* out) noexcept nogil:
@@ -235,6 +247,27 @@ cdef inline Value write_query_param_in_any_case(
     if not (query.size and first_value_in_any_case(row.work, query, given.text, &value)):
         return null()
     return decoded(row, out, value)
+
+
+cdef inline Value write_query_pairs(Row* row, const Given* given, uint8_t* out) noexcept nogil:
+    """See `joined_pairs` in definition/parts.py."""
+    if not row.page.url.query.size:
+        return text(out, out)
+    cdef Query query = open_query(row.work, row.page.url.query)
+    cdef Param param
+    cdef uint8_t* end = out
+    cdef Span name
+    cdef Value part
+    cdef int i
+    while next_param(&query, &param, row.work.pair_names):
+        name = slice_of(&query, param.name_start, param.name_end)
+        for i in range(2):
+            end = put_byte(put_byte(end, 0), c',')
+            part = decoded(row, end, value_of(&query, &param) if i else name)
+            if find(span(part.start, part.size), 0) < part.size:
+                return defer(row, given, out)
+            end += part.size
+    return text(out, end)
 
 
 cdef inline Value decoded(Row* row, uint8_t* out, Span value) noexcept nogil:

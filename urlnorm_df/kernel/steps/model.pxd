@@ -7,7 +7,7 @@ from urlnorm_df.kernel.base.text cimport Span
 
 
 cdef enum:
-    WRAPPERS, REWRITES, PATH_EDITS, APP_STORES, TRACKERS, MASKS, SITES, KIND_COUNT
+    WRAPPERS, REWRITES, PATH_EDITS, APP_STORES, TRACKERS, MASKS, SITES, ROUTES, KIND_COUNT
 cdef enum:
     PATH_IS, PATH_ENDS, PATH_STARTS, PATH_HOLDS
 cdef enum:
@@ -179,6 +179,11 @@ cdef struct Mask:
     Table names
     Table endings
     Shapes shapes
+
+
+cdef struct Route:
+    Span text
+    bint is_whole
 
 
 cdef struct Site:

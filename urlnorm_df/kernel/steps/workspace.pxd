@@ -35,6 +35,7 @@ cdef enum:
     # A key: at worst `a&` gives a digest, `=` and `&`.
     KEY_GROWTH = 11
     KEY_BYTES = KEY_GROWTH * MAX_URL_BYTES + 2 * MAX_WRITTEN_BYTES
+    MAX_ROUTE_BYTES = 1024  # Of the text that a rule gives.
     KNOWN_HOST_BITS = 11
     REMEMBERED_HOSTS = 16383
     REMEMBERED_HOST_BYTES = 1 << 20
