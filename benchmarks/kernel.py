@@ -62,11 +62,14 @@ def other_columns(frame: pl.DataFrame, rounds: int) -> None:
         "polars-istr url_host": polars_istr.url_host("url"),
         "match": sites.match("url", threads=1),
         "url_domain": un.keys("url", keys="url_domain", threads=1),
+        "n1url": un.n1url("url", threads=1),
+        "url_route": un.keys("url", keys="url_route", threads=1),
         "parts": un.parts("url", threads=1),
         "query_param": un.query_param("url", "utm_source", threads=1),
     }
     seconds = best_seconds({n: partial(frame.select, e) for n, e in expressions.items()}, rounds)
     show(f"match, against the keys of {sites.profile.name}", seconds["keys"] / seconds["match"])
+    show("url_route, against n1url", seconds["n1url"] / seconds["url_route"])
     for name in ("url_domain", "parts", "query_param"):
         show(
             f"{name}, against polars-istr url_host", seconds["polars-istr url_host"] / seconds[name]

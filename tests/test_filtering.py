@@ -171,6 +171,7 @@ def test_a_tree_is_mirrored_and_resumed_only_with_the_same_lists(run):
         ("-o out.csv", 2, "give a list"),
         ("-o sites.txt --overwrite --block sites.txt", 2, "site list"),
         ("-o out.csv --dropped apps.txt --overwrite --allow apps.txt", 2, "site list"),
+        ("--dropped a.csv --summary ./a.csv --block apps.txt", 2, "the same file"),
         ("-o out.csv --dropped out.csv --block apps.txt", 2, "is the output"),
         ("-o out.csv --block apps.txt --block missing", 1, "missing does not exist"),
         ("-o out.csv --block apps.txt --block wrong.txt", 1, "wrong.txt: none of its entries"),

@@ -369,6 +369,7 @@ def test_options_are_pickled_and_change_the_fingerprint():
         ("http://192.0.2.0/24", ["192.0.2.0/24/a"], ["192.0.2.1"]),
         ("hxxps://evil[.]example[.]com", ["evil.example.com/a"], ["example.com"]),
         ("HXXP[://]a(.)jp/b[.]php", ["a.jp/b.php"], ["a.jp"]),
+        ("a.jp/b[.]php", ["a.jp/b.php"], ["a.jp"]),
         ("https://a.jp/b_(dot)", ["a.jp/b_(dot)"], ["a.jp/b_."]),
         ("https://a.jp/b*c", ["a.jp/b*c"], ["a.jp/bc", "a.jp/bxc"]),
         ("jp.example.cn", ["http://a.jp.example.cn", "mobileapp::2-jp.example.cn"], ["example.cn"]),
@@ -433,7 +434,8 @@ def test_a_forked_child_can_load_a_list(tmp_path):
 def test_numbers_are_apps(tmp_path):
     pl.DataFrame({"app": [123]}).write_parquet(tmp_path / "a.parquet")
     (tmp_path / "a.csv").write_text("123\n456\n")
-    for source in ([123], pl.Series([123]), tmp_path / "a.parquet", tmp_path / "a.csv"):
+    mixed = pytest.importorskip("pandas").DataFrame([123, "a.jp"])
+    for source in ([123], pl.Series([123]), mixed, tmp_path / "a.parquet", tmp_path / "a.csv"):
         assert un.SiteList(source).match_arrow(["mobileapp::1-123"]).to_pylist() == ["123"]
 
 
@@ -467,6 +469,8 @@ def test_labels_from_names(tmp_path, monkeypatch):
         "ut1/adult/usage": "black",
         "ut1/adult/expressions": "(a|b).*",
         "ut1/games/domains": "b.jp",
+        "ut1/more/list.txt": "d.jp",
+        "apps.csv": "App_ID,developer\n123,https://d.jp",
     }
     for name, text in files.items():
         Path(name).parent.mkdir(parents=True, exist_ok=True)
@@ -477,6 +481,13 @@ def test_labels_from_names(tmp_path, monkeypatch):
     assert labels(un.SiteList("ut1", strict=True), urls) == ["adult", "games", "adult"]
     two = un.SiteList([Path("ut1/adult"), Path("ut1/games/domains")], strict=True)
     assert labels(two, urls) == ["adult", "games", "adult"]
+    every = un.SiteList(["ut1", "ut1/more/*.txt", "apps.csv", "shorteners"], strict=True)
+    assert labels(every, ["d.jp", "mobileapp::1-123", "t.co/a"]) == ["more", "apps", "shorteners"]
+    assert len(un.SiteList(["apps.csv", "bad"], column="developer")) == 2
+    for mixed in (["ads.txt", "b.jp"], ["ut1/typo", Path("bad")]):
+        with pytest.raises(ValueError, match="give files or entries"):
+            un.SiteList(mixed)
+    assert len(un.SiteList(["com.example.json"])) == 1
     with pytest.raises(FileNotFoundError, match=r"adds\.txt"):
         un.SiteList(["adds.txt", "bad"])
     assert matches(["a.jp/ads.txt"], ["a.jp/ads.txt"]) == ["a.jp/ads.txt"]

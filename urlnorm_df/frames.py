@@ -12,7 +12,7 @@ from urlnorm_df.arrow.columns import in_one_piece
 from urlnorm_df.arrow.inputs import holds_texts
 from urlnorm_df.arrow.lists import is_list
 from urlnorm_df.errors import InvalidURLError, in_table, suggest
-from urlnorm_df.polars import key_struct, require_text
+from urlnorm_df.polars import item_dtype, key_struct, require_text
 from urlnorm_df.rules import DEFAULT_PROFILE, ProfileLike
 
 if TYPE_CHECKING:
@@ -160,10 +160,12 @@ def _polars_struct(
     schema: pl.Schema, column: str, options: Options, names: tuple[str, ...]
 ) -> pl.Expr:
     check_names(schema.names(), column, names)
-    require_text(column, schema[column], or_lists=True)
+    require_text(column, item_dtype(schema[column]))
     unused_name = "_" * max(map(len, [*schema, *names])) + "keys"
     # By position, because Polars would read a name such as `^url$` or `*` as a pattern.
-    return key_struct(pl.nth(schema.names().index(column)), options, names, unused_name)
+    return key_struct(
+        pl.nth(schema.names().index(column)), options, names, unused_name, schema[column]
+    )
 
 
 def check_names(existing: Sequence[str], column: str, added: Sequence[str]) -> None:

@@ -233,13 +233,18 @@ def threads_for(rows: int, threads: int | None) -> int:
 
 
 def key_struct(
-    column: str | pl.Expr, options: Options, fields: tuple[str, ...], name: str
+    column: str | pl.Expr,
+    options: Options,
+    fields: tuple[str, ...],
+    name: str,
+    given: pl.DataType | None = None,
 ) -> pl.Expr:
-    """The keys as a struct with these fields."""
+    """The keys as a struct with these fields. `given` is the column's type, if that is known."""
     function = partial(_struct_of_keys, options=options, names=fields)
     dtypes = [_DTYPES[kind] for kind in options.types.values()]
     dtype = partial(_struct_like, fields=dict(zip(fields, dtypes, strict=True)))
-    return map_rows(column, function, dtype, name, may_fail=options.strict)
+    known = dtype if given is None else dtype(given)
+    return map_rows(column, function, known, name, may_fail=options.strict)
 
 
 def map_rows(
@@ -275,6 +280,8 @@ def map_rows(
     values = as_expression(column)
     if isinstance(dtype, pl.DataType):
         return values.map_batches(function, dtype, is_elementwise=True)
+    if values.meta.has_multiple_outputs():  # A selector's columns cannot each have a type.
+        return values.map_batches(function, dtype(pl.String()), is_elementwise=True)
     # Polars learns a type by trying a function on made-up rows, so it gets one that reads none.
     nulls = values.map_batches(partial(_nulls_of, dtype), is_elementwise=True)
     return values.map_batches(function, pl.dtype_of(nulls), is_elementwise=True)
@@ -305,8 +312,8 @@ def _struct_like(given: pl.DataType, fields: dict[str, Any]) -> pl.DataType:
     return pl.Struct({name: _like(given, items) for name, items in fields.items()})
 
 
-def _items(dtype: Any) -> Any:
-    return _items(dtype.inner) if isinstance(dtype, pl.List | pl.Array) else dtype
+def item_dtype(dtype: Any) -> Any:
+    return item_dtype(dtype.inner) if isinstance(dtype, pl.List | pl.Array) else dtype
 
 
 def as_expression(column: str | pl.Expr) -> pl.Expr:
@@ -317,8 +324,8 @@ def as_expression(column: str | pl.Expr) -> pl.Expr:
     return pl.col(column)
 
 
-def require_text(name: str, dtype: pl.DataType, *, or_lists: bool = False) -> None:
-    if not isinstance(_items(dtype) if or_lists else dtype, _TEXT_TYPES):
+def require_text(name: str, dtype: pl.DataType) -> None:
+    if not isinstance(dtype, _TEXT_TYPES):
         raise TypeError(f"expected a column of strings, but {name!r} is {dtype}")
 
 
@@ -406,8 +413,8 @@ def _run(urls: pl.Series, task: Task, threads: int | None) -> list[pl.Series]:
 
 
 def _chunks_of(urls: pl.Series, *, or_lists: bool = False) -> list[pa.Array]:
-    require_text(urls.name, urls.dtype, or_lists=or_lists)
-    if _items(urls.dtype) not in (pl.String, pl.Binary):
+    require_text(urls.name, item_dtype(urls.dtype) if or_lists else urls.dtype)
+    if item_dtype(urls.dtype) not in (pl.String, pl.Binary):
         # Categories are shared between columns and batches, and may far outnumber these rows.
         urls = urls.cast(_like(urls.dtype))
     return as_chunks(urls, also=holds_texts)

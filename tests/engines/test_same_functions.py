@@ -36,6 +36,9 @@ CALLS = {
     "blocked": "blocked(url)",
     "label": "blocked_label(url)",
     "app": "app_key(bundle, os)",
+    "links": "find_urls(url)",
+    "shown": "url_readable(url)",
+    "pairs": "url_query_pairs(url)",
     "unlisted": "EMPTY(url)",
     "q": "url_query_param(url, 'q')",
     "named": "url_query_param(url, name)",
@@ -56,6 +59,9 @@ def expected():
         "blocked": LISTS["blocked"].match_arrow(VALUES).to_pylist(),
         "label": LISTS["blocked"].label_arrow(VALUES).to_pylist(),
         "app": arrow.app_key(LOG["bundle"], os=LOG["os"]).to_pylist(),
+        "links": arrow.find_urls(VALUES).to_pylist(),
+        "shown": arrow.readable(VALUES).to_pylist(),
+        "pairs": arrow.query_pairs(VALUES).to_pylist(),
         "q": params["q"],
         "named": [None if name is None else params[name][row] for row, name in enumerate(names)],
         "on_one_base": arrow.resolve(VALUES, base="example.com").to_pylist(),
@@ -86,6 +92,9 @@ def test_spark(in_spark, spark, expected):
     assert {name: [row[name] for row in rows] for name in CALLS} == expected
     keyed = in_spark.with_keys(log, "url", **KEYS).select(*COLUMNS)
     assert [row.asDict() for row in keyed.collect()] == expected["keys"]
+    lists = spark.createDataFrame([(["a.jp", None],), (None,)], "urls array<string>")
+    rows = in_spark.with_keys(lists, "urls").collect()
+    assert [row["n2url"] for row in rows] == [["http://a.jp", None], None]
 
 
 def test_pandas(pd, expected):
@@ -97,6 +106,9 @@ def test_pandas(pd, expected):
         "blocked": urls.match(LISTS["blocked"]),
         "label": urls.label(LISTS["blocked"]),
         "app": log["bundle"].urlnorm.app_key(os=log["os"]),
+        "links": urls.find_urls(),
+        "shown": urls.readable(),
+        "pairs": urls.query_pairs(),
         "q": urls.query_param("q"),
         "on_one_base": urls.resolve("example.com"),
         "on_bases": urls.resolve(log["base"]),

@@ -37,6 +37,10 @@ ON_A = "a.jp/ s.a.jp/ a.jp/x a.jp/x/y a.jp/xy"
         ("$removeparam=p @@|wss://$removeparam @@||a.jp^$removeparam,xhr", ON_A + " b.jp/"),
         ("$removeparam=p @@||a.jp^$removeparam,~doc @@||b.jp^$removeparam,~image", ON_A),
         ("$removeparam=p @@/(a|b)/$removeparam", ""),
+        ("$removeparam=p @@||*.a.jp^$removeparam=p", "a.jp/ a.jp/x a.jp/x/y a.jp/xy b.jp/"),
+        ("$removeparam=p,domain=~*a.jp", "b.jp/"),
+        ("$removeparam=p @@||a.jp^$document,reason=x", "b.jp/"),
+        ("$removeparam=p,domain=a.jp|b.jp $removeparam=p,domain=a.jp,badfilter", "b.jp/"),
         ("$removeparam=p,domain=~a.*", "b.jp/"),
         ("||a.jp^$~image,~xhr,removeparam=p", ON_A),
         ("$removeparam=p @@||a.jp:8080^$removeparam=p", "b.jp/"),
@@ -135,6 +139,12 @@ def test_conditions(trial, condition, filters, excepts):
         not excepts,
         not excepts,
     ]
+
+
+def test_an_exception_with_no_anchor_follows_its_host_too(trial):
+    lines = "$removeparam=p", "@@twitter.com/x$removeparam", "@@m.a.jp/x$removeparam"
+    found = trial(*lines, extends="web-3")
+    assert list(filter(found.drops, ["twitter.com/x", "m.a.jp/x", "a.jp/y"])) == ["a.jp/y"]
 
 
 def test_an_exception_for_the_query(trial):

@@ -16,7 +16,7 @@ from urlnorm_df.formats import ReadOptions, choose_url_column, column_of, open_f
 from urlnorm_df.formats.as_text import as_text
 from urlnorm_df.formats.columns import choose_column
 from urlnorm_df.frames import check_names
-from urlnorm_df.polars import require_text
+from urlnorm_df.polars import item_dtype, require_text
 from urlnorm_df.storage.places import PlaceLike
 from urlnorm_df.storage.scratch import Scratch
 from urlnorm_df.tables import find_files
@@ -147,7 +147,7 @@ def _named(schema: pl.Schema, column: str) -> pl.Expr:
 
 def _as_binary(schema: pl.Schema, column: str) -> pl.Expr:
     urls = _named(schema, column)
-    require_text(column, schema[column], or_lists=True)
+    require_text(column, item_dtype(schema[column]))
     if isinstance(schema[column], pl.List | pl.Array):
         return urls
     return (urls if schema[column] == pl.Binary else urls.cast(pl.String)).cast(pl.Binary)

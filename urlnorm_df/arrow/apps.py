@@ -83,11 +83,18 @@ def _keys(bundles: pa.Array, systems: pa.Array | pa.Scalar) -> pa.Array:
     )
 
 
+def numbers_as_text(values: object) -> object:
+    """A Python list may hold iOS ids as numbers, among other ids."""
+    if not isinstance(values, list | tuple):
+        return values
+    return [str(value) if type(value) is int else value for value in values]
+
+
 def _as_text(values: Any) -> pa.Array:
     # A column of iOS ids alone is often read as whole numbers. pyarrow lacks Polars' widest.
     if str(getattr(values, "dtype", None)) in ("Int128", "UInt128"):
         values = values.cast(str)
-    chunks = map(_chunk_as_text, as_chunks(values, also=_is_whole))
+    chunks = map(_chunk_as_text, as_chunks(numbers_as_text(values), also=_is_whole))
     return pa.concat_arrays([pa.nulls(0, pa.large_string()), *chunks])
 
 

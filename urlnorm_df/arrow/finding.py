@@ -46,8 +46,9 @@ def _part(inside: str) -> str:
 # A `|` in a path is more likely the edge of a table's cell.
 _QUERY = rf"(?:\?(?:{_WORDS})?{_part('?|')})?"
 _TAIL = rf"(?:(?:[/#](?:{_WORDS})?){_part('')})?{_QUERY}"
+_URL = rf"{_SCHEME}{_LOGIN}{_HOST}{_PORT}{_TAIL}"
 _CANDIDATE = (
-    rf"_*{_SCHEME}{_LOGIN}{_HOST}{_PORT}{_TAIL}"
+    rf"_*{_URL}"
     rf"|(?::?[@/\\]{{1,2}})?(?:(?i-u:www)(?:\.{_ANY_LABEL})+|{_LABEL}(?:\.{_LABEL})+)"
     rf"(?:@[{_LETTER}_.-]*)?{_PORT}{_TAIL}"
 )
@@ -66,8 +67,9 @@ def links_in(text: pl.Expr) -> pl.Expr:
     word = pl.when(word.str.starts_with("_")).then(word.str.strip_chars("_")).otherwise(word)
     word = word.str.strip_suffix("?")
     has_path = word.str.extract(_TLD_BEFORE_PATH).is_in(_tlds()) & ~word.str.contains(_FILE)
-    link = pl.when(word.str.contains(_WWW) | has_path).then(word)
-    link = link.otherwise(word.str.extract(rf"{_SCHEME}.*", 0))
+    is_link = word.str.contains(f"^{_SCHEME}|{_WWW}") | has_path.fill_null(False)
+    # What is no link may still run on into one.
+    link = pl.when(is_link).then(word).otherwise(pl.when(~is_link).then(word).str.extract(_URL, 0))
     candidates = text.str.replace_all(_BREAK, "${1} ${2}").str.extract_all(_CANDIDATE)
     return candidates.list.eval(link).list.drop_nulls()
 

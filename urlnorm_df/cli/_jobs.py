@@ -1,4 +1,4 @@
-"""What `keys` and `dedupe` share: a run is watched, and ends with a summary and an exit code."""
+"""What the file commands share: a run is watched, and ends with a summary and an exit code."""
 
 import json
 import posixpath
@@ -93,6 +93,13 @@ def watched(
             raise
     _write_summary(summary_place, watcher.summary, None, 0)
     watcher.say_totals()
+
+
+def refuse_same_file(summary_file: str | None, dropped: str | None) -> None:
+    if summary_file and dropped:
+        places = [locate(summary_file), locate(dropped)]
+        if len({"-" if place.is_stream else identity(place) for place in places}) == 1:
+            raise OptionError("--dropped and --summary name the same file")
 
 
 def parse_share(text: str | None) -> float | None:

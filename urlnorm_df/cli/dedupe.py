@@ -11,7 +11,7 @@ from urlnorm_df.cli._common import (
     friendly_errors,
     profile_option,
 )
-from urlnorm_df.cli._jobs import EXIT_CODES, job_options, parse_share, watched
+from urlnorm_df.cli._jobs import EXIT_CODES, job_options, parse_share, refuse_same_file, watched
 from urlnorm_df.duplicates.choice import KEYS, Keep
 from urlnorm_df.errors import OptionError
 from urlnorm_df.etl import dedupe_files
@@ -85,8 +85,7 @@ def dedupe(
     """
     if len(columns) > 1:
         raise OptionError("rows are compared on one column, so give --column once")
-    if summary_file and summary_file == options["dropped"]:
-        raise OptionError("--dropped and --summary name the same file")
+    refuse_same_file(summary_file, options["dropped"])
     reads = {"inputs": [source, *against], "profiles": [options["profile"]]}
     with watched(output, summary_file, quiet, reads) as progress:
         dedupe_files(

@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from urlnorm_df.cli._common import OneLineCommand, base_options, friendly_errors
-from urlnorm_df.cli._jobs import EXIT_CODES, job_options, parse_share, watched
+from urlnorm_df.cli._jobs import EXIT_CODES, job_options, parse_share, refuse_same_file, watched
 from urlnorm_df.cli._matching import list_options, site_list, take_list_options
 from urlnorm_df.errors import OptionError
 from urlnorm_df.etl import filter_files
@@ -64,8 +64,7 @@ def filter(
     """
     if len(columns) > 1:
         raise OptionError("rows are judged on one column, so give --column once")
-    if summary_file and summary_file == options["dropped"]:
-        raise OptionError("--dropped and --summary name the same file")
+    refuse_same_file(summary_file, options["dropped"])
     if [source, *block, *allow].count("-") > 1:
         raise OptionError("only one of the input and the lists can be stdin")
     of_lists = take_list_options(options) | {"profile": options["profile"] or LIST_PROFILE}

@@ -34,6 +34,8 @@ from urlnorm_df.rules.profile import routes_of
 from urlnorm_df.sites import LABEL_COLUMN, MATCH_COLUMN, SiteList, digest_of, matched
 from urlnorm_df.version import __version__
 
+_NO_OS = "without --os-column, an id such as com.example.app names no app"
+
 
 class Match(NamedTuple):
     """A site list, and whether its labels are added too."""
@@ -64,6 +66,8 @@ class Apps(NamedTuple):
         return [name for name in self if name is not None]
 
     def bind(self, source: Source) -> "Apps":
+        if self.columns and self.os is None and _NO_OS not in source.notes:
+            source.notes.append(_NO_OS)
         return Apps(*(choose_column(source, name) for name in self.columns))
 
 

@@ -71,7 +71,8 @@ class Base:
                 raise OptionError(f"{error}{hints}") from None
         taken = self.bind(source).column, besides
         others = [name for name in samples(source) if name not in taken]
-        named = [name for name in others if loosely(name) == "url"]
+        every = dict.fromkeys([*others, *source.schema.names])
+        named = [name for name in every if loosely(name) == "url" and name not in taken]
         paths = [name for name in _columns_of_paths(source) if name in others]
         candidates = named or paths or others
         if len(candidates) != 1:

@@ -180,7 +180,7 @@ def _choose_by_content(source: Source, texts: list[str], option: str) -> str:
         if candidates:
             break
     problem = "several columns hold URLs" if candidates else "no column plainly holds URLs"
-    names = candidates or list(cells) or [name for name, _ in _named_fields(source)]
+    names = candidates or list(cells) or [name for name in source.schema.names if name != VERBATIM]
     listed = ", ".join(map(repr, names[:20]))
     raise OptionError(f"{source.name}: {problem}; choose with {option} from {listed}")
 

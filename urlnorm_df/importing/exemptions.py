@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from fnmatch import fnmatchcase
 from itertools import chain, takewhile
 
-from urlnorm_df.importing.model import Exemption, Param, Scope, Spared
+from urlnorm_df.importing.model import EVERY_PARAM, Exemption, Param, Scope, Spared
 from urlnorm_df.importing.scopes import View
 from urlnorm_df.rules.model import EVERYWHERE
 
@@ -38,8 +38,19 @@ class _ByParam:
             self._by_text[param.text.lower()].append((param, group))
         self._texts = sorted(self._by_text)
         self._sizes = {len(param.text.lower()) for param in patterns if param.kind == "prefix"}
+        self._known: dict[Param, list[tuple[Param, Patterns]]] = {}
 
-    def meeting(self, param: Param) -> Iterator[tuple[Param, Patterns]]:
+    def meeting(self, param: Param) -> list[tuple[Param, Patterns]]:
+        """Those for some names come as one group, since a prefix may meet thousands."""
+        if param not in self._known:
+            found = list(self._each_meeting(param))
+            apart = [own for own in found if own[1] is None or own[0] == EVERY_PARAM]
+            groups = (group for spared, group in found if group and spared != EVERY_PARAM)
+            merged = frozenset(chain.from_iterable(groups))
+            self._known[param] = apart + [(param, merged)] * bool(merged)
+        return self._known[param]
+
+    def _each_meeting(self, param: Param) -> Iterator[tuple[Param, Patterns]]:
         text = param.text.lower()
         texts = {text, *(text[:size] for size in self._sizes)}
         if param.kind == "prefix":
@@ -85,7 +96,7 @@ class Exemptions:
             first, _, rest = place.name.partition(".")
             name = rest if first in ("www", *rules.host_labels) else place.name
             hosts = [host for host in rules.aliases if fnmatchcase(f".{host}/", f"*.{name}*")]
-            yield place._replace(name=name.strip("*"))
+            yield place._replace(name=name.lstrip(".").rstrip("*"))
         for host in hosts:
             yield from (Spared(each, place.path) for each in self._view.names_of(host))
 

@@ -14,7 +14,7 @@ _SIMPLE_EXPRESSION = re.compile(
 )
 # Such as /^id\d?=/ or /.*_url=/.
 _FIRST_LITERAL = re.compile(
-    rf"/(?:\^?\.[*+]|(?P<start>\^))?(?P<text>(?:{_LITERAL}(?![?*{{]))++).*/i?"
+    rf"/(?:\^?\.[*+]|(?P<start>\^))?(?P<text>(?>{_LITERAL}(?![?*{{]))++).*/i?"
 )
 
 

@@ -6,7 +6,7 @@ its own host.
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -31,9 +31,11 @@ _HIDES_ELEMENTS = re.compile(adblock.HIDES_ELEMENTS)
 # AdGuard's way to say which programs the next line is for.
 _PLATFORMS = re.compile(r"!\+.*?(?P<but>NOT_)?PLATFORM\((?P<names>[^)]*)")
 _NO_WEB_PAGE = re.compile(r"\|?(?!https?:)[a-z]+://")
+_LIKE_A_HOST = re.compile(r"(?a)[\w.*-]*\w\.[\w*]+\^?")
 # These exceptions switch off every filter on a page.
 _SWITCHING_OFF = {"document", "doc", "urlblock", "all"}
 _DOMAINS = {"domain", "from", "to"}
+_NO_JOB = {*_DOMAINS, "reason"}
 
 
 class Listed(NamedTuple):
@@ -108,7 +110,7 @@ def read(filters: list[Listed], findings: Findings) -> None:
             if is_exception:
                 findings.exemptions += _exemptions(each)
             elif "badfilter" not in each.filter.names:
-                _read_removal(each, cancelled.get((each.filter.pattern, each.values), []), findings)
+                _read_removal(each, cancelled.get((each.filter.pattern, each.values), ()), findings)
                 continue
             findings.used.add(each.line)
         except InexactError as reason:
@@ -116,11 +118,11 @@ def read(filters: list[Listed], findings: Findings) -> None:
 
 
 def _switches_off(exception: Filter) -> bool:
-    has_other_job = any(value for name, value in exception.options if name not in _DOMAINS)
+    has_other_job = any(value for name, value in exception.options if name not in _NO_JOB)
     return bool(exception.names & _SWITCHING_OFF) and not has_other_job
 
 
-def _read_removal(each: Listed, cancelled: list[Exemption], findings: Findings) -> None:
+def _read_removal(each: Listed, cancelled: Sequence[Exemption], findings: Findings) -> None:
     narrowing = each.filter.narrowing - adblock.REMOVING - _DOMAINS
     if narrowing or not each.filter.covers_pages or len(each.values) > 1:
         raise InexactError("an option that narrows by type or context")
@@ -140,7 +142,7 @@ def _read_removal(each: Listed, cancelled: list[Exemption], findings: Findings) 
     negated = [
         Exemption(_broadly(domains), [EVERY_PARAM]) for domains in each.domains(negated=True)
     ]
-    findings.removals.append(Removal(each.line, scopes, params, [*cancelled, *negated], True))
+    findings.removals.append(Removal(each.line, scopes, params, negated, True, cancelled))
 
 
 def _read_pattern(read: Filter) -> list[Scope]:
@@ -201,7 +203,11 @@ def _spared(exception: Listed) -> list[Spared]:
         return [Spared(path=_start_of_path(address.rest), name=_start_of_host(address.host))]
     if read.is_expression or read.pattern.startswith("|") or ":" in read.pattern:
         return [Spared()]
-    return [Spared(path=read.pattern.partition("#")[0].replace("www.", "*"))]
+    # It may start with the end of a host, which the profile may rename.
+    host, slash, rest = read.pattern.partition("/")
+    named = [Spared(path=_start_of_path(slash + rest), name=_start_of_host(host))]
+    anywhere = Spared(path=read.pattern.partition("#")[0].replace("www.", "*"))
+    return [anywhere, *named * bool(_LIKE_A_HOST.fullmatch(host))]
 
 
 def _start_of_path(rest: str) -> str:

@@ -1,5 +1,6 @@
 """What a published list says, in terms that no one format owns."""
 
+from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 from urlnorm_df.rules.model import EVERYWHERE
@@ -73,6 +74,8 @@ class Removal(NamedTuple):
     exemptions: list[Exemption]
     # Whether the `@@` exceptions of every filter list limit it too.
     is_filter: bool = False
+    # By `badfilter`. Filters that differ only in their options have the same list.
+    cancelled: Sequence[Exemption] = ()
 
 
 class Redirect(NamedTuple):

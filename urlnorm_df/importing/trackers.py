@@ -56,10 +56,14 @@ class _Table:
     def __init__(self, view: View, findings: Findings) -> None:
         self._view, self._findings = view, findings
         self._shared = Exemptions(view, findings.exemptions, have_keeps=True)
+        self._cancelled: dict[int, Exemptions] = {}
         self.entries: dict[_Where, _Entry] = defaultdict(_Entry)
 
     def add(self, removal: Removal) -> None:
         limits = [Exemptions(self._view, removal.exemptions), *[self._shared] * removal.is_filter]
+        if id(removal.cancelled) not in self._cancelled:
+            self._cancelled[id(removal.cancelled)] = Exemptions(self._view, removal.cancelled)
+        limits.append(self._cancelled[id(removal.cancelled)])
         hosts = {scope.host for scope in removal.scopes}
         for written in removal.scopes:
             try:

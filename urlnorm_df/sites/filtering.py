@@ -25,7 +25,6 @@ from urlnorm_df.sites import (
     of_entries,
     require_usable_entries,
 )
-from urlnorm_df.sites.files import files_among
 
 WHY_DROPPED = pa.schema({MATCH_COLUMN: TEXT, "site_list": TEXT, "drop_reason": TEXT})
 _NO_ENTRY = -1
@@ -78,11 +77,11 @@ class Lists(NamedTuple):
 
 def _loaded(given: object, options: dict[str, Any]) -> tuple[SiteList, ...]:
     def is_list(each: object) -> bool:
-        return not isinstance(each, str | bytes | int | os.PathLike | None)
+        return not isinstance(each, str | bytes | int | float | os.PathLike | None)
 
     if given is None or isinstance(given, SiteList):
         return () if given is None else (given,)
-    if isinstance(given, list | tuple) and not files_among(given) and any(map(is_list, given)):
+    if isinstance(given, list | tuple) and any(map(is_list, given)):
         return tuple(sites for each in given for sites in _loaded(each, options))
     sites = SiteList(given, **options)
     require_usable_entries(sites)

@@ -34,7 +34,7 @@ _COMMENT = re.compile(rf"\s*(?:{COMMENT})")
 # In a query, a `!` or a `;` after a space may be part of a value.
 _BEFORE_COMMENT = re.compile(r"([^?]*?)\s[#!;]|(.*?)\s#")
 # As threat reports write a link, so that nobody opens it: `hxxps://evil[.]example`.
-_DEFANGED = re.compile(r"(?i)hxxps?[\[:]|(?:[^/]*//)?[^/]*[\[({](?:\.|dot|:|://)[\])}]")
+_DEFANGED = re.compile(r"(?i)hxxps?[\[:]|(?:[^/]*//)?[^/]*[\[({](?:\.|dot|:|://)[\])}]|[^?]*\[\.\]")
 _FANG = re.compile(r"(?i)[\[({](\.|dot|:|://|/)[\])}]|\Ah(xx)p")
 
 _IPV4, _IPV6 = r"\d{1,3}(?:\.\d{1,3}){3}", r"[0-9A-Fa-f]*+:[0-9A-Fa-f]*+:"
