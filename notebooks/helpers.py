@@ -1,6 +1,8 @@
 """What the notebooks share: reading a column, and drawing it. Importing this sets the look."""
 
+import random
 import sys
+import uuid
 from collections.abc import Mapping
 from itertools import product
 from pathlib import Path
@@ -13,6 +15,7 @@ from urlnorm_df.formats import choose_url_column, column_of, open_source
 from urlnorm_df.storage.places import PlaceLike
 
 MADE_UP_ROWS = 200_000
+MADE_UP_POSTS = 20_000
 LONGEST_LABEL = 48
 
 pl.Config(
@@ -50,6 +53,45 @@ def read_log(file: PlaceLike | None, column: str | None) -> pl.DataFrame:
         raise ValueError(f"{file} has no rows")
     print(f"{len(urls):,} rows from the column {urls.name!r}")
     return urls.to_frame("url")
+
+
+def read_posts(file: PlaceLike | None, column: str) -> pl.DataFrame:
+    """A frame whose one column is `text`: from `file`, or with no file made up."""
+    if file is not None:
+        texts = read_column(file, column)
+        print(f"{len(texts):,} rows from the column {texts.name!r}")
+        return texts.to_frame("text")
+    rng = random.Random(1)
+    forms = ["Read this: {}.", "[A story]({}) to share", "詳しくは{}をご覧ください。", "({})"]
+    spellings = ["https://{}", "http://www.{}?utm_source=social", "{}/", "https://m.{}#top"]
+    pages = [f"example.com/news/{n}" if n % 3 else f"example.jp/cafe/{n}" for n in range(200)]
+    chosen = rng.choices(pages, [1 / rank for rank in range(1, 201)], k=MADE_UP_POSTS)
+    texts = [rng.choice(forms).format(rng.choice(spellings).format(page)) for page in chosen]
+    print(f"{len(texts):,} rows of made-up posts")
+    return pl.DataFrame({"text": texts})
+
+
+def made_up_access_log() -> Path:
+    """A shop's requests in the combined format, with a crawler that is caught in a loop."""
+    rng = random.Random(2)
+
+    def path() -> tuple[str, int]:
+        number, order = rng.randrange(5000), uuid.UUID(int=rng.getrandbits(128))
+        paths = {
+            f"/items/{number}?utm_source=mail": 9000,
+            f"/users/{number}/orders/{order}": 2000,
+            f"/members/{rng.choice(['ann', 'bo', 'kim', 'ren', 'yui'])}": 30_000,
+            f"/blog/how-to-brew-tea-{number % 40}": 20_000,
+            "/about-us": 4000,
+            "/help/faq" * rng.randint(1, 6): 500,
+        }
+        return rng.choices(list(paths.items()), [40, 25, 15, 12, 6, 2])[0]
+
+    line = '192.0.2.1 - - [02/Mar/2026:10:00:00 +0900] "GET {} HTTP/1.1" 200 {} "-" "-"\n'
+    (file := Path("output/access.log")).parent.mkdir(exist_ok=True)
+    file.write_text("".join(line.format(*path()) for _ in range(MADE_UP_POSTS)))
+    print(f"{MADE_UP_POSTS:,} rows of a made-up access log")
+    return file
 
 
 def made_up_crawl() -> pl.DataFrame:
@@ -92,5 +134,6 @@ def bars(counts: Mapping[str, int] | pl.DataFrame, *, title: str, unit: str) -> 
 
 def _fitted(label: str) -> str:
     """Cut in the middle, since the pages of one site differ at the end."""
+    label = label.removeprefix("http://") if len(label) > LONGEST_LABEL else label
     half = LONGEST_LABEL // 2
     return label if len(label) <= LONGEST_LABEL else f"{label[:half]}…{label[1 - half :]}"

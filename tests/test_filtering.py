@@ -78,9 +78,10 @@ def test_every_kind_of_frame_comes_back_as_it_was():
     )
     for rows in (table, table.to_batches()[0], table.to_reader()):
         assert pa.table(run(rows)).to_pylist() == expected.to_dicts()
+    assert len(run(frame.clear())) == len(run(table[:0])) == 0
+    pytest.importorskip("pandas")
     assert run(frame.to_pandas()).index.tolist() == [0, 4, 5]
-    for empty in (frame.clear(), table[:0], frame.clear().to_pandas()):
-        assert len(run(empty)) == 0
+    assert run(frame.clear().to_pandas()).empty
 
 
 @pytest.mark.filterwarnings("ignore:.*cannot be used")

@@ -37,6 +37,7 @@ def test_every_kind_of_frame():
     assert un.normalize(LISTS)["n1url"].to_pylist() == KEYS
     for rows in frame, frame.cast(pl.List(pl.Categorical)), table, table.to_reader():
         assert pa.table(un.with_keys(rows, "urls"))["n1url"].to_pylist() == KEYS
+    pytest.importorskip("pandas")
     keyed = un.with_keys(frame.to_pandas(), "urls", keys=["n1url", "n1hash"])
     assert keyed["n1url"].tolist() == KEYS
     assert keyed["n1hash"][0] == un.normalize(LISTS[0], keys="n1hash")["n1hash"].to_pylist()
@@ -47,6 +48,11 @@ def test_a_plan_knows_its_types():
     plan = frame.select(un.n1url("urls"), un.keys("deep", keys="n1hash")).unnest("url_keys")
     assert plan.collect_schema().dtypes() == [pl.List(pl.String), pl.List(pl.List(pl.Int64))]
     assert pickle.loads(pickle.dumps(plan)).collect(engine="streaming")["n1url"].to_list() == KEYS
+
+
+def test_a_selector_cannot_stand_for_lists():
+    with pytest.raises(TypeError, match="give its name"):
+        pl.DataFrame({"urls": LISTS}).select(un.n1url(pl.all()))
 
 
 def test_strict_names_the_row():
@@ -116,7 +122,7 @@ def test_refusals(run, command, code, message):
 def test_a_report_counts_each_item(run):
     posts = pl.read_parquet("posts.parquet")
     assert un.report(pl.DataFrame({"url": LISTS})).summary.row(0)[:4] == (4, 2, 3, 1)
-    for source in posts, posts.lazy(), posts.to_arrow(), "posts.jsonl":
+    for source in posts, posts.lazy(), posts.drop("entities").to_arrow(), "posts.jsonl":
         pages = un.report(source, "text", in_text=True, weight="n").top_pages
         assert pages.rows() == [("http://a.jp/b/", 5, 1, 1), ("http://a.jp/c/", 4, 2, 1)]
     pages = json.loads(run("report posts.jsonl --in-text --json").stdout)["top_pages"]

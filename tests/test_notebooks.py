@@ -11,7 +11,9 @@ from tests.support import ROOT
 
 pytestmark = pytest.mark.slow
 
-NOTEBOOKS = PAGES, TUNING, MOVING = sorted(path.name for path in ROOT.glob("notebooks/*.ipynb"))
+NOTEBOOKS = PAGES, TUNING, MOVING, POSTS = sorted(
+    path.name for path in ROOT.glob("notebooks/*.ipynb")
+)
 LOCAL_PATH = re.compile(
     r"(?<![\w./%-])/(?:home|opt|root|tmp|usr|var|work|Users)/|\b[A-Z]:\\|site-packages|\.venv"
 )
@@ -90,7 +92,7 @@ def test_the_saved_notebook_is_one_clean_run_with_charts(name):
     counts = [cell.execution_count for cell in code_cells(notebook)]
     assert counts == list(range(1, len(counts) + 1))
     assert charts(notebook) >= 2
-    assert "rows of a made-up ad log" in printed(notebook)
+    assert "rows of a made-up" in printed(notebook)
     for output in outputs(notebook):
         assert output.output_type != "error"
         assert output.get("name") != "stderr"
@@ -105,6 +107,14 @@ def test_a_new_run_gives_the_saved_figures(name, run):
     notebook = run(name)
     assert printed(notebook) == printed(saved(name))
     assert charts(notebook) == charts(saved(name))
+
+
+def test_own_posts_and_an_own_access_log(run, own_file, tmp_path):
+    line = '192.0.2.1 - - [02/Mar/2026:10:00:00 +0900] "GET /tea/1 HTTP/1.1" 200 512 "-" "-"'
+    (log := tmp_path / "access.log").write_text(line)
+    notebook = run(POSTS, **own_file, LOG_FILE=str(log))
+    assert "made-up" not in printed(notebook)
+    assert charts(notebook) == 3
 
 
 def test_pages_and_sites_of_an_own_file(run, own_file, tmp_path):

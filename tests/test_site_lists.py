@@ -434,8 +434,7 @@ def test_a_forked_child_can_load_a_list(tmp_path):
 def test_numbers_are_apps(tmp_path):
     pl.DataFrame({"app": [123]}).write_parquet(tmp_path / "a.parquet")
     (tmp_path / "a.csv").write_text("123\n456\n")
-    mixed = pytest.importorskip("pandas").DataFrame([123, "a.jp"])
-    for source in ([123], pl.Series([123]), mixed, tmp_path / "a.parquet", tmp_path / "a.csv"):
+    for source in ([123], pl.Series([123]), tmp_path / "a.parquet", tmp_path / "a.csv"):
         assert un.SiteList(source).match_arrow(["mobileapp::1-123"]).to_pylist() == ["123"]
 
 
@@ -449,13 +448,18 @@ def test_labels_from_a_table(tmp_path):
     table = pl.DataFrame({"Category": [" adult", None, "news"], "site": ["a.jp", "b.jp", "a.jp/n"]})
     table.write_csv(path := tmp_path / "categories.csv", separator=";")
     urls = ["m.a.jp/x", "b.jp", "a.jp/n/1", "c.jp", None]
-    for source in (table, table.lazy(), table.to_arrow(), table.to_pandas(), path):
+    for source in (table, table.lazy(), table.to_arrow(), path):
         sites = un.SiteList(source, label="category" if source is path else "Category")
         assert labels(sites, urls) == ["adult", None, "news", None, None]
     with pytest.raises(ValueError, match="no column 'kind'"):
         un.SiteList(path, label="kind")
     with pytest.raises(ValueError, match="has no labels"):
         un.SiteList(["a.jp"]).label("url")
+
+
+def test_pandas_may_mix_numbers_and_text():
+    table = pytest.importorskip("pandas").DataFrame({0: [123, "a.jp"], "kind": ["game", 7]})
+    assert labels(un.SiteList(table, label="kind"), ["mobileapp::1-123", "a.jp"]) == ["game", "7"]
 
 
 def test_labels_from_names(tmp_path, monkeypatch):

@@ -281,10 +281,17 @@ def map_rows(
     if isinstance(dtype, pl.DataType):
         return values.map_batches(function, dtype, is_elementwise=True)
     if values.meta.has_multiple_outputs():  # A selector's columns cannot each have a type.
-        return values.map_batches(function, dtype(pl.String()), is_elementwise=True)
+        on_text = partial(_on_text, function)
+        return values.map_batches(on_text, dtype(pl.String()), is_elementwise=True)
     # Polars learns a type by trying a function on made-up rows, so it gets one that reads none.
     nulls = values.map_batches(partial(_nulls_of, dtype), is_elementwise=True)
     return values.map_batches(function, pl.dtype_of(nulls), is_elementwise=True)
+
+
+def _on_text(function: Callable[[pl.Series], pl.Series], values: pl.Series) -> pl.Series:
+    if item_dtype(values.dtype) != values.dtype:
+        raise TypeError(f"{values.name!r} holds lists, so give its name and not a selector")
+    return function(values)
 
 
 def _around(dtype: pl.DataType | _DtypeFrom, outer: _DtypeFrom) -> pl.DataType | _DtypeFrom:

@@ -143,7 +143,13 @@ def _filtered(column: pa.Array, stays: pa.BooleanArray) -> pa.Array:
         return column.filter(stays)
     except pa.ArrowNotImplementedError:
         plain = retyped(pa.field("", column.type), without_views).type
-        return column.cast(plain).filter(stays).cast(column.type)
+        kept = column.cast(plain).filter(stays).cast(column.type)
+    if kept.type not in (pa.string_view(), pa.binary_view()):
+        return kept
+    # The cast may leave a null for a buffer of text, on whose export pyarrow 20 crashes.
+    validity, *others = kept.buffers()
+    buffers = [validity, *(buffer or pa.py_buffer(b"") for buffer in others)]
+    return pa.Array.from_buffers(kept.type, len(kept), buffers, offset=kept.offset)
 
 
 def _fields(fields: Iterable[pa.Field], prefix: str = "") -> Iterator[tuple[str, pa.DataType]]:
