@@ -33,11 +33,17 @@ def found(text):
         "「«https://例え.jp/頁»」と«https://ja.wikipedia.org/wiki/東京»を見て（«a.jp/b»）",
         "«https://example.jp/»はこちら、«https://example.jp/?q=お茶»。",
         "请访问«https://example.cn/a»了解更多，或«example.cn/b»。",
+        "«https://a.jp/Python実践入門-x/dp/1»と«https://a.jp/?q=もののけ姫&hl=ja»です",
+        "«https://はてな.jp/x» «https://abc例え.jp/» «https://a.jp/1»は2024/01/02に公開",
+        "«https://a.cn/x/»还有«https://b.cn/y»",
+        "«https://bob:a.b@c&d@a.com/x» «http://a-.b.com/c» «https://a.com»,ann@b.com",
+        "**«https://a.com/b»**,then &ldquo;«https://a.com/c»&rdquo; «a.com/Foo_\\(bar\\)»",
+        "ASP.NET/C# install.sh/run.sh main.cc/main.h «tiny.cc/abc»",
         "ann@a.com ann.lee@www.a.com/b www.ann.lee@a.com mailto:ann@a.com git@a.com:b/c.git",
         "main.py README.md/a src/lib.rs/b C:\\a.com/b Node.js/Deno a.com and/or 1.5/2 www.conf",
         "the end.It/they https:// sftp://a.org/b awww.so.cute",
     ],
-    ids=range(20),
+    ids=range(26),
 )
 def test_the_links_are_found_as_written(marked):
     links = [piece.partition("»")[0] for piece in marked.split("«")[1:]]
@@ -62,7 +68,15 @@ def test_bad_text_has_no_links():
 
 
 @pytest.mark.parametrize(
-    ("piece", "links"), [("http://", 50_000), ("a.b...", 0), ("a.b~", 0), ("http://a.b/(", 100_000)]
+    ("piece", "links"),
+    [
+        ("http://", 50_000),
+        ("a.b...", 0),
+        ("a.b~", 0),
+        ("a.b/頁", 0),
+        ("頁", 0),
+        ("http://a.b/(", 100_000),
+    ],
 )
 def test_a_long_run_of_near_links(piece, links):
     """Each of these would take minutes if every candidate looked to the end."""

@@ -40,6 +40,7 @@ def test_every_kind_of_frame():
     pytest.importorskip("pandas")
     keyed = un.with_keys(frame.to_pandas(), "urls", keys=["n1url", "n1hash"])
     assert keyed["n1url"].tolist() == KEYS
+    assert un.normalize([["a.jp", float("nan")]])["n2url"].to_pylist() == [["http://a.jp", None]]
     assert keyed["n1hash"][0] == un.normalize(LISTS[0], keys="n1hash")["n1hash"].to_pylist()
 
 
@@ -51,8 +52,14 @@ def test_a_plan_knows_its_types():
 
 
 def test_a_selector_cannot_stand_for_lists():
-    with pytest.raises(TypeError, match="give its name"):
+    with pytest.raises(TypeError, match="name their column"):
         pl.DataFrame({"urls": LISTS}).select(un.n1url(pl.all()))
+
+
+def test_text_inside_a_list_of_structs():
+    keyed = pl.element().struct.with_fields(un.n2url(pl.field("url")))
+    frame = pl.DataFrame({"links": [[{"url": "a.jp/b"}]]}).select(pl.col("links").list.eval(keyed))
+    assert frame.item().to_list() == [{"url": "a.jp/b", "n2url": "http://a.jp"}]
 
 
 def test_strict_names_the_row():
@@ -93,6 +100,24 @@ def test_links_in_text(run):
     keys = pl.read_parquet("out.parquet")["n1url"].to_list()
     assert keys == [["http://a.jp/b/"], [], ["http://a.jp/c/"] * 2, None]
     assert '"[""http://a.jp/b/""]"' in run("keys posts.parquet --in-text --to csv").stdout
+
+
+def test_a_file_whose_lists_are_all_empty(run):
+    Path("none.jsonl").write_text('{"entities": {"urls": []}}\n{"entities": null}')
+    run("keys none.jsonl -o out.parquet --column entities.urls.expanded_url")
+    assert pl.read_parquet("out.parquet")["n1url"].to_list() == [[], None]
+
+
+def test_lists_among_other_values_are_told(run):
+    Path("mixed.jsonl").write_text('{"url": ["a.jp"]}\n{"url": ""}')
+    assert "'url' mixes lists with other values" in run("keys mixed.jsonl").stderr
+
+
+def test_a_text_file_has_a_post_on_each_line(run):
+    Path("posts.txt").write_text("Hi, see a.jp/1\nWell, try a.jp/2\nOk, a.jp/3")
+    run("keys posts.txt -o out.parquet --in-text")
+    assert pl.read_parquet("out.parquet")["n1url"].list.len().to_list() == [1, 1, 1]
+    assert un.report("posts.txt", in_text=True).summary["pages"].item() == 3
 
 
 def test_each_item_has_the_base_of_its_row(run):

@@ -41,6 +41,7 @@ CORE_TESTS = [
     "tests/test_reading_results.py",
     "tests/test_resolve.py",
     "tests/test_routes.py",
+    "tests/test_site_list_sources.py",
     "tests/test_site_lists.py",
 ]
 SLOW_TESTS = [

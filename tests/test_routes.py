@@ -88,14 +88,14 @@ def test_a_route_needs_a_path(entry):
 
 def test_a_report_ranks_routes_and_parameters_and_names_a_trap():
     urls = [f"a.jp/users/{n}?tab=1&tab=2&utm_id=1" for n in range(3)] + ["b.jp/big?tab=1&id=7"]
-    urls += ["trap.jp" + "/shop/cart" * depth for depth in range(1, 6)]
+    urls += ["trap.jp" + "/2019-news/_img" * depth for depth in range(1, 6)]
     urls += [f"git.jp/tea/tea/blob/main/tea/{n}/1/1/1/1" for n in range(2)]
     log = pl.DataFrame({"url": urls, "views": ["2.5", "", "-", "1,000,000", *"1111111"]})
     found = un.report(log)
     assert found.top_routes.row(0) == ("http://a.jp/users/{number}/", 3, 3)
     assert found.top_parameters.rows() == [("tab", 4, 2), ("id", 1, 1)]
     assert found.traps.rows() == [
-        ("http://trap.jp", 3, 3, "http://trap.jp" + "/shop/cart" * 3 + "/")
+        ("http://trap.jp", 3, 3, "http://trap.jp" + "/2019-news/_img" * 3 + "/")
     ]
     weighted = un.report(log, weight="views")
     assert weighted.top_sites.row(0) == ("http://b.jp", 1e6, 1, 1, 1)

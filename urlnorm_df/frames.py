@@ -12,7 +12,8 @@ from urlnorm_df.arrow.columns import in_one_piece
 from urlnorm_df.arrow.inputs import holds_texts
 from urlnorm_df.arrow.lists import is_list
 from urlnorm_df.errors import InvalidURLError, in_table, suggest
-from urlnorm_df.polars import item_dtype, key_struct, require_text
+from urlnorm_df.polars import key_struct, require_text
+from urlnorm_df.polars.mapping import item_dtype
 from urlnorm_df.rules import DEFAULT_PROFILE, ProfileLike
 
 if TYPE_CHECKING:

@@ -90,7 +90,10 @@ def _for_people(row: dict[str, Any]) -> dict[str, Any]:
         is_url = isinstance(value, str) and value.isprintable()
         return readable(hide_secrets(str(value))) if is_url else value
 
-    return {name: value if name == "rule" else shown(value) for name, value in row.items()}
+    return {
+        name: value if name in ("rule", "parameter") else shown(value)
+        for name, value in row.items()
+    }
 
 
 def _width(text: str) -> int:

@@ -189,8 +189,8 @@ class _Survey:
 
     def _add_loops(self, keyed: pl.DataFrame) -> None:
         """A relative link that leads ever deeper repeats its words. Numbers may repeat anywhere."""
-        deep = keyed.filter(pl.col("url_route").str.count_matches("/", literal=True) > _REPEATS + 3)
-        words = pl.col("url_route").str.extract_all(r"/[A-Za-z%][^/]*")
+        deep = keyed.filter(pl.col("n1url").str.count_matches("/", literal=True) > _REPEATS + 3)
+        words = pl.col("n1url").str.extract_all(r"/[^/?]*[A-Za-z%][^/?]*")
         loops = deep.filter(words.list.len() - words.list.n_unique() >= _REPEATS)
         commonest = words.list.eval(pl.element().unique_counts()).list.max()
         loops = loops.filter(commonest >= _REPEATS)

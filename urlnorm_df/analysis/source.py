@@ -16,7 +16,8 @@ from urlnorm_df.formats import ReadOptions, choose_url_column, column_of, open_f
 from urlnorm_df.formats.as_text import as_text
 from urlnorm_df.formats.columns import choose_column
 from urlnorm_df.frames import check_names
-from urlnorm_df.polars import item_dtype, require_text
+from urlnorm_df.polars import require_text
+from urlnorm_df.polars.mapping import item_dtype
 from urlnorm_df.storage.places import PlaceLike
 from urlnorm_df.storage.scratch import Scratch
 from urlnorm_df.tables import find_files
@@ -60,9 +61,10 @@ class UrlColumn:
         """File by file, as `urlnorm keys` does, so their other columns need not agree."""
         wanted = [name for name in (self.name, *self.base.columns, self.label) if name is not None]
         notes: list[str] = []
-        places = find_files(cast(PlaceLike, self.source)).files.values()
+        files = find_files(cast(PlaceLike, self.source))
+        places, read = files.files.values(), self.base.reading(self.read or ReadOptions(), files)
         for number, place in enumerate(places):
-            with open_file(place, self.read, wanted=wanted) as file:
+            with open_file(place, read, wanted=wanted) as file:
                 base = self.base.bind(file)
                 label = None if self.label is None else choose_column(file, self.label)
                 name = (

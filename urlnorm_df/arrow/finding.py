@@ -23,13 +23,18 @@ _PARTICLES = "はがにでとのへもやかよ"
 _LETTER = r"0-9A-Za-z\u00C0-\u00D6\u00D8-\u05FF\u0620-\u0963\u0966-\u0DFF\u10A0-\u10FF\u1E00-\u1FFF"
 # Such text is part of a link only from a delimiter on, and not where it starts as a particle does.
 _WORDS = rf"[{_UNSPACED}--を{_PARTICLES}][{_UNSPACED}{_LETTER}--を]*"
+# Or where more of a URL plainly follows it.
+_WORDS_WITHIN = (
+    rf"/?[{_UNSPACED}--を][{_UNSPACED}{_LETTER}_\x2D--を]*(?:/[A-Za-z]|[?&][0-9A-Za-z_]+=)"
+)
 
 _LABEL = rf"[{_LETTER}_-]*[{_LETTER}]"
 _ANY_LABEL = rf"(?:{_LABEL}|{_WORDS})"
 _PORT = r"(?::[0-9]{1,5})?"
 _SCHEME = r"(?i-u:https?|\bftp)://"
-_HOST = rf"(?:(?:{_ANY_LABEL}\.)+{_ANY_LABEL}|{_LABEL}|\[[0-9A-Fa-f:.]+\])"
-_LOGIN = r"(?:[0-9A-Za-z_.~%+:!$*=-]+@)?"
+_MIXED = rf"[{_UNSPACED}{_LETTER}_\x2D--を]+"
+_HOST = rf"(?:{_MIXED}\.(?:(?:{_ANY_LABEL})-*\.)*{_ANY_LABEL}|{_LABEL}|\[[0-9A-Fa-f:.]+\])"
+_LOGIN = r"(?:[0-9A-Za-z_.~%+-]*(?::[!$-.0-;=@-Z^-z~]*)?@)?"
 
 
 def _part(inside: str) -> str:
@@ -39,7 +44,9 @@ def _part(inside: str) -> str:
     for _ in range(2):
         bracketed = rf"(?:{anything}|\({bracketed}*\)|\[{bracketed}*\]|\{{{bracketed}*\}})"
     pairs = rf"\({bracketed}*\)|\[{bracketed}*\]|\{{{bracketed}*\}}"
-    ending = rf"[/=#&_+:-]{_WORDS}|[{_LETTER}#$%+/=@_-]|'[{_LETTER}]|{pairs}"
+    # The last is a mark that Markdown has escaped.
+    letter = rf"[{_LETTER}#$%+/=@_-]|'[{_LETTER}-]|\\[_()]"
+    ending = rf"{_WORDS_WITHIN}|[/=#&_+:-]{_WORDS}|{letter}|{pairs}"
     return rf"(?:[!&*,.:;^~\u2013{inside}]*(?:{ending}))*"
 
 
@@ -52,12 +59,15 @@ _CANDIDATE = (
     rf"|(?::?[@/\\]{{1,2}})?(?:(?i-u:www)(?:\.{_ANY_LABEL})+|{_LABEL}(?:\.{_LABEL})+)"
     rf"(?:@[{_LETTER}_.-]*)?{_PORT}{_TAIL}"
 )
-# What ends a link though a URL may hold it: HTML's escaped marks, and the start of the next link.
-_BREAK = r"&(?:quot|lt|gt|nbsp|#0?34|#0?39|#x27);|([0-9A-Za-z.,;|-])((?i-u:https?)://)"
+# These end a link though a URL may hold them: HTML's and Markdown's marks, and the next link.
+_BREAK = (
+    r"&(?:quot|apos|lt|gt|nbsp|hellip|[lr][sd]quo|#0?3[49]|#x27|#82[0-9]{2});|\*\*"
+    rf"|(?:([0-9A-Za-z.,;|-])|[{_UNSPACED}]+)((?i-u:https?)://)"
+)
 _WWW = r"^(?://)?(?i-u:www)(?:\.[^./?#@]+){2,}(?:[/?#]|$)"
 _TLD_BEFORE_PATH = r"^(?://)?(?:[^./?#@:\\]+\.)+([^./?#@:\\]+)(?::[0-9]+)?/"
 # These top-level domains more often end a file's name.
-_FILE = r"(?i)^[^./]+\.(?:py|md|zip|mov)/"
+_FILE = r"(?i)^[^./]+\.(?:(?:py|md|zip|mov)/|(?:sh|cc|so|pl|rs)/[^/]+\.[a-z]{1,2}$)|^asp\.net/"
 
 
 def links_in(text: pl.Expr) -> pl.Expr:
@@ -65,7 +75,7 @@ def links_in(text: pl.Expr) -> pl.Expr:
     word = pl.element()
     # Markdown's emphasis. Elsewhere a `_` may end a link.
     word = pl.when(word.str.starts_with("_")).then(word.str.strip_chars("_")).otherwise(word)
-    word = word.str.strip_suffix("?")
+    word = word.str.strip_suffix("?").str.strip_suffix("&amp")
     has_path = word.str.extract(_TLD_BEFORE_PATH).is_in(_tlds()) & ~word.str.contains(_FILE)
     is_link = word.str.contains(f"^{_SCHEME}|{_WWW}") | has_path.fill_null(False)
     # What is no link may still run on into one.

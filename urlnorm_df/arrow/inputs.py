@@ -1,5 +1,6 @@
 """Whatever holds a column of URLs, as a list of Arrow arrays."""
 
+import math
 import sys
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -94,9 +95,15 @@ def _pack_list(values: Sequence[Any], may_nest: bool) -> pa.Array:
             if not (value is None or _is_sequence(value)):
                 raise TypeError(f"expected a list in every row, not {type(value).__name__}")
         sizes = (None if value is None else [None] * len(value) for value in values)
-        items = [item for value in values if value is not None for item in value]
+        items = [None if _is_gap(i) else i for value in values if value is not None for i in value]
         return like(pa.array(sizes, pa.large_list(pa.null())), _pack_list(items, may_nest))
     return pack(list(map(as_bytes, values)), pa.large_binary())
+
+
+def _is_gap(item: object) -> bool:
+    """pandas leaves its own kinds of missing value in lists."""
+    is_nan = isinstance(item, float) and math.isnan(item)
+    return is_nan or item is getattr(sys.modules.get("pandas"), "NA", None)
 
 
 def _is_sequence(value: object) -> bool:

@@ -17,7 +17,9 @@ from urlnorm_df.formats.columns import (
     samples,
     spoiled_if_broken,
 )
-from urlnorm_df.formats.model import Source
+from urlnorm_df.formats.model import ReadOptions, Source
+from urlnorm_df.storage.listing import Listing
+from urlnorm_df.storage.names import parse_name
 
 
 @dataclass(frozen=True)
@@ -52,6 +54,13 @@ class Base:
     @property
     def columns(self) -> list[str]:
         return [] if self.column is None else [self.column]
+
+    def reading(self, read: ReadOptions, files: Listing) -> ReadOptions:
+        """A text file of posts has one on each line, whatever commas they hold."""
+        are_text = all(parse_name(place.path).format == "list" for place in files.files.values())
+        is_told = read.format or read.delimiter or read.header is not None
+        is_plain = self.in_text and are_text and not is_told
+        return replace(read, format="list", header=False) if is_plain else read
 
     def bind(self, source: Source) -> "Base":
         """With the exact name that `source` has for the column."""

@@ -58,6 +58,7 @@ class Job:
     def __post_init__(self) -> None:
         if self.max_invalid is not None and not 0 <= self.max_invalid <= 1:
             raise OptionError(f"max_invalid is a share from 0 to 1, not {self.max_invalid}")
+        self.read = self.added.base.reading(self.read, self.source)
 
     def run(self) -> Summary:
         outputs = self._plan()

@@ -14,7 +14,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from urlnorm_df.arrow import as_chunks
-from urlnorm_df.polars import map_rows, require_text
+from urlnorm_df.polars import require_text
+from urlnorm_df.polars.mapping import map_rows
 
 Function = Callable[[pl.Series], pa.Array]
 

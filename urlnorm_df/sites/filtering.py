@@ -15,7 +15,8 @@ from urlnorm_df.definition.columns import TEXT
 from urlnorm_df.errors import OptionError
 from urlnorm_df.formats.columns import filtered
 from urlnorm_df.frames import Frame, check_names, column_names, from_pandas
-from urlnorm_df.polars import map_rows, require_text, threads_for
+from urlnorm_df.polars import require_text, threads_for
+from urlnorm_df.polars.mapping import map_rows
 from urlnorm_df.rules import ProfileLike
 from urlnorm_df.sites import (
     LIST_PROFILE,

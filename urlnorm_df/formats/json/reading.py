@@ -77,6 +77,19 @@ class _Shape:
             notes.append(f"{path!r} has too many different keys for columns, and is JSON text")
         return max(columns, 1) if self.kinds in ({dict}, {list}) else 1
 
+    def expect(self, path: Sequence[str], name: str, notes: list[str]) -> None:
+        """Lists that are all empty may still be asked for their structs' fields."""
+        if list in self.kinds and len(self.kinds) > 1 and not path:
+            notes.append(f"{name!r} mixes lists with other values, so it is read as JSON text")
+        elif self.items:
+            inner = self.items
+            for field_name in () if inner.kinds else path:
+                inner.kinds.add(dict)
+                inner = inner.fields.setdefault(field_name, _Shape())
+            self.items.expect(path, name, notes)
+        elif path and path[0] in self.fields:
+            self.fields[path[0]].expect(path[1:], name, notes)
+
     def arrow_type(self) -> pa.DataType:
         """Text, where no other type can hold every value, and bytes where even text cannot."""
         if bytes in self.kinds:
@@ -102,6 +115,8 @@ def read_jsonl(
             shape.add(record)
     if len(shape.fields) > _MOST_FIELDS:
         raise FormatError(f"the records have more than {_MOST_FIELDS:,} different fields")
+    for path in wanted or ["url"]:
+        shape.expect(path.split("."), path, notes)
     # Many small maps may be as bad as a large one.
     for most in _MOST_SPARSE_COLUMNS, 10:
         width = sum(s.find_maps(key, wanted, notes, most) for key, s in shape.fields.items())

@@ -7,7 +7,6 @@ for Polars' threads, which wait for the key.
 
 from collections.abc import Callable, Iterable
 from functools import partial
-from typing import Any, TypeAlias
 
 import polars as pl
 import pyarrow as pa
@@ -29,6 +28,7 @@ from urlnorm_df.arrow.url_parts import checked_name
 from urlnorm_df.definition.parts import PART_COLUMNS
 from urlnorm_df.errors import InvalidURLError, in_table
 from urlnorm_df.kernel.tasks import Task
+from urlnorm_df.polars.mapping import as_expression, dtype_like, item_dtype, map_rows, struct_like
 from urlnorm_df.rules import DEFAULT_PROFILE, ProfileLike
 
 # Batches up to this size come from the streaming engine, which runs one on each core already.
@@ -36,8 +36,6 @@ _STREAMED_ROWS = 1 << 17
 _TEXT_TYPES = (pl.String, pl.Categorical, pl.Enum, pl.Binary, pl.Null)
 _DTYPES = {pa.large_string(): pl.String, pa.int32(): pl.Int32, pa.int64(): pl.Int64}
 _PARTS = {column.name: _DTYPES[column.type] for column in PART_COLUMNS}
-
-_DtypeFrom: TypeAlias = Callable[[pl.DataType], pl.DataType]
 
 
 def n1url(
@@ -242,93 +240,9 @@ def key_struct(
     """The keys as a struct with these fields. `given` is the column's type, if that is known."""
     function = partial(_struct_of_keys, options=options, names=fields)
     dtypes = [_DTYPES[kind] for kind in options.types.values()]
-    dtype = partial(_struct_like, fields=dict(zip(fields, dtypes, strict=True)))
+    dtype = partial(struct_like, fields=dict(zip(fields, dtypes, strict=True)))
     known = dtype if given is None else dtype(given)
     return map_rows(column, function, known, name, may_fail=options.strict)
-
-
-def map_rows(
-    column: str | pl.Expr,
-    function: Callable[[pl.Series], pl.Series],
-    dtype: pl.DataType | _DtypeFrom,
-    name: str | None = None,
-    *,
-    may_fail: bool = False,
-) -> pl.Expr:
-    """An element-wise function as an expression, called `name` or else as its input is.
-
-    `dtype` may be a function of the input's.
-    With `may_fail`, it never sees a row that an earlier filter or join removes.
-    """
-    if name is not None:
-        if name == "*" or (name.startswith("^") and name.endswith("$")):
-            # Polars would read such a field's name as a pattern.
-            return map_rows(column, function, dtype, may_fail=may_fail).alias(name)
-        # A join key may hold no alias, but it may take its name from a struct's field.
-        in_struct = partial(_in_struct, function=function, name=name)
-        mapped = map_rows(
-            column, in_struct, _around(dtype, partial(_struct_of_one, name)), may_fail=may_fail
-        )
-        return mapped.struct.field(name)
-    if may_fail:
-        # Polars moves a Python function ahead of filters and joins, but not a lookup that can be
-        # out of bounds. A strict cast to the same type would not do: it is optimized away.
-        in_array = partial(_in_array, function=function)
-        return map_rows(column, in_array, _around(dtype, partial(pl.Array, shape=1))).arr.get(
-            0, null_on_oob=False
-        )
-    values = as_expression(column)
-    if isinstance(dtype, pl.DataType):
-        return values.map_batches(function, dtype, is_elementwise=True)
-    if values.meta.has_multiple_outputs():  # A selector's columns cannot each have a type.
-        on_text = partial(_on_text, function)
-        return values.map_batches(on_text, dtype(pl.String()), is_elementwise=True)
-    # Polars learns a type by trying a function on made-up rows, so it gets one that reads none.
-    nulls = values.map_batches(partial(_nulls_of, dtype), is_elementwise=True)
-    return values.map_batches(function, pl.dtype_of(nulls), is_elementwise=True)
-
-
-def _on_text(function: Callable[[pl.Series], pl.Series], values: pl.Series) -> pl.Series:
-    if item_dtype(values.dtype) != values.dtype:
-        raise TypeError(f"{values.name!r} holds lists, so give its name and not a selector")
-    return function(values)
-
-
-def _around(dtype: pl.DataType | _DtypeFrom, outer: _DtypeFrom) -> pl.DataType | _DtypeFrom:
-    return outer(dtype) if isinstance(dtype, pl.DataType) else partial(_in_turn, dtype, outer)
-
-
-def _in_turn(first: _DtypeFrom, then: _DtypeFrom, given: pl.DataType) -> pl.DataType:
-    return then(first(given))
-
-
-def _nulls_of(dtype: _DtypeFrom, values: pl.Series) -> pl.Series:
-    return pl.Series(values.name, dtype=dtype(values.dtype)).clear(len(values))
-
-
-def _struct_of_one(name: str, dtype: pl.DataType) -> pl.DataType:
-    return pl.Struct({name: dtype})
-
-
-def _like(given: Any, items: Any = pl.String) -> Any:
-    """`items`, in as many lists as the given type has."""
-    return pl.List(_like(given.inner, items)) if isinstance(given, pl.List | pl.Array) else items
-
-
-def _struct_like(given: pl.DataType, fields: dict[str, Any]) -> pl.DataType:
-    return pl.Struct({name: _like(given, items) for name, items in fields.items()})
-
-
-def item_dtype(dtype: Any) -> Any:
-    return item_dtype(dtype.inner) if isinstance(dtype, pl.List | pl.Array) else dtype
-
-
-def as_expression(column: str | pl.Expr) -> pl.Expr:
-    if isinstance(column, pl.Expr):
-        return column
-    if not isinstance(column, str):
-        raise TypeError(f"expected a column name or an expression, not {type(column).__name__}")
-    return pl.col(column)
 
 
 def require_text(name: str, dtype: pl.DataType) -> None:
@@ -338,22 +252,12 @@ def require_text(name: str, dtype: pl.DataType) -> None:
 
 def one_key(column: str | pl.Expr, options: Options) -> pl.Expr:
     function = partial(_series_of_key, options=options)
-    return map_rows(column, function, _like, options.keys[0], may_fail=options.strict)
+    return map_rows(column, function, dtype_like, options.keys[0], may_fail=options.strict)
 
 
 def _renamed(column: pl.Expr, name: str) -> pl.Expr:
     """As `alias`, which a join key may not hold."""
     return pl.struct(column).struct.rename_fields([name]).struct.field(name)
-
-
-def _in_struct(
-    batch: pl.Series, function: Callable[[pl.Series], pl.Series], name: str
-) -> pl.Series:
-    return function(batch).to_frame(name).to_struct()
-
-
-def _in_array(batch: pl.Series, function: Callable[[pl.Series], pl.Series]) -> pl.Series:
-    return function(batch).reshape((len(batch), 1))
 
 
 def _series_of_key(urls: pl.Series, options: Options) -> pl.Series:
@@ -423,7 +327,7 @@ def _chunks_of(urls: pl.Series, *, or_lists: bool = False) -> list[pa.Array]:
     require_text(urls.name, item_dtype(urls.dtype) if or_lists else urls.dtype)
     if item_dtype(urls.dtype) not in (pl.String, pl.Binary):
         # Categories are shared between columns and batches, and may far outnumber these rows.
-        urls = urls.cast(_like(urls.dtype))
+        urls = urls.cast(dtype_like(urls.dtype))
     return as_chunks(urls, also=holds_texts)
 
 
