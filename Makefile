@@ -33,7 +33,7 @@ sanitize: .venv/.package .venv/.group-fuzz
 		tests/test_hosts_and_parts.py tests/test_pinned_keys.py tests/rules/test_generated.py \
 		tests/test_web_2.py tests/test_resolve.py tests/test_standard_2.py \
 		tests/rules/test_shapes_and_captures.py tests/rules/test_edits_and_repeats.py \
-		tests/test_web_3.py
+		tests/test_web_3.py tests/test_routes.py tests/test_reading_results.py
 	fuzz/sanitized -m fuzz.differential -seed=1 -runs=15000 -verbosity=0
 
 fuzz: .venv/.package .venv/.group-fuzz

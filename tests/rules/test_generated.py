@@ -106,7 +106,8 @@ def test_each_of_many_hosts_finds_its_rules(parser, strip_www):
     keys = agreed_keys(urls, profile)
     assert sum(a != b for a, b in zip(keys, agreed_keys(urls), strict=True)) > 500
     sites = un.SiteList(["desktop.example", "in.example"], profile=profile)
-    assert ("desktop.example",) in agreed_task(urls, sites._task())
+    agreed_task(urls, sites._task())
+    assert "desktop.example" in sites.match_arrow(urls).to_pylist()
 
 
 def test_own_rules_run_in_the_kernel():
