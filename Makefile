@@ -26,14 +26,14 @@ bench: .venv/.package .venv/.group-bench
 	$(BIN)/python -m benchmarks.speed $(FILES)
 
 sanitize: .venv/.package .venv/.group-fuzz
-	fuzz/sanitized -m pytest -q $(ON_EVERY_CORE) --thorough tests/test_kernel_safety.py \
+	fuzz/sanitized -m pytest -q $(ON_EVERY_CORE) --thorough tests/kernel/test_safety.py \
 		tests/rules/test_hosts.py tests/rules/test_generated.py::test_each_of_many_hosts_finds_its_rules
 	fuzz/sanitized -m pytest -q $(ON_EVERY_CORE) \
-		tests/test_site_lists.py tests/test_published_lists.py \
-		tests/test_hosts_and_parts.py tests/test_pinned_keys.py tests/rules/test_generated.py \
-		tests/test_web_2.py tests/test_resolve.py tests/test_standard_2.py \
+		tests/sites/test_matching.py tests/sites/test_published_lists.py \
+		tests/definition/test_hosts_and_parts.py tests/definition/test_pinned_keys.py tests/rules/test_generated.py \
+		tests/definition/test_web_2.py tests/definition/test_resolve.py tests/definition/test_standard_2.py \
 		tests/rules/test_shapes_and_captures.py tests/rules/test_edits_and_repeats.py \
-		tests/test_web_3.py tests/test_routes.py tests/test_reading_results.py
+		tests/definition/test_web_3.py tests/definition/test_routes.py tests/arrow/test_reading_results.py
 	fuzz/sanitized -m fuzz.differential -seed=1 -runs=15000 -verbosity=0
 
 fuzz: .venv/.package .venv/.group-fuzz

@@ -14,8 +14,8 @@ import atheris
 import pyarrow as pa
 
 import urlnorm_df as un
-from tests import awkward_urls
 from tests.rules.generated import mixed_urls, random_rules
+from tests.support import awkward_urls
 from urlnorm_df import kernel
 from urlnorm_df.arrow import resolving, url_parts
 from urlnorm_df.definition import COLUMNS

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.engines.apart import environment_with
 from tests.support import ROOT
+from tests.support.apart import environment_with
 
 
 @pytest.mark.slow

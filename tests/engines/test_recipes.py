@@ -2,9 +2,9 @@
 
 import pytest
 
-from tests.engines.apart import environment_with
 from tests.support import ROOT
-from tests.test_docs import run_examples
+from tests.support.apart import environment_with
+from tests.support.examples import run_examples
 
 pytestmark = pytest.mark.slow
 

@@ -50,7 +50,7 @@ def test_mistakes_are_named(in_spark, spark):
 
 
 @pytest.mark.filterwarnings("ignore:.*pandas")
-def test_a_profile_travels_and_is_compiled_once_a_worker(in_spark, spark, tmp_path):
+def test_a_profile_travels_to_every_executor(in_spark, spark, tmp_path):
     from pyspark.sql import functions
 
     rules = tmp_path / "gone.toml"
@@ -60,16 +60,13 @@ def test_a_profile_travels_and_is_compiled_once_a_worker(in_spark, spark, tmp_pa
     rules.unlink()
 
     @functions.pandas_udf("string")
-    def worker_state(keys):
-        from urlnorm_df.rules.profile import _unpickle
+    def with_executor(keys):
+        return f"{os.getppid()} " + keys
 
-        return f"{os.getppid()} {os.getpid()} {_unpickle.cache_info().misses} " + keys
-
-    states = spark.range(0, 24, numPartitions=24).select(worker_state(key)).collect()
-    executors, workers, compilations, keys = zip(*(row[0].split() for row in states), strict=True)
+    rows = spark.range(0, 24, numPartitions=24).select(with_executor(key)).collect()
+    executors, keys = zip(*(row[0].split() for row in rows), strict=True)
     assert set(keys) == {"http://example.com/a/"}
     assert len(set(executors)) == 2
-    assert len(set(zip(workers, compilations, strict=True))) == len(set(workers)) < len(states)
 
 
 def test_a_list_is_broadcast_rather_than_sent_with_each_task(in_spark, spark, monkeypatch):

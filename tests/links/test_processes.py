@@ -10,6 +10,7 @@ from contextlib import ExitStack, closing, contextmanager
 
 import pytest
 
+from tests.support import wait_until
 from urlnorm_df.links import LinkTable
 
 SCHEMES = ["counter", pytest.param("digest", marks=pytest.mark.slow)]
@@ -41,13 +42,6 @@ def writer(output, *arguments):
             yield process
         finally:
             process.kill()
-
-
-def wait_until(condition):
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.002)
 
 
 def is_being_written(path):

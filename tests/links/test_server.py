@@ -13,7 +13,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import urlnorm_df as un
-from tests.links.test_processes import wait_until
+from tests.support import wait_until
 from urlnorm_df.links import LinkTable, counter, server, store
 from urlnorm_df.links.addresses import location
 

@@ -4,7 +4,7 @@ import re
 from base64 import urlsafe_b64encode
 from urllib.parse import quote
 
-from tests import awkward_urls
+from tests.support import awkward_urls
 from urlnorm_df import Profile, RuleError
 from urlnorm_df.rules import BUILT_IN
 

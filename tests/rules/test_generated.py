@@ -12,9 +12,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import urlnorm_df as un
-from tests.awkward_urls import awkward_urls
 from tests.rules.generated import ACTIONS, mixed_urls, random_rules, url_for_rules
 from tests.support import agreed_keys, agreed_task
+from tests.support.awkward_urls import awkward_urls
 from urlnorm_df import Profile, RuleError, kernel
 from urlnorm_df.definition import COLUMNS
 from urlnorm_df.rules import rules_of

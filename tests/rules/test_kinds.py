@@ -1,19 +1,10 @@
 """What each kind of rule does to keys, in the kernel and in the definition."""
 
-import tomllib
-
 import pytest
 
+from tests.rules.support import check
 from tests.support import agreed_keys
 from urlnorm_df import Profile
-
-
-def check(rules, expected, key="n1url"):
-    """`expected` maps URLs to keys, both without `http://`."""
-    profile = rules if isinstance(rules, Profile) else Profile(tomllib.loads(rules))
-    rows = agreed_keys(["http://" + url for url in expected], profile)
-    keys = [(row[key] or row["url_error"]).removeprefix("http://") for row in rows]
-    assert dict(zip(expected, keys, strict=True)) == expected
 
 
 def test_aliases_follow_chains_and_wildcards():

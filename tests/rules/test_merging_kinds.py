@@ -6,7 +6,7 @@ import tomllib
 import pytest
 
 import urlnorm_df as un
-from tests.rules.test_kinds import check
+from tests.rules.support import check
 from tests.support import agreed_keys
 from urlnorm_df.analysis.causes import cause
 

@@ -6,7 +6,7 @@ import pytest
 from xxhash import xxh64_hexdigest
 
 import urlnorm_df as un
-from tests.rules.test_kinds import check
+from tests.rules.support import check
 from tests.support import agreed_keys
 from urlnorm_df.kernel import clues
 from urlnorm_df.rules import rules_of

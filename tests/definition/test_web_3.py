@@ -6,9 +6,9 @@ import tomllib
 import pytest
 
 import urlnorm_df as un
+from tests.definition.support import check_invariants
 from tests.rules.near import near_the_rules
 from tests.support import ROOT, TESTDATA, agreed_keys
-from tests.test_properties import check_invariants
 from urlnorm_df.rules import rules_of
 from urlnorm_df.rules.where import DESKTOP_KINDS
 

@@ -12,7 +12,7 @@ def check_scans(folder, compiler, emulator=()):
     program = folder / "scan_check"
     include = f"-I{ROOT / 'urlnorm_df/kernel/base'}"
     subprocess.run(
-        [*compiler, "-O2", include, ROOT / "tests/scan_check.c", "-o", program], check=True
+        [*compiler, "-O2", include, ROOT / "tests/kernel/scan_check.c", "-o", program], check=True
     )
     return subprocess.run([*emulator, program], capture_output=True, text=True).stdout.strip()
 

@@ -6,9 +6,9 @@ import random
 import pytest
 
 import urlnorm_df as un
+from tests.definition.support import check_invariants
 from tests.rules.near import near_the_rules
 from tests.support import ROOT, agreed_keys, run_python
-from tests.test_properties import check_invariants
 from urlnorm_df.rules.labels import frozen_suffixes
 from urlnorm_df.syntax.suffixes import NODE, SUFFIX, registrable_domain
 

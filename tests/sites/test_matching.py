@@ -12,8 +12,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import urlnorm_df as un
-from tests.awkward_urls import awkward_url, awkward_urls
 from tests.support import agreed_task
+from tests.support.awkward_urls import awkward_url, awkward_urls
 from urlnorm_df.cli import main
 from urlnorm_df.rules import BUILT_IN, rules_of
 

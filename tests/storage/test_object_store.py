@@ -8,7 +8,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from tests.etl.support import N1URL, URL, files_in, numbers_in, rows, save, statuses
-from tests.etl.test_tables import delete_by_vector
+from tests.tables.support import delete_by_vector
 from urlnorm_df.etl import FormatError, OptionError, add_keys
 from urlnorm_df.formats import open_source
 from urlnorm_df.storage import publishing

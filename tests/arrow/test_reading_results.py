@@ -7,8 +7,8 @@ import pyarrow as pa
 import pytest
 
 import urlnorm_df as un
-from tests.awkward_urls import awkward_url
 from tests.support import agreed_task
+from tests.support.awkward_urls import awkward_url
 from urlnorm_df.kernel.tasks import pairs_task
 from urlnorm_df.rules import rules_of
 

@@ -2,9 +2,7 @@
 
 import json
 import shutil
-import struct
 import sys
-import zlib
 from datetime import UTC, datetime
 from decimal import Decimal
 
@@ -15,6 +13,7 @@ import pytest
 
 from tests.etl.support import files_in, numbers_in, printed, rows, save, statuses
 from tests.support import ROOT
+from tests.tables.support import delete_by_vector
 from urlnorm_df import report
 from urlnorm_df.etl import FormatError, add_keys, dedupe_files
 from urlnorm_df.formats import open_source
@@ -280,24 +279,6 @@ def test_a_table_whose_rows_were_all_deleted(delta, tmp_path, job):
         left = pq.read_table(run[1])
         assert (len(left), left.column_names[:3]) == (0, ["n", "url", "day"])
     assert report(delta).summary["rows"].item() == 0
-
-
-def delete_by_vector(table, *positions):
-    """As the Delta protocol has it: a Roaring bitmap in a file that is named by a zero UUID."""
-    bitmap = struct.pack("<IQI", 1681511377, 1, 0)
-    bitmap += struct.pack("<IIHHI", 12346, 1, 0, len(positions) - 1, 16)
-    bitmap += struct.pack(f"<{len(positions)}H", *positions)
-    stored = b"\1" + struct.pack(">I", len(bitmap)) + bitmap + struct.pack(">I", zlib.crc32(bitmap))
-    (table / "deletion_vector_00000000-0000-0000-0000-000000000000.bin").write_bytes(stored)
-    actions = map(json.loads, (table / f"_delta_log/{0:020}.json").read_text().splitlines())
-    (add,) = (action["add"] for action in actions if "add" in action)
-    vector = {"storageType": "u", "pathOrInlineDv": "0" * 20, "offset": 1}
-    vector |= {"sizeInBytes": len(bitmap), "cardinality": len(positions)}
-    commit = [
-        {"remove": {"path": add["path"], "dataChange": True}},
-        {"add": add | {"deletionVector": vector}},
-    ]
-    (table / f"_delta_log/{1:020}.json").write_text("\n".join(map(json.dumps, commit)))
 
 
 def test_deletion_vectors(tmp_path):

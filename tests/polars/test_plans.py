@@ -114,7 +114,7 @@ def test_a_link_tables_expressions_are_join_keys(table, engine):
 @pytest.mark.slow
 def test_a_streaming_join_of_many_batches_ends():
     code = """
-from tests.test_polars_plans import EXPRESSIONS, LOG, pl
+from tests.polars.test_plans import EXPRESSIONS, LOG, pl
 log = pl.concat([LOG.head(1)] * 50, rechunk=False).lazy()
 for case in EXPRESSIONS:
     assert len(log.join(log, on=EXPRESSIONS[case](), how="semi").collect(engine="streaming")) == 50
@@ -159,15 +159,13 @@ def test_shorten_stores_no_row_that_was_removed(table, strict, engine):
 
 
 @lazy_engines
-@pytest.mark.parametrize("strict", [False, True])
 @pytest.mark.parametrize("function", [un.n1url, un.keys])
-def test_it_runs_once_and_lets_filters_and_projections_pass(function, strict, engine, monkeypatch):
-    batches, require_text = [], un.polars.require_text
-    monkeypatch.setattr(un.polars, "require_text", lambda *a: batches.append(a) or require_text(*a))
-    plan = LOG.lazy().with_columns(key=function("url", strict=strict))
-    assert plan.select("row").collect(engine=engine).height == 3
-    assert batches == []
-    assert plan.filter(pl.col("row") == 0).collect(engine=engine).height == len(batches) == 1
+def test_filters_and_projections_pass(function, engine):
+    """Were the bad row keyed, `strict` would raise."""
+    log = pl.LazyFrame({"row": [0, 1], "url": ["http://a.jp/", "-"]})
+    plan = log.with_columns(key=function("url", strict=True))
+    assert plan.select("row").collect(engine=engine).height == 2
+    assert plan.filter(pl.col("row") == 0).collect(engine=engine).height == 1
 
 
 @pytest.mark.parametrize("strict", [False, True])

@@ -1,8 +1,9 @@
-"""Helpers that several test files share."""
+"""Helpers that tests of several folders share."""
 
 import os
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import pytest
@@ -14,7 +15,7 @@ from urlnorm_df.definition import COLUMNS
 from urlnorm_df.kernel.tasks import keys_task
 from urlnorm_df.rules import rules_of
 
-ROOT = Path(__file__).resolve().parent.parent
+ROOT = Path(__file__).resolve().parents[2]
 TESTDATA = ROOT / "testdata"
 # Published cases and real URLs that the project may test against but does not ship.
 SHARED = Path(os.environ.get("URLNORM_REFERENCE_DATA", ROOT.parent / "shared"))
@@ -51,3 +52,10 @@ def agreed_task(values, task):
     for value, row in zip(values, rows, strict=True):
         assert row == tuple(task.define(as_bytes(value))[0]), value
     return rows
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 60
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.002)

@@ -9,8 +9,8 @@ import pyarrow as pa
 import pytest
 
 import urlnorm_df as un
-from tests.awkward_urls import awkward_url
 from tests.support import agreed_keys, agreed_task, run_python
+from tests.support.awkward_urls import awkward_url
 from urlnorm_df import kernel
 from urlnorm_df.arrow import url_parts
 from urlnorm_df.syntax import hosts

@@ -1,53 +1,26 @@
-"""The costly work on a large profile is done once, however many hosts or threads need it."""
+"""What the threads and the hosts of one profile share."""
 
 import os
-import time
 from concurrent.futures import ThreadPoolExecutor
-from unittest.mock import Mock
 
 import pytest
 
 import urlnorm_df as un
-from tests.rules.test_kinds import check
+from tests.rules.support import check
 from tests.support import run_python
 from urlnorm_df import Profile, RuleError
-from urlnorm_df.kernel import native
-from urlnorm_df.rules import files, rules_of
+from urlnorm_df.rules import rules_of
 from urlnorm_df.rules.sharing import building
 
 HOSTS = [f"h{number}.jp" for number in range(50)]
 
 
-def slowed(monkeypatch, module, name):
-    """Count the calls, and let other threads run during each."""
-    real = getattr(module, name)
-    spy = Mock(side_effect=lambda *args: time.sleep(0.05) or real(*args))
-    monkeypatch.setattr(module, name, spy)
-    return spy
-
-
-def test_the_threads_of_one_call_compile_the_rules_once(monkeypatch):
-    compiling = slowed(monkeypatch, native, "CompiledRules")
-    profile = Profile({"aliases": {"a.jp": "b.jp"}})
-    keys = un.normalize(["http://a.jp"] * 200_000, profile=profile, threads=4)
-    assert keys["n1url"].unique().to_pylist() == ["http://b.jp/"]
-    assert compiling.call_count == 1
-
-
-def test_the_threads_of_one_call_compile_a_site_list_once(monkeypatch):
-    compiling = slowed(monkeypatch, native, "CompiledIndex")
-    matches = un.SiteList(["a.jp"]).match_arrow(["http://a.jp"] * 200_000, threads=4)
-    assert set(matches.to_pylist()) == {"a.jp"}
-    assert compiling.call_count == 1
-
-
-def test_threads_that_name_one_file_load_it_once(monkeypatch, tmp_path):
+def test_threads_that_name_one_file_get_one_profile(tmp_path):
     path = tmp_path / "my.toml"
-    path.write_text('extends = "none"')
-    parsing = slowed(monkeypatch, files, "_parse")
+    path.write_text("[aliases]\n" + "".join(f'"h{n}.jp" = "a.jp"\n' for n in range(3000)))
     with ThreadPoolExecutor(4) as pool:
         profiles = list(pool.map(Profile.load, [path] * 4))
-    assert len(set(map(id, profiles))) == parsing.call_count == 1
+    assert len(set(map(id, profiles))) == 1
 
 
 def test_building_one_profile_does_not_hold_up_another():

@@ -22,32 +22,20 @@ UV = (sys.executable, "-m", "uv")
 KEY_THE_LOG = ("keys", TESTDATA / "made_up_ad_log.csv", "--keys", ",".join(COLUMNS))
 CORE_TESTS = [
     "tests/analysis",
+    "tests/arrow",
+    "tests/cli",
+    "tests/definition",
     "tests/duplicates/test_files.py",
     "tests/importing",
+    "tests/kernel/test_loading.py",
+    "tests/polars",
     "tests/rules",
-    "tests/test_cli.py",
-    "tests/test_explain.py",
-    "tests/test_filtering.py",
-    "tests/test_finding.py",
-    "tests/test_hosts_and_parts.py",
-    "tests/test_kernel.py",
-    "tests/test_list_columns.py",
-    "tests/test_normalize.py",
-    "tests/test_pinned_keys.py",
-    "tests/test_polars.py",
-    "tests/test_polars_plans.py",
-    "tests/test_properties.py",
-    "tests/test_published_lists.py",
-    "tests/test_reading_results.py",
-    "tests/test_resolve.py",
-    "tests/test_routes.py",
-    "tests/test_site_list_sources.py",
-    "tests/test_site_lists.py",
+    "tests/sites",
 ]
 SLOW_TESTS = [
-    "tests/test_cli.py",
-    "tests/test_kernel.py",
-    "tests/test_polars_plans.py",
+    "tests/cli/test_commands.py",
+    "tests/kernel/test_loading.py",
+    "tests/polars/test_plans.py",
 ]
 
 

@@ -6,8 +6,8 @@ import pyarrow as pa
 import pytest
 
 import urlnorm_df as un
-from tests.awkward_urls import awkward_url
 from tests.support import SHARED, needs_reference_data
+from tests.support.awkward_urls import awkward_url
 from urlnorm_df import kernel
 from urlnorm_df.arrow import as_chunks, resolving
 from urlnorm_df.arrow.inputs import as_bytes

@@ -11,7 +11,7 @@ import pytest
 from click.testing import CliRunner
 
 import urlnorm_df as un
-from tests.awkward_urls import SECRET, secretive_url
+from tests.support.awkward_urls import SECRET, secretive_url
 from urlnorm_df.cli import main
 from urlnorm_df.errors.secrets import hide_secrets
 from urlnorm_df.etl import add_keys

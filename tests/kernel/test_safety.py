@@ -16,8 +16,8 @@ import pytest
 
 import urlnorm_df as un
 from benchmarks.growth import SHAPES
-from tests.awkward_urls import awkward_url
 from tests.support import agreed_keys, agreed_task
+from tests.support.awkward_urls import awkward_url
 from urlnorm_df import kernel
 from urlnorm_df.arrow import url_parts
 from urlnorm_df.definition import COLUMNS

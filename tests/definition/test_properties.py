@@ -1,34 +1,21 @@
 """What must hold for any input: the kernel agrees with the definition, and keys are stable."""
 
 import random
-import re
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 import urlnorm_df as un
-from tests.awkward_urls import SECRET, awkward_url, awkward_urls, secretive_url
+from tests.definition.support import check_invariants
 from tests.support import agreed_keys
+from tests.support.awkward_urls import SECRET, awkward_url, awkward_urls, secretive_url
 from urlnorm_df.definition import COLUMNS
 from urlnorm_df.rules import BUILT_IN
 from urlnorm_df.syntax import punycode
 
 STABLE_PROFILES = [name for name in BUILT_IN if name != "momentum"]
 KEYS = ("n1url", "n2url", "r1url", "r2url")
-
-
-def check_invariants(urls, profile):
-    rows = [row for row in agreed_keys(urls, profile) if row["n1url"]]
-    of_key = un.normalize([row["n1url"] for row in rows], profile=profile).to_pylist()
-    of_curl = un.normalize([row["curl"] for row in rows], profile=profile).to_pylist()
-    of_link = un.normalize([row["clean_url"] for row in rows], profile=profile).to_pylist()
-    for row, again, fetched, linked in zip(rows, of_key, of_curl, of_link, strict=True):
-        assert again == {"n1url": row["n1url"], "n2url": row["n2url"]}, row["curl"]
-        assert fetched["n1url"] == row["n1url"], row["curl"]
-        # A link loses the password of a URL inside it, where a key may hold it, or its digest.
-        if not re.search(r"[/=][^/]*:[^/]*@", row["curl"].partition("//")[2]):
-            assert linked["n1url"] == row["n1url"], row["curl"]
 
 
 @pytest.mark.parametrize("profile", BUILT_IN)

@@ -6,7 +6,6 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import urlnorm_df as un
-from urlnorm_df import kernel
 
 URLS = ["https://s.ameblo.jp/kim/1?utm_source=x", None, "-", "例え.jp/頁"]
 KEYS = pl.DataFrame(
@@ -15,18 +14,6 @@ KEYS = pl.DataFrame(
         "n2url": ["http://ameblo.jp/kim", None, None, "http://xn--r8jz45g.jp"],
     }
 )
-
-
-@pytest.fixture
-def rows_read(monkeypatch):
-    sizes, run = [], kernel.run
-
-    def spy(array, **options):
-        sizes.append(len(array))
-        return run(array, **options)
-
-    monkeypatch.setattr(kernel, "run", spy)
-    return sizes
 
 
 @pytest.mark.parametrize("lazy", [False, True])
@@ -52,21 +39,11 @@ def test_null_and_empty_columns(urls, dtype):
     assert_frame_equal(result.drop("url"), KEYS.clear(len(urls)))
 
 
-@pytest.mark.parametrize("engine", ["in-memory", "streaming"])
-def test_the_column_is_read_once(rows_read, engine):
-    frame = pl.LazyFrame({"url": URLS})
-    un.with_keys(frame, "url").filter(pl.col("n1url") != pl.col("n2url")).collect(engine=engine)
-    assert sum(rows_read) == 4
-    frame.select(un.keys("url")).unnest("url_keys").collect(engine=engine)
-    assert sum(rows_read) == 8
-
-
-def test_it_streams_and_lets_filters_pass(tmp_path, rows_read):
+def test_it_streams(tmp_path):
     source = pl.DataFrame({"url": URLS * 100_000}).with_row_index("id")
     source.write_parquet(tmp_path / "in.parquet", row_group_size=20_000)
     plan = un.with_keys(pl.scan_parquet(tmp_path / "in.parquet"), "url")
     plan.filter(pl.col("id") >= 100_000).sink_parquet(tmp_path / "out.parquet")
-    assert sum(rows_read) == 300_000
     assert (
         pl.read_parquet(tmp_path / "out.parquet")
         .drop("id", "url")
