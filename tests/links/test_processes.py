@@ -11,7 +11,7 @@ from contextlib import ExitStack, closing, contextmanager
 import pytest
 
 from tests.support import wait_until
-from urlnorm_df.links import LinkTable
+from urlnorm_df.links import LinkTable, store
 
 SCHEMES = ["counter", pytest.param("digest", marks=pytest.mark.slow)]
 
@@ -100,6 +100,29 @@ def test_kill_9_in_mid_transaction(tmp_path, scheme):
             process.kill()
             assert process.wait() != 0
     assert check_promises(path, outputs) > 5000
+
+
+def test_no_writer_can_commit_during_a_checkpoint(tmp_path):
+    """That race is what can damage a file under SQLite 3.51.2 and earlier."""
+    path, locked = LinkTable(tmp_path / "links.db").path, []
+    with store.connect(path) as db:
+        assert db.execute("PRAGMA wal_autocheckpoint").fetchall() == [(0,)]
+        db.set_trace_callback(
+            lambda sql: "wal_checkpoint" in sql and locked.append(is_being_written(path))
+        )
+        store.add_clicks(db, {"0": 1})
+    assert set(locked) == {True}
+    assert not is_being_written(path)
+
+
+def test_the_log_stays_short_while_a_server_holds_the_table_open(tmp_path):
+    table, sizes = LinkTable(tmp_path / "links.db"), []
+    with store.connect(table.path) as server:
+        for batch in range(30):
+            assert store.count_links(server) == batch
+            table.shorten([f"https://example.com/{batch}"])
+            sizes.append((tmp_path / "links.db-wal").stat().st_size)
+    assert sizes[-1] == sizes[1] > 0
 
 
 def test_threads_share_one_object(tmp_path):

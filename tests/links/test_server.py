@@ -72,6 +72,22 @@ def test_unknown_codes(live, path):
     assert "location" not in response.headers
 
 
+@pytest.mark.parametrize(
+    ("target", "status"),
+    [
+        ("http://go.example/0", 302),
+        ("HTTPS://go.example:443/s/0?a=/b", 302),
+        ("http://go.example/zz", 404),
+        ("http://0", 404),
+        ("/http://go.example/0", 404),
+    ],
+)
+def test_a_request_in_absolute_form(live, target, status):
+    response = live[1].get("/", extensions={"target": target.encode()})
+    assert response.status_code == status
+    assert response.headers.get("location") == (A if status == 302 else None)
+
+
 @pytest.mark.parametrize("method", ["POST", "PUT", "PATCH", "DELETE"])
 def test_http_cannot_write(live, method):
     assert live[1].request(method, "/0", content=B).status_code == 405

@@ -20,9 +20,11 @@ with needs_extra("serve", "cachetools", "starlette", "uvicorn"):
     import uvicorn
     from cachetools import TTLCache
     from starlette.applications import Starlette
+    from starlette.middleware import Middleware
     from starlette.requests import Request
     from starlette.responses import PlainTextResponse, Response
     from starlette.routing import Route
+    from starlette.types import ASGIApp, Receive, Scope, Send
 
 __all__ = ["create_app", "serve"]
 
@@ -32,6 +34,7 @@ CACHE_SECONDS = 3600
 _ENTRY_BYTES = 500
 _NO_STORE = {"Cache-Control": "no-store"}
 _SHUTDOWN_SECONDS = 5
+_ORIGIN = re.compile(r"^https?://[^/]*/?", re.IGNORECASE)
 
 
 class HotLinks:
@@ -75,9 +78,21 @@ def create_app(table: LinkTable, *, permanent: bool = False) -> Starlette:
             request.state.clicks.add(found[1])
         return Response(None, status, {"Location": location, **caching})
 
-    app = Starlette(routes=[Route("/{path:path}", redirect)], lifespan=lifespan)
+    routes = [Route("/{path:path}", redirect)]
+    app = Starlette(routes=routes, middleware=[Middleware(_without_origin)], lifespan=lifespan)
     app.router.redirect_slashes = False
     return app
+
+
+def _without_origin(app: ASGIApp) -> ASGIApp:
+    """A proxy may ask for `http://host/path`, which a server must take (RFC 9112, 3.2.2)."""
+
+    async def call(scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] == "http":
+            scope = {**scope, "path": _ORIGIN.sub("/", scope["path"])}
+        await app(scope, receive, send)
+
+    return call
 
 
 def serve(

@@ -7,7 +7,7 @@ under SQLite's write lock, and is handed out only after its transaction is on di
 import sqlite3
 import time
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from itertools import chain
 from pathlib import Path
 from typing import Literal, NamedTuple
@@ -65,6 +65,7 @@ def connect(path: Path, *, create: bool = False) -> Iterator[sqlite3.Connection]
         with closing(sqlite3.connect(uri, uri=True, timeout=1, isolation_level=None)) as db:
             _when_unlocked(db, f"PRAGMA cache_size = -{_CACHE_KIB}")
             db.execute("PRAGMA synchronous = FULL")
+            db.execute("PRAGMA wal_autocheckpoint = 0")  # See _checkpoint.
             yield db
     except sqlite3.OperationalError as error:
         raise OSError(f"cannot use the link table {path}: {error}") from error
@@ -84,6 +85,21 @@ def writing(db: sqlite3.Connection) -> Iterator[None]:
     _when_unlocked(db, "BEGIN IMMEDIATE")
     with db:
         yield
+    _checkpoint(db)
+
+
+def _checkpoint(db: sqlite3.Connection) -> None:
+    """Move the log into the file, while a second connection keeps every writer out.
+
+    Up to 3.51.2, SQLite can lose a commit that restarts the log just as another connection begins
+    a checkpoint (its "WAL-reset bug"). Its automatic checkpoints hold no write lock, and the
+    stricter modes go on without one if it is taken. The one on closing has the file to itself.
+    """
+    path = db.execute("PRAGMA database_list").fetchone()[2]
+    # The commit stands whatever fails here. If another writer has the lock, it will do this next.
+    with suppress(sqlite3.OperationalError), closing(sqlite3.connect(path, timeout=0)) as guard:
+        guard.execute("BEGIN IMMEDIATE")
+        db.execute("PRAGMA wal_checkpoint(PASSIVE)").fetchall()
 
 
 def require_writable(db: sqlite3.Connection) -> None:
