@@ -72,7 +72,11 @@ def expected():
     return columns | dict.fromkeys(["unlisted", "nulls"], cycle(None))
 
 
-def test_duckdb(in_duckdb, connection, expected):
+@pytest.mark.parametrize("views", [False, True])
+def test_duckdb(in_duckdb, connection, expected, views):
+    if views:
+        connection.execute("SET GLOBAL arrow_output_version = '1.4'")
+        connection.execute("SET GLOBAL produce_arrow_string_view = true")
     # The cursor finds the names taken, and so gets macros.
     for each in (connection, connection.cursor()):
         in_duckdb.register(each, **KEYS, site_lists=LISTS)
@@ -93,7 +97,8 @@ def test_spark(in_spark, spark, expected):
     keyed = in_spark.with_keys(log, "url", **KEYS).select(*COLUMNS)
     assert [row.asDict() for row in keyed.collect()] == expected["keys"]
     lists = spark.createDataFrame([(["a.jp", None],), (None,)], "urls array<string>")
-    rows = in_spark.with_keys(lists, "urls").collect()
+    rows = in_spark.with_keys(lists, "urls", keys=["n2url", "n2hash"]).collect()
+    assert rows[0]["n2hash"] == un.normalize(["a.jp", None], keys="n2hash")[0].to_pylist()
     assert [row["n2url"] for row in rows] == [["http://a.jp", None], None]
 
 

@@ -124,9 +124,11 @@ def _resolve(urls: Values, bases: Values) -> pa.Array:
 
 def _query_param(urls: Values, names: Values) -> pa.Array:
     """An engine hands over even a constant as a column, and in SQL it need not be one."""
+    # pyarrow can neither list nor take the values of a view.
+    names = names.cast(pa.large_binary())
     if len(distinct := names.unique()) <= 1:
         return _one_param(urls, distinct[0].as_py() if len(distinct) else None)
-    rows = defaultdict(list)
+    urls, rows = urls.cast(pa.large_binary()), defaultdict(list)
     for row, name in enumerate(names.to_pylist()):
         rows[name].append(row)
     values = pa.concat_arrays([_one_param(urls.take(own), name) for name, own in rows.items()])
