@@ -3,6 +3,7 @@ PYTHON ?= python3
 SECONDS_TO_FUZZ ?= 1200
 BIN := .venv/bin
 ON_EVERY_CORE := --numprocesses auto --dist worksteal
+SANITIZED_STEPS := hosts_and_parts pinned_keys resolve routes standard_2 web_2 web_3
 KERNEL := $(shell find urlnorm_df/kernel -name '*.pyx' -o -name '*.pxd' -o -name '*.h')
 
 .PHONY: demo test lint bench sanitize fuzz
@@ -29,11 +30,10 @@ sanitize: .venv/.package .venv/.group-fuzz
 	fuzz/sanitized -m pytest -q $(ON_EVERY_CORE) --thorough tests/kernel/test_safety.py \
 		tests/rules/test_hosts.py tests/rules/test_generated.py::test_each_of_many_hosts_finds_its_rules
 	fuzz/sanitized -m pytest -q $(ON_EVERY_CORE) \
+		$(addprefix tests/definition/test_,$(addsuffix .py,$(SANITIZED_STEPS))) \
 		tests/sites/test_matching.py tests/sites/test_published_lists.py \
-		tests/definition/test_hosts_and_parts.py tests/definition/test_pinned_keys.py tests/rules/test_generated.py \
-		tests/definition/test_web_2.py tests/definition/test_resolve.py tests/definition/test_standard_2.py \
-		tests/rules/test_shapes_and_captures.py tests/rules/test_edits_and_repeats.py \
-		tests/definition/test_web_3.py tests/definition/test_routes.py tests/arrow/test_reading_results.py
+		tests/rules/test_generated.py tests/rules/test_shapes_and_captures.py \
+		tests/rules/test_edits_and_repeats.py tests/arrow/test_reading_results.py
 	fuzz/sanitized -m fuzz.differential -seed=1 -runs=15000 -verbosity=0
 
 fuzz: .venv/.package .venv/.group-fuzz

@@ -18,6 +18,7 @@ from urlnorm_df.definition import COLUMNS
 pytestmark = pytest.mark.slow
 
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))
+NEWEST_PYTHON = os.environ.get("URLNORM_NEWEST_PYTHON", "3.14")
 UV = (sys.executable, "-m", "uv")
 KEY_THE_LOG = ("keys", TESTDATA / "made_up_ad_log.csv", "--keys", ",".join(COLUMNS))
 CORE_TESTS = [
@@ -58,9 +59,9 @@ def copy_project(target, *without):
 class Environment:
     """An empty virtual environment, whose commands run in its own folder."""
 
-    def __init__(self, folder):
+    def __init__(self, folder, python=sys.executable):
         self.folder, self.python = folder, folder / "bin/python"
-        run(*UV, "venv", "--python", sys.executable, folder, cwd=folder.parent)
+        run(*UV, "venv", "--python", python, folder, cwd=folder.parent)
 
     def install(self, *arguments, **variables):
         run(*UV, "pip", "install", "-p", self.python, *arguments, cwd=self.folder, **variables)
@@ -171,3 +172,12 @@ def test_the_core_tests_pass_on_the_oldest_dependencies_allowed(tmp_path, fresh,
     run(fresh.python, "-m", "pytest", "-q", *CORE_TESTS, cwd=tests_alone)
     only_slow = ["--thorough", "-m", "slow"]
     run(fresh.python, "-m", "pytest", "-q", *only_slow, *SLOW_TESTS, cwd=tests_alone)
+
+
+def test_the_core_tests_pass_on_the_newest_python(tmp_path, sdist, keyed_log):
+    newest = Environment(tmp_path / "environment", NEWEST_PYTHON)
+    newest.install(sdist, *PROJECT["dependency-groups"]["core-test"])
+    assert newest.has_kernel()
+    assert newest.urlnorm(*KEY_THE_LOG).stdout == keyed_log
+    tests_alone = copy_project(tmp_path / "source", "urlnorm_df")
+    run(newest.python, "-m", "pytest", "-q", *CORE_TESTS, cwd=tests_alone)
