@@ -214,10 +214,12 @@ def test_stock_titles_teach_no_parameter(real):
     assert found(rows + [(f"http://a.test/item?id=9{n:03}", f"P{n}") for n in range(real)]) == []
 
 
-@pytest.mark.parametrize(("crowded", "plain"), [(3, 3), (11, 0)])
-def test_pages_with_many_session_ids_teach_their_parameter(crowded, plain):
+@pytest.mark.parametrize(("with_many_ids", "plain"), [(3, 3), (11, 0)])
+def test_pages_with_many_session_ids_teach_their_parameter(with_many_ids, plain):
     rows = [
-        (f"http://a.test/p{'p' * n}?sid={i}", f"P{n}") for n in range(crowded) for i in range(200)
+        (f"http://a.test/p{'p' * n}?sid={i}", f"P{n}")
+        for n in range(with_many_ids)
+        for i in range(200)
     ]
     assert found(rows + site(pages=plain)) == [("parameter", "sid", "a.test")]
 

@@ -16,7 +16,7 @@ _ESCAPED_ASCII = re.compile(rb"%(?!25)[0-7]")
 _OPTIONAL_PORT = re.compile(rb"(?::[0-9]*+)?")
 
 
-class Url(NamedTuple):
+class GoUrl(NamedTuple):
     scheme: str = ""
     opaque: bytes = b""
     credentials: str | None = None  # Already in their written form.
@@ -54,13 +54,13 @@ class Url(NamedTuple):
         return path
 
 
-def read(text: bytes) -> Url:
+def read(text: bytes) -> GoUrl:
     rest, _, fragment = text.partition(b"#")
     if _CONTROL.search(rest) or rest.startswith(b":"):
         raise NoKeysError("not_a_url")
-    url = Url()
+    url = GoUrl()
     if scheme := _SCHEME.match(rest):
-        url, rest = Url(scheme[1].decode().lower()), rest[scheme.end() :]
+        url, rest = GoUrl(scheme[1].decode().lower()), rest[scheme.end() :]
     rest, mark, query = rest.partition(b"?")
     url = url._replace(query=query, bare_query=bool(mark) and not query)
 

@@ -14,7 +14,7 @@ from urlnorm_df.definition import (
     trackers,
     wrappers,
 )
-from urlnorm_df.definition.go_url import Url
+from urlnorm_df.definition.go_url import GoUrl
 from urlnorm_df.definition.masks import Masker
 from urlnorm_df.definition.outcome import Keys, NoKeysError, Trace, app_keys, no_trace
 from urlnorm_df.definition.page import Page
@@ -77,7 +77,7 @@ def make_keys(text: str, rules: RuleSet, trace: Trace) -> Keys:
     )
 
 
-def _read(text: str, rules: RuleSet, trace: Trace) -> Url:
+def _read(text: str, rules: RuleSet, trace: Trace) -> GoUrl:
     is_supported = text.lower().startswith(tuple(f"{s}:" for s in (*WEB_SCHEMES, APP_SCHEME)))
     if not is_supported and rules.guess_scheme:
         with suppress(NoKeysError):
@@ -109,31 +109,31 @@ def _link(text: str, candidate: wrappers.Candidate | None, rules: RuleSet) -> br
     return None if isinstance(link, str) else link
 
 
-def _try_read(text: bytes) -> Url | None:
+def _try_read(text: bytes) -> GoUrl | None:
     try:
         return go_url.read(text)
     except NoKeysError:
         return None
 
 
-def _port(url: Url) -> bytes:
+def _port(url: GoUrl) -> bytes:
     """The port with its colon."""
     return url.host[len(go_url.split_port(url.host)[0]) :]
 
 
-def _with_normal_host(url: Url, trace: Trace) -> Url:
+def _with_normal_host(url: GoUrl, trace: Trace) -> GoUrl:
     host = go_url.normalize_host(url.host)
     trace("host", escapes.text_or_replacements(url.host), host.decode())
     return url._replace(host=host)
 
 
-def _page(url: Url, rules: RuleSet) -> Page:
+def _page(url: GoUrl, rules: RuleSet) -> Page:
     name, port = go_url.split_port(url.host)
     path = escapes.encode(url.path, chars.PATH)
     return Page(rules, name.decode(), path, url.query, has_port=bool(port), add_slash=False)
 
 
-def _unwrap(url: Url, page: Page, trace: Trace) -> tuple[Url, wrappers.Candidate] | None:
+def _unwrap(url: GoUrl, page: Page, trace: Trace) -> tuple[GoUrl, wrappers.Candidate] | None:
     for candidate in wrappers.candidates(page, url.fragment.encode()):
         target = _read_target(candidate)
         if target is not None:
@@ -142,7 +142,7 @@ def _unwrap(url: Url, page: Page, trace: Trace) -> tuple[Url, wrappers.Candidate
     return None
 
 
-def _read_target(candidate: wrappers.Candidate) -> Url | None:
+def _read_target(candidate: wrappers.Candidate) -> GoUrl | None:
     text, mode = candidate.text, candidate.take.read
     if mode == "as-is-unless-empty" and not text:
         return None
@@ -170,7 +170,7 @@ def _is_host_and_port(text: bytes) -> bool:
     return bool(host and rest) and b":" not in host and not {*b"[]"} & {*host, *rest}
 
 
-def _rewrite(url: Url, page: Page, trace: Trace) -> Url | None:
+def _rewrite(url: GoUrl, page: Page, trace: Trace) -> GoUrl | None:
     for change in rewrites.changes(page, escapes.encode(url.path, chars.PATH), url.fragment):
         rewritten = url._replace(
             host=url.host if change.host is None else escapes.decode(change.host) + _port(url),
@@ -184,7 +184,7 @@ def _rewrite(url: Url, page: Page, trace: Trace) -> Url | None:
     return None
 
 
-def _site_key(key: Url, name: str, page: Page, pairs: list[Pair], trace: Trace) -> str:
+def _site_key(key: GoUrl, name: str, page: Page, pairs: list[Pair], trace: Trace) -> str:
     site = f"{key.scheme}://{key.host.decode()}"
     # The library looks for `~` at the second byte even where the first is not a slash.
     found = sites.find(page, name, "/" + escapes.encode(key.path[1:], chars.PATH))

@@ -131,9 +131,9 @@ def _columns_of_paths(source: Source, among: list[str] | None = None) -> list[st
 
 def are_mostly_paths(values: list[str]) -> bool:
     # `//a.b` may be a path or a URL, so it counts for neither.
-    telling = [text.lstrip() for text in values if not text.lstrip().startswith("//")]
-    pages = (page_asked_for(text) or text for text in telling)
-    return 2 * sum(page.startswith(("/", "?", "./", "../")) for page in pages) > len(telling)
+    decisive = [text.lstrip() for text in values if not text.lstrip().startswith("//")]
+    pages = (page_asked_for(text) or text for text in decisive)
+    return 2 * sum(page.startswith(("/", "?", "./", "../")) for page in pages) > len(decisive)
 
 
 def _hint(name: str) -> str:

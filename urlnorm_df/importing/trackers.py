@@ -52,7 +52,7 @@ class _Where(NamedTuple):
     exceptions: frozenset[frozenset[str]] = frozenset()
 
 
-class _Table:
+class _TrackerTable:
     def __init__(self, view: View, findings: Findings) -> None:
         self._view, self._findings = view, findings
         self._shared = Exemptions(view, findings.exemptions, have_keeps=True)
@@ -104,7 +104,7 @@ class _Table:
 def lists_and_entries(
     view: View, findings: Findings
 ) -> tuple[dict[str, list[str]], list[dict[str, Any]]]:
-    table = _Table(view, findings)
+    table = _TrackerTable(view, findings)
     for removal in findings.removals:
         table.add(removal)
     # An exception that names a host and a parameter also limits the inherited rules.

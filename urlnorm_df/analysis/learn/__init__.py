@@ -18,7 +18,7 @@ from urlnorm_df.analysis.display import Result, Section, ranking, records
 from urlnorm_df.analysis.labels import MAX_PATHS, Labelled, Progress, stretch
 from urlnorm_df.analysis.learn import rule_file
 from urlnorm_df.analysis.learn.corpus import Corpus
-from urlnorm_df.analysis.learn.rule import Rule, extended
+from urlnorm_df.analysis.learn.rule import LearnedRule, extended
 from urlnorm_df.analysis.learn.search import MAX_FALSE_SHARE, MIN_SUPPORT, Bounds, Search, infer
 from urlnorm_df.analysis.learn.trials import Outcome, Trials
 from urlnorm_df.analysis.learn.witnesses import Labels
@@ -49,7 +49,7 @@ class Learned(Result):
     labels: pl.DataFrame
     stock_labels: pl.DataFrame
     notes: tuple[str, ...]
-    _outcomes: Mapping[Rule, Outcome]
+    _outcomes: Mapping[LearnedRule, Outcome]
     # A built-in name or a file. None for a profile that is neither.
     _extends: str | Path | None
     _top: int

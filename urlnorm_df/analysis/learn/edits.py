@@ -17,7 +17,7 @@ _INDEXES = {"default", "index"}
 _EXTENSION = re.compile(r"\.[A-Za-z0-9]{1,5}\Z")
 
 
-class Kind(StrEnum):
+class EditKind(StrEnum):
     """In the order in which they are tried."""
 
     LABEL = "host label"
@@ -35,35 +35,37 @@ class Kind(StrEnum):
     PREFIX = "path start"
 
 
-REWRITES = Kind.ID, Kind.SLUG, Kind.SECTION, Kind.QUERY_ID, Kind.PREFIX
+REWRITES = EditKind.ID, EditKind.SLUG, EditKind.SECTION, EditKind.QUERY_ID, EditKind.PREFIX
 
 
 class Edit(NamedTuple):
     """`word` goes, or is an alias's target or a pattern. `other` is a value, or a new path."""
 
-    kind: Kind
+    kind: EditKind
     word: str = ""
     other: str = ""
     # What stands before an id's pattern: some folders, or `*` for any.
     section: str = ""
 
     def __str__(self) -> str:
-        if self.kind == Kind.VALUE:
+        if self.kind == EditKind.VALUE:
             return f"{self.word}={self.other}"
         if self.kind in REWRITES:
-            kept = self.section * (self.kind == Kind.SLUG)
+            kept = self.section * (self.kind == EditKind.SLUG)
             return re.sub(r":[^{}/]*}", "}", f"{self.section}{self.word} to {kept}{self.other}")
-        return {Kind.ALIAS: f"to {self.word}", Kind.CASE: "the path"}.get(self.kind, self.word)
+        return {EditKind.ALIAS: f"to {self.word}", EditKind.CASE: "the path"}.get(
+            self.kind, self.word
+        )
 
     @property
     def wider(self) -> "list[Edit]":
         """The edits that do all that this one does, and more."""
-        if self.kind == Kind.VALUE:
-            return [Edit(Kind.PARAMETER, self.word)]
-        if self.kind != Kind.SLUG or ids.SHORT in self.word:
+        if self.kind == EditKind.VALUE:
+            return [Edit(EditKind.PARAMETER, self.word)]
+        if self.kind != EditKind.SLUG or ids.SHORT in self.word:
             return []
         anywhere = self._replace(section=ids.ANY_SECTION)
-        return [anywhere._replace(kind=Kind.ID), anywhere]
+        return [anywhere._replace(kind=EditKind.ID), anywhere]
 
 
 class Key(NamedTuple):
@@ -98,7 +100,7 @@ def between(one: Key, other: Key) -> list[Edit] | None:
         pairs -= {pair}
     if edits is None:
         return None
-    return edits + [Edit(Kind.VALUE, *pair.partition("=")[::2]) for pair in sorted(pairs)]
+    return edits + [Edit(EditKind.VALUE, *pair.partition("=")[::2]) for pair in sorted(pairs)]
 
 
 def host_labels(one: str, other: str) -> Iterator[tuple[str, str]]:
@@ -118,14 +120,14 @@ def _path_edits(one: tuple[str, ...], other: tuple[str, ...]) -> list[Edit] | No
     if one == other:
         return []
     if "/".join(one).lower() == "/".join(other).lower():
-        return [Edit(Kind.CASE)]
+        return [Edit(EditKind.CASE)]
     if one and other and one[:-1] == other[:-1] and {stem(one[-1]), stem(other[-1])} <= _INDEXES:
-        return [Edit(Kind.LAST_SEGMENT, path[-1].lower()) for path in (one, other)]
+        return [Edit(EditKind.LAST_SEGMENT, path[-1].lower()) for path in (one, other)]
     edits = _id_edits(one, other) or _segment_edits(one, other)
     if edits is None and one and other and (marks := _marks(one[-1], other[-1])):
         edits = _segment_edits(one, (*other[:-1], one[-1]))
         if edits is not None:
-            edits += [Edit(Kind.MARK, mark.lower()) for mark in marks]
+            edits += [Edit(EditKind.MARK, mark.lower()) for mark in marks]
     return edits
 
 
@@ -144,16 +146,16 @@ def _id_edits(one: tuple[str, ...], other: tuple[str, ...]) -> list[Edit]:
     edits = []
     for form in forms:
         if form.title and is_moved:
-            edits.append(Edit(Kind.ID, form.pattern, form.core, ids.ANY_SECTION))
+            edits.append(Edit(EditKind.ID, form.pattern, form.core, ids.ANY_SECTION))
         elif form.title:
             edits.append(_without_title(form))
         elif form.section:
-            edits.append(Edit(Kind.SECTION, form.pattern, form.core, form.folder))
+            edits.append(Edit(EditKind.SECTION, form.pattern, form.core, form.folder))
     return edits
 
 
-def _without_title(form: ids.Form) -> Edit:
-    return Edit(Kind.SLUG, form.pattern, form.core, form.folder)
+def _without_title(form: ids.IdForm) -> Edit:
+    return Edit(EditKind.SLUG, form.pattern, form.core, form.folder)
 
 
 def _query_id(script: Key, other: Key) -> tuple[str, list[Edit]] | None:
@@ -162,7 +164,7 @@ def _query_id(script: Key, other: Key) -> tuple[str, list[Edit]] | None:
         name, _, value = pair.partition("=")
         if (form := ids.form(other.segments, value)) and not ids.form(script.segments, value):
             path = "/" + "/".join(script.segments)
-            edits = [Edit(Kind.QUERY_ID, f"{path}?{name}", form.folder + form.core)]
+            edits = [Edit(EditKind.QUERY_ID, f"{path}?{name}", form.folder + form.core)]
             if form.title or other.extension in PAGE_ENDINGS:
                 edits.append(_without_title(form))
             return pair, edits
@@ -179,7 +181,7 @@ def _segment_edits(one: tuple[str, ...], other: tuple[str, ...]) -> list[Edit] |
     end = unlike[0] + 1
     if len(unlike) > 1 or end == len(long):
         return None
-    return [Edit(Kind.PREFIX, *(f"/{'/'.join(path[:end])}/" for path in (long, short)))]
+    return [Edit(EditKind.PREFIX, *(f"/{'/'.join(path[:end])}/" for path in (long, short)))]
 
 
 def _dropped_segments(long: tuple[str, ...], short: tuple[str, ...]) -> list[Edit] | None:
@@ -188,11 +190,11 @@ def _dropped_segments(long: tuple[str, ...], short: tuple[str, ...]) -> list[Edi
     edits, matched = [], 0
     for segment in long:
         if matched == len(short):
-            edits.append(Edit(Kind.LAST_SEGMENT, segment.lower()))
+            edits.append(Edit(EditKind.LAST_SEGMENT, segment.lower()))
         elif segment == short[matched]:
             matched += 1
         else:
-            edits.append(Edit(Kind.SEGMENT, segment.lower()))
+            edits.append(Edit(EditKind.SEGMENT, segment.lower()))
     return edits if matched == len(short) and all(edit.word for edit in edits) else None
 
 

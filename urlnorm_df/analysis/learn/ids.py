@@ -30,7 +30,7 @@ _TITLES = Shape("slug", 3), Shape("article"), Shape("slug", 2)
 _WORDS = re.compile(r"[\u2e80-\ud7af]|[^\W_\u2e80-\ud7af]+")
 
 
-class Form(NamedTuple):
+class IdForm(NamedTuple):
     """`/world/some-title-6224428/story` has the section `world`, and the core `/{id}/story`."""
 
     id: str
@@ -54,7 +54,7 @@ def is_date(number: str) -> bool:
 
 
 @lru_cache(16)  # Each edit of a pair asks again.
-def forms(one: tuple[str, ...], other: tuple[str, ...]) -> tuple[Form, Form] | None:
+def forms(one: tuple[str, ...], other: tuple[str, ...]) -> tuple[IdForm, IdForm] | None:
     """Two paths around their likeliest common id, if only their titles and sections differ."""
     ours, theirs = _places(one), _places(other)
     shared = [id for id in reversed(ours) if id in theirs]
@@ -65,7 +65,7 @@ def forms(one: tuple[str, ...], other: tuple[str, ...]) -> tuple[Form, Form] | N
     return (first, second) if first.core == second.core else None
 
 
-def form(segments: tuple[str, ...], id: str) -> Form | None:
+def form(segments: tuple[str, ...], id: str) -> IdForm | None:
     place = _places(segments).get(id)
     return _form(segments, id, *place) if place else None
 
@@ -80,7 +80,7 @@ def _places(segments: tuple[str, ...]) -> dict[str, tuple[int, int]]:
     }
 
 
-def _form(segments: tuple[str, ...], id: str, place: int, start: int) -> Form:
+def _form(segments: tuple[str, ...], id: str, place: int, start: int) -> IdForm:
     section, after = segments[:place], segments[place + 1 :]
     head, (tail, ending) = segments[place][:start], _split(segments[place][start + len(id) :])
     number = f"{{id:{_shape_of_id(id)}}}"
@@ -104,8 +104,8 @@ def _form(segments: tuple[str, ...], id: str, place: int, start: int) -> Form:
         else:
             pattern, core = f"{pattern}/{segment}", f"{core}/{name}"
     if not title and section and (slug := _placeholder(section[-1])):
-        return Form(id, section[:-1], section[-1], f"/{slug}{pattern}", core)
-    return Form(id, section, title, pattern, core)
+        return IdForm(id, section[:-1], section[-1], f"/{slug}{pattern}", core)
+    return IdForm(id, section, title, pattern, core)
 
 
 def _split(segment: str) -> tuple[str, str]:

@@ -7,7 +7,7 @@ import polars as pl
 
 from urlnorm_df.analysis import vocabulary as words
 from urlnorm_df.analysis.learn import edits, ids
-from urlnorm_df.analysis.learn.edits import Edit, Key, Kind
+from urlnorm_df.analysis.learn.edits import Edit, EditKind, Key
 
 # A title has so many words. Without a second title to compare it with, it needs one more.
 TITLE_WORDS = 3
@@ -16,7 +16,7 @@ SHORT_ID = 4
 # More values than this on one script, as on `/watch?v=`, or more titles under one id, are pages.
 MAX_VALUES = 10
 
-_OF_IDS = Kind.ID, Kind.SLUG, Kind.SECTION
+_OF_IDS = EditKind.ID, EditKind.SLUG, EditKind.SECTION
 _IDLE = "|".join(sorted(words.EDITIONS | words.PAGE_ENDINGS | words.FILLERS))
 _LONG_ID = rf"{ids.UUID}|[0-9a-f]{{10,}}|[0-9]{{{ids.LONG},}}"
 _SHORT_ID = rf"/[0-9]{{{SHORT_ID}}}/"
@@ -86,9 +86,9 @@ def _unlike_labels(host: str, other: str) -> set[str]:
 
 
 def _of_edit(edit: Edit, one: Key, other: Key, among: int) -> Verdict:
-    if edit.kind == Kind.VALUE:
+    if edit.kind == EditKind.VALUE:
         return _of_parameter(edit.word, edit.other, one, other, among)
-    if edit.kind == Kind.CASE:
+    if edit.kind == EditKind.CASE:
         return _of_case(one.segments, other.segments)
     if edit.kind in _OF_IDS:
         forms = ids.forms(one.segments, other.segments)
@@ -97,8 +97,10 @@ def _of_edit(edit: Edit, one: Key, other: Key, among: int) -> Verdict:
         return Verdict.DIFFERENT
     names = set(re.split(r"[-_.,]", edit.word)) - {""}
     if names and names <= words.EDITIONS | words.PAGE_ENDINGS and edit.word != "do":
-        return Verdict.SAME if edit.kind != Kind.SEGMENT or _names_page(one) else Verdict.UNKNOWN
-    if edit.kind == Kind.SEGMENT and edit.word in words.FILLERS:
+        return (
+            Verdict.SAME if edit.kind != EditKind.SEGMENT or _names_page(one) else Verdict.UNKNOWN
+        )
+    if edit.kind == EditKind.SEGMENT and edit.word in words.FILLERS:
         return Verdict.SAME if _has_title(one) else Verdict.DOUBTFUL
     return Verdict.DIFFERENT
 
@@ -113,7 +115,7 @@ def _of_hosts(one: Key, other: Key) -> Verdict:
     return Verdict.SAME if _has_title(one) else Verdict.UNKNOWN
 
 
-def _of_titles(one: ids.Form, other: ids.Form, among: int) -> Verdict:
+def _of_titles(one: ids.IdForm, other: ids.IdForm, among: int) -> Verdict:
     moved = set(one.section) ^ set(other.section)
     is_version = moved and all(map(_VERSION.fullmatch, moved))
     if is_version or moved & words.PARTS or any(map(words.is_language, moved)):

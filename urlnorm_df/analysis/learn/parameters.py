@@ -6,8 +6,8 @@ import polars as pl
 
 from urlnorm_df.analysis.learn import rule_file
 from urlnorm_df.analysis.learn.corpus import Corpus
-from urlnorm_df.analysis.learn.edits import Kind
-from urlnorm_df.analysis.learn.rule import Rule
+from urlnorm_df.analysis.learn.edits import EditKind
+from urlnorm_df.analysis.learn.rule import LearnedRule
 from urlnorm_df.analysis.learn.trials import Outcome
 from urlnorm_df.analysis.vocabulary import is_token
 from urlnorm_df.frames import with_keys
@@ -20,9 +20,11 @@ _FRAME = {
 }
 
 
-def frame(corpus: Corpus, found: Mapping[Rule, Outcome], top: int) -> tuple[pl.DataFrame, int]:
+def frame(
+    corpus: Corpus, found: Mapping[LearnedRule, Outcome], top: int
+) -> tuple[pl.DataFrame, int]:
     """The `top` that merge most, and how many there are in all."""
-    rules = [rule for rule in found if rule.edit.kind in (Kind.PARAMETER, Kind.VALUE)]
+    rules = [rule for rule in found if rule.edit.kind in (EditKind.PARAMETER, EditKind.VALUE)]
     rules.sort(key=lambda rule: (-found[rule].merges, -found[rule].rows, rule.edit, rule.scope))
     rows = []
     for rule, values in _values(corpus, rules[:top]).items():
@@ -35,9 +37,9 @@ def frame(corpus: Corpus, found: Mapping[Rule, Outcome], top: int) -> tuple[pl.D
     return pl.DataFrame(rows, _FRAME, orient="row"), len(rules)
 
 
-def _values(corpus: Corpus, rules: list[Rule]) -> dict[Rule, int]:
+def _values(corpus: Corpus, rules: list[LearnedRule]) -> dict[LearnedRule, int]:
     """How many distinct values each has, counted on each host."""
-    found: dict[Rule, list[pl.Series]] = {rule: [] for rule in rules}
+    found: dict[LearnedRule, list[pl.Series]] = {rule: [] for rule in rules}
     starts = [f"{sign}{rule.edit.word}=" for rule in rules for sign in "?&"]
     for part in corpus.texts if rules else ():
         part = with_keys(part.drop("n1hash"), "url", keys="n1url", profile=corpus.base)
@@ -51,6 +53,6 @@ def _values(corpus: Corpus, rules: list[Rule]) -> dict[Rule, int]:
             rows = rows.select("host", pl.col("n1url").str.extract(pattern)).drop_nulls()
             found[rule].append(rows.hash_rows())
     return {
-        rule: pl.concat(hashes).n_unique() if rule.edit.kind == Kind.PARAMETER else 1
+        rule: pl.concat(hashes).n_unique() if rule.edit.kind == EditKind.PARAMETER else 1
         for rule, hashes in found.items()
     }

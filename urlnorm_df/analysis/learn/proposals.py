@@ -10,9 +10,9 @@ import polars as pl
 
 from urlnorm_df.analysis import vocabulary
 from urlnorm_df.analysis.learn import edits
-from urlnorm_df.analysis.learn.edits import Edit, Key, Kind
+from urlnorm_df.analysis.learn.edits import Edit, EditKind, Key
 from urlnorm_df.analysis.learn.ids import ANY_SECTION
-from urlnorm_df.analysis.learn.rule import Rule
+from urlnorm_df.analysis.learn.rule import LearnedRule
 from urlnorm_df.analysis.learn.witnesses import Witness
 from urlnorm_df.errors.secrets import hide_secrets
 from urlnorm_df.rules.model import EVERYWHERE
@@ -20,8 +20,8 @@ from urlnorm_df.rules.model import EVERYWHERE
 # A parameter that was seen to go with fewer values than this goes only with those.
 MIN_VALUES = 3
 
-_ONE_HOST_ONLY = (Kind.ALIAS, Kind.CASE, *edits.REWRITES)
-_PATH_WORDS = (Kind.SEGMENT, Kind.LAST_SEGMENT, Kind.MARK)
+_ONE_HOST_ONLY = (EditKind.ALIAS, EditKind.CASE, *edits.REWRITES)
+_PATH_WORDS = (EditKind.SEGMENT, EditKind.LAST_SEGMENT, EditKind.MARK)
 
 # The pages that support something, on each host.
 Pages = dict[str, set[int]]
@@ -81,37 +81,37 @@ class Evidence:
         large, small = sorted(hosts, key=lambda h: (-self._host_pages.get(h, 0), len(h), h))
         if not self._witness.is_mirror(small, large, len(pages), self._host_pages.get(small, 0)):
             return
-        self._pages[Edit(Kind.ALIAS, large)][small] |= pages
+        self._pages[Edit(EditKind.ALIAS, large)][small] |= pages
         if (domain := self._domains[large]) == self._domains[small]:
             for host, label in edits.host_labels(large, small):
                 if host != domain:
-                    self._pages[Edit(Kind.LABEL, label)][host] |= pages
+                    self._pages[Edit(EditKind.LABEL, label)][host] |= pages
 
-    def rules(self, min_support: int, min_hosts: int | None) -> dict[Rule, Support]:
+    def rules(self, min_support: int, min_hosts: int | None) -> dict[LearnedRule, Support]:
         """In the order to try them: the widest come first."""
         found = {
             rule: support
             for rule, support in self._rules(min_hosts)
             if support.pages >= min_support and self._is_allowed(rule)
         }
-        kinds = list(Kind)
+        kinds = list(EditKind)
 
-        def order(rule: Rule) -> tuple[object, ...]:
+        def order(rule: LearnedRule) -> tuple[object, ...]:
             width = rule.scope != EVERYWHERE, not rule.is_wide
             return *width, kinds.index(rule.edit.kind), -found[rule].pages, rule.edit, rule.scope
 
         return {rule: found[rule] for rule in sorted(found, key=order)}
 
-    def _is_allowed(self, rule: Rule) -> bool:
-        if rule.edit.kind in (Kind.ID, Kind.SECTION) and rule.scope in self._with_sites:
+    def _is_allowed(self, rule: LearnedRule) -> bool:
+        if rule.edit.kind in (EditKind.ID, EditKind.SECTION) and rule.scope in self._with_sites:
             return False
         # People commit rule files, and a rule with stars in it would match nothing.
         quotes_secret = hide_secrets(str(rule.edit)) != str(rule.edit)
-        if rule.edit.kind in (Kind.VALUE, *_PATH_WORDS):
+        if rule.edit.kind in (EditKind.VALUE, *_PATH_WORDS):
             quotes_secret |= vocabulary.is_token(rule.edit.other or rule.edit.word)
         return not quotes_secret and self._witness.allows(rule.edit, rule.scope)
 
-    def _rules(self, min_hosts: int | None) -> Iterator[tuple[Rule, Support]]:
+    def _rules(self, min_hosts: int | None) -> Iterator[tuple[LearnedRule, Support]]:
         """What supports an edit also supports the wider ones, if there is cause to go wider."""
         by_edit: dict[Edit, Pages] = defaultdict(lambda: defaultdict(set))
         narrower: dict[tuple[Edit, str], set[Edit]] = defaultdict(set)
@@ -119,7 +119,7 @@ class Evidence:
             for host, pages in by_host.items():
                 by_edit[edit][host] |= pages
                 for wider in edit.wider:
-                    if wider.kind != Kind.ID or host in self._pages.get(wider, ()):
+                    if wider.kind != EditKind.ID or host in self._pages.get(wider, ()):
                         by_edit[wider][host] |= pages
                         narrower[wider, host].add(edit)
         for edit, by_host in by_edit.items():
@@ -128,28 +128,32 @@ class Evidence:
                     pages = set().union(*(by_host[host] for host in hosts))
                     yield rule, Support(len(pages), len({self._domains[host] for host in hosts}))
 
-    def _scopes(self, edit: Edit, hosts: list[str], min_hosts: int | None) -> dict[Rule, list[str]]:
+    def _scopes(
+        self, edit: Edit, hosts: list[str], min_hosts: int | None
+    ) -> dict[LearnedRule, list[str]]:
         """The edit for each scope that enough hosts support, and those hosts."""
-        scopes: dict[Rule, list[str]] = {}
-        if edit.kind != Kind.LABEL:  # On one host, that is an alias.
+        scopes: dict[LearnedRule, list[str]] = {}
+        if edit.kind != EditKind.LABEL:  # On one host, that is an alias.
             for host in hosts:
-                named = [host, edit.word] if edit.kind == Kind.ALIAS else [host]
-                scopes[Rule(edit, host, frozenset(self._domains[name] for name in named))] = [host]
+                named = [host, edit.word] if edit.kind == EditKind.ALIAS else [host]
+                scopes[
+                    LearnedRule(edit, host, frozenset(self._domains[name] for name in named))
+                ] = [host]
         is_number = edit.kind in _PATH_WORDS and not any(map(str.isalpha, edit.word))
         if not min_hosts or len(hosts) < min_hosts or edit.kind in _ONE_HOST_ONLY or is_number:
             return scopes
         sizes = Counter(self._domains[host] for host in hosts)
         if len(sizes) >= min_hosts:
-            scopes[Rule(edit, EVERYWHERE)] = hosts
+            scopes[LearnedRule(edit, EVERYWHERE)] = hosts
         for domain, size in sizes.items():
-            if size >= max(min_hosts, 2) and edit.kind != Kind.LABEL:
+            if size >= max(min_hosts, 2) and edit.kind != EditKind.LABEL:
                 own = [host for host in hosts if self._domains[host] == domain]
-                scopes[Rule(edit, f"*.{domain}", frozenset([domain]))] = own
+                scopes[LearnedRule(edit, f"*.{domain}", frozenset([domain]))] = own
         return scopes
 
 
 def _cases(edit: Edit) -> int:
     """How many narrower edits it takes to go as wide as this one."""
-    if edit.kind == Kind.PARAMETER:
+    if edit.kind == EditKind.PARAMETER:
         return 1 if vocabulary.names_tracking(edit.word) else MIN_VALUES
-    return 2 if edit.kind == Kind.SLUG and edit.section == ANY_SECTION else 0
+    return 2 if edit.kind == EditKind.SLUG and edit.section == ANY_SECTION else 0

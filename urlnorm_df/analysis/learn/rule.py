@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import product
 from typing import Any
 
-from urlnorm_df.analysis.learn.edits import REWRITES, Edit, Kind
+from urlnorm_df.analysis.learn.edits import REWRITES, Edit, EditKind
 from urlnorm_df.analysis.learn.ids import ANY_SECTION
 from urlnorm_df.rules import Profile
 from urlnorm_df.rules.model import EVERYWHERE
@@ -13,11 +13,15 @@ from urlnorm_df.syntax import escapes
 
 Document = dict[str, Any]
 
-_PATH_KEYS = {Kind.SEGMENT: "drop", Kind.LAST_SEGMENT: "drop_last", Kind.MARK: "drop_marks"}
+_PATH_KEYS = {
+    EditKind.SEGMENT: "drop",
+    EditKind.LAST_SEGMENT: "drop_last",
+    EditKind.MARK: "drop_marks",
+}
 
 
 @dataclass(frozen=True)
-class Rule:
+class LearnedRule:
     edit: Edit
     # `*`, `*.example.com` for that domain and all under it, or one host.
     scope: str
@@ -29,12 +33,12 @@ class Rule:
     @property
     def place(self) -> tuple[Edit, str]:
         """No two rules of a profile share it: a host has one alias at most."""
-        return Edit(Kind.ALIAS) if self.edit.kind == Kind.ALIAS else self.edit, self.scope
+        return Edit(EditKind.ALIAS) if self.edit.kind == EditKind.ALIAS else self.edit, self.scope
 
     @property
     def reach(self) -> set[str]:
         """Its scope, and the host that it leads to."""
-        return {self.scope, self.edit.word} if self.edit.kind == Kind.ALIAS else {self.scope}
+        return {self.scope, self.edit.word} if self.edit.kind == EditKind.ALIAS else {self.scope}
 
     @property
     def is_wide(self) -> bool:
@@ -42,28 +46,28 @@ class Rule:
 
     @property
     def can_spare(self) -> bool:
-        return self.is_wide and self.edit.kind != Kind.LABEL and not self.spared
+        return self.is_wide and self.edit.kind != EditKind.LABEL and not self.spared
 
-    def is_covered(self, adopted: "Mapping[tuple[Edit, str], Rule]") -> bool:
+    def is_covered(self, adopted: "Mapping[tuple[Edit, str], LearnedRule]") -> bool:
         """Whether one of these rules, by their `place`, already does all that this one would."""
         # A host that has an alias is gone.
-        edits = [Edit(Kind.ALIAS), self.edit, *self.edit.wider]
+        edits = [Edit(EditKind.ALIAS), self.edit, *self.edit.wider]
         scopes = [EVERYWHERE, self.scope, *(f"*.{domain}" for domain in self.domains)]
         wider = filter(None, map(adopted.get, product(edits, scopes)))
         return any(self.scope not in rule.spared for rule in wider)
 
-    def may_meet(self, other: "Rule") -> bool:
+    def may_meet(self, other: "LearnedRule") -> bool:
         return not (self.domains and other.domains and self.domains.isdisjoint(other.domains))
 
     def document(self) -> Document:
         """UnicodeDecodeError if a parameter is not text, which a rule file cannot hold."""
         kind, word, other, _ = self.edit
-        if kind == Kind.LABEL:
+        if kind == EditKind.LABEL:
             return {"host_labels": [word]}
-        if kind == Kind.ALIAS:
+        if kind == EditKind.ALIAS:
             return {"aliases": {self.scope: word}}
         entry: Document
-        if kind == Kind.CASE:
+        if kind == EditKind.CASE:
             table, entry = "path_edits", {"ignore_case": True}
         elif kind in REWRITES:
             table, entry = "rewrites", _rewrite(self.edit)
@@ -71,7 +75,7 @@ class Rule:
             table, entry = "path_edits", {_PATH_KEYS[kind]: [word]}
         else:
             word, value = _decoded(word), _decoded(other)
-            drop = {"drop_values": {word: [value]}} if kind == Kind.VALUE else {"drop": [word]}
+            drop = {"drop_values": {word: [value]}} if kind == EditKind.VALUE else {"drop": [word]}
             table, entry = "trackers", drop
         hosts = [self.scope, *self.domains] if self.is_wide else [self.scope]
         entries = [entry if self.scope == EVERYWHERE else {"hosts": hosts, **entry}]
@@ -82,15 +86,15 @@ class Rule:
 
 def _rewrite(edit: Edit) -> Document:
     kind, pattern, path, section = edit
-    if kind == Kind.PREFIX:
+    if kind == EditKind.PREFIX:
         return {"path_starts": pattern, "to_path": path + "{rest}"}
     entry: Document = {"path": section + pattern}
-    if kind == Kind.QUERY_ID:
+    if kind == EditKind.QUERY_ID:
         script, _, name = pattern.partition("?")
         entry = {"path": script, "params": {_decoded(name): "{id}"}}
     elif section == ANY_SECTION:
         entry, section = {"path_ends": pattern}, "{before}"
-    if kind == Kind.SLUG:
+    if kind == EditKind.SLUG:
         path = section + path
     # The site may not serve the new path.
     return {**entry, "to_path": path, "keep_curl": True}
@@ -100,7 +104,7 @@ def _decoded(text: str) -> str:
     return escapes.decode_form(text.encode()).decode()
 
 
-def extended(base: Profile, rules: Iterable[Rule]) -> Profile:
+def extended(base: Profile, rules: Iterable[LearnedRule]) -> Profile:
     """The profile with these rules added."""
     whole: Document = {}
     for rule in rules:

@@ -7,7 +7,7 @@ from typing import Any
 import polars as pl
 
 from urlnorm_df.analysis.display import MAX_CELL_CHARACTERS
-from urlnorm_df.analysis.learn.rule import Rule
+from urlnorm_df.analysis.learn.rule import LearnedRule
 from urlnorm_df.analysis.learn.trials import Outcome
 from urlnorm_df.analysis.vocabulary import is_token
 from urlnorm_df.errors import counted, printable
@@ -27,7 +27,7 @@ _FRAME: dict[str, Any] = {
 }
 
 
-def frame(outcomes: Mapping[Rule, Outcome]) -> pl.DataFrame:
+def frame(outcomes: Mapping[LearnedRule, Outcome]) -> pl.DataFrame:
     rows = [
         (
             *(rule.edit.kind.value, str(rule.edit), rule.scope),
@@ -40,11 +40,11 @@ def frame(outcomes: Mapping[Rule, Outcome]) -> pl.DataFrame:
     return rules.sort("pages", descending=True, maintain_order=True)
 
 
-def entry(rule: Rule) -> str:
+def entry(rule: LearnedRule) -> str:
     return writing.document(rule.document()).lstrip()
 
 
-def extending(extends: str, rules: Mapping[Rule, Outcome], *, inferred: bool) -> str:
+def extending(extends: str, rules: Mapping[LearnedRule, Outcome], *, inferred: bool) -> str:
     """A file that adds the rules to the profile of this name or path."""
     labels, aliases, entries = [], [], []
     for rule, outcome in rules.items():
@@ -66,7 +66,9 @@ def extending(extends: str, rules: Mapping[Rule, Outcome], *, inferred: bool) ->
     return "\n".join(filter(None, blocks))
 
 
-def standing_alone(profile: Profile, rules: Mapping[Rule, Outcome], *, inferred: bool) -> str:
+def standing_alone(
+    profile: Profile, rules: Mapping[LearnedRule, Outcome], *, inferred: bool
+) -> str:
     """For a profile that no file holds: every rule in force, under the evidence for the new."""
     told = [
         _comment(outcome, inferred)

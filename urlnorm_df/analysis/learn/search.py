@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 
 from urlnorm_df.analysis.labels import Progress
 from urlnorm_df.analysis.learn.corpus import Corpus
-from urlnorm_df.analysis.learn.edits import Edit, Kind
+from urlnorm_df.analysis.learn.edits import Edit, EditKind
 from urlnorm_df.analysis.learn.proposals import Evidence, Support
-from urlnorm_df.analysis.learn.rule import Rule, extended
+from urlnorm_df.analysis.learn.rule import LearnedRule, extended
 from urlnorm_df.analysis.learn.splits import Splits
 from urlnorm_df.analysis.learn.trials import Outcome, Trials
 from urlnorm_df.analysis.learn.witnesses import MIN_MIRRORED_SHARE, Looks
@@ -46,8 +46,10 @@ class Bounds:
         if not 0 <= share <= 1:
             raise ValueError(f"max_false_share must be from 0 to 1, not {share}")
 
-    def allow(self, rule: Rule, outcome: Outcome, pages: int) -> bool:
-        is_folder = rule.edit.kind in (Kind.SEGMENT, Kind.PREFIX) and rule.edit.word not in EDITIONS
+    def allow(self, rule: LearnedRule, outcome: Outcome, pages: int) -> bool:
+        is_folder = (
+            rule.edit.kind in (EditKind.SEGMENT, EditKind.PREFIX) and rule.edit.word not in EDITIONS
+        )
         if is_folder and pages < MIN_MIRRORED_SHARE * outcome.moved:
             return False
         harm = outcome.false_merges.total() + outcome.parted + outcome.doubtful / DOUBTS
@@ -62,12 +64,12 @@ class Bounds:
 class Search:
     def __init__(self, trials: Trials, base: Profile, bounds: Bounds) -> None:
         self._trials, self._base, self._bounds = trials, base, bounds
-        self._adopted: dict[tuple[Edit, str], Rule] = {}
+        self._adopted: dict[tuple[Edit, str], LearnedRule] = {}
         self._profile = base
 
-    def run(self, progress: Progress) -> dict[Rule, Outcome]:
+    def run(self, progress: Progress) -> dict[LearnedRule, Outcome]:
         """The rules, each with what it adds to the others."""
-        tried: set[Rule] = set()
+        tried: set[LearnedRule] = set()
         splits, evidence = Splits(self._trials), Evidence(self._trials.witness)
         for done in range(1, self._bounds.passes + 1):
             evidence.add(*splits.sample(self._profile))
@@ -79,7 +81,7 @@ class Search:
             progress(done / (self._bounds.passes + 1))
             if len(self._adopted) == before:
                 break
-        outcomes: dict[Rule, Outcome] = {}
+        outcomes: dict[LearnedRule, Outcome] = {}
         unsure = list(self._adopted.values())
         while unsure:
             outcomes |= self._review(unsure)
@@ -89,7 +91,7 @@ class Search:
         progress(1)
         return {rule: outcomes[rule] for rule in self._adopted.values()}
 
-    def _rounds(self, rules: list[Rule]) -> Iterator[list[Rule]]:
+    def _rounds(self, rules: list[LearnedRule]) -> Iterator[list[LearnedRule]]:
         """In order, but rules for unlike hosts cannot meet, so they share a trial."""
         start = 0
         while start < len(rules):
@@ -98,14 +100,14 @@ class Search:
                 end += 1
             waiting, start = rules[start:end], end
             while waiting:
-                chosen, later, taken = list[Rule](), list[Rule](), set[str]()
+                chosen, later, taken = list[LearnedRule](), list[LearnedRule](), set[str]()
                 for rule in waiting:
                     (chosen if taken.isdisjoint(rule.reach) else later).append(rule)
                     taken |= rule.reach
                 yield chosen
                 waiting = later
 
-    def _try(self, support: dict[Rule, Support]) -> None:
+    def _try(self, support: dict[LearnedRule, Support]) -> None:
         """A rule may join nothing until others join it, so its support is that of the evidence."""
         if not (rules := list(support)):
             return
@@ -137,7 +139,7 @@ class Search:
             self._profile = profile if len(passed) == len(rules) else self._without([])
         self._try(narrowed)
 
-    def _review(self, unsure: list[Rule]) -> dict[Rule, Outcome]:
+    def _review(self, unsure: list[LearnedRule]) -> dict[LearnedRule, Outcome]:
         """Take each rule away in turn, the last first, and leave it out unless it is missed."""
         found = {}
         for rules in self._rounds(unsure[::-1]):
@@ -155,12 +157,12 @@ class Search:
                 self._profile = self._without([])
         return found
 
-    def _without(self, rules: Sequence[Rule]) -> Profile:
+    def _without(self, rules: Sequence[LearnedRule]) -> Profile:
         left_out = set(rules)
         return extended(self._base, (r for r in self._adopted.values() if r not in left_out))
 
 
-def infer(corpus: Corpus, bounds: Bounds, progress: Progress) -> dict[Rule, Outcome]:
+def infer(corpus: Corpus, bounds: Bounds, progress: Progress) -> dict[LearnedRule, Outcome]:
     """The search without labels."""
     witness = Looks(rules_of(corpus.base))
     return Search(Trials(corpus, witness), corpus.base, bounds).run(progress)
@@ -170,5 +172,5 @@ def _are_few(against: list[str], outcome: Outcome) -> bool:
     return len(against) * HOSTS_FOR_ONE_SPARED <= len(outcome.joined.keys() - against)
 
 
-def _are_alike(one: Rule, other: Rule) -> bool:
+def _are_alike(one: LearnedRule, other: LearnedRule) -> bool:
     return one.is_wide == other.is_wide and bool(other.domains)

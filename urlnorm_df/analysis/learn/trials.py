@@ -8,7 +8,7 @@ from functools import partial
 import polars as pl
 
 from urlnorm_df.analysis.learn.corpus import Corpus
-from urlnorm_df.analysis.learn.rule import Rule
+from urlnorm_df.analysis.learn.rule import LearnedRule
 from urlnorm_df.analysis.learn.witnesses import Witness
 from urlnorm_df.analysis.tally import among, grouped, in_parts
 from urlnorm_df.frames import with_keys
@@ -48,7 +48,7 @@ class Trials:
         self._pages = corpus.rows["page"]
         self._is_seen = self._pages.is_not_null() if unseen is None else ~among(self._pages, unseen)
 
-    def moves(self, rules: Sequence[Rule], profile: Profile) -> pl.DataFrame:
+    def moves(self, rules: Sequence[LearnedRule], profile: Profile) -> pl.DataFrame:
         """The rows whose `key` gives way to a `new` one under `profile`, and which `rule` did it.
 
         The rules are of one width, and no two reach the same host.
@@ -69,7 +69,7 @@ class Trials:
             found.append(moved.filter(pl.col("key") != pl.col("new")))
         return pl.concat(found)
 
-    def _rule_of(self, rows: pl.Series, rules: Sequence[Rule]) -> pl.Series:
+    def _rule_of(self, rows: pl.Series, rules: Sequence[LearnedRule]) -> pl.Series:
         """The number of the rule that is for each row, under its first host or today's."""
         if rules[0].scope == EVERYWHERE:
             return pl.zeros(len(rows), pl.Int32, eager=True)
@@ -85,7 +85,7 @@ class Trials:
 
     def outcomes(
         self,
-        rules: Sequence[Rule],
+        rules: Sequence[LearnedRule],
         moves: pl.DataFrame,
         without: Profile,
         with_rules: Profile,

@@ -11,7 +11,7 @@ import polars as pl
 
 from urlnorm_df.analysis import vocabulary
 from urlnorm_df.analysis.learn import edits, looks
-from urlnorm_df.analysis.learn.edits import Edit, Key, Kind
+from urlnorm_df.analysis.learn.edits import Edit, EditKind, Key
 from urlnorm_df.analysis.learn.looks import Verdict
 from urlnorm_df.analysis.tally import grouped
 from urlnorm_df.rules import RuleSet
@@ -63,9 +63,9 @@ class Labels:
         return True
 
     def allows(self, edit: Edit, scope: str) -> bool:
-        if scope != EVERYWHERE or edit.kind not in (Kind.PARAMETER, Kind.VALUE):
+        if scope != EVERYWHERE or edit.kind not in (EditKind.PARAMETER, EditKind.VALUE):
             return True
-        is_word = edit.kind == Kind.VALUE and not vocabulary.is_choice(edit.other)
+        is_word = edit.kind == EditKind.VALUE and not vocabulary.is_choice(edit.other)
         return is_word or not vocabulary.names_content(edit.word)
 
     def is_mirror(self, host: str, other: str, shared: int, pages: int) -> bool:
@@ -113,9 +113,9 @@ class Looks:
         """Only a name that says so is a tracker on many hosts, and none that a rule keeps."""
         if scope.startswith(EVERYWHERE):
             is_named = len(edit.word) > 3 and vocabulary.names_tracking(edit.word)
-            if edit.kind != Kind.PARAMETER or not is_named:
+            if edit.kind != EditKind.PARAMETER or not is_named:
                 return False
-        elif edit.kind not in (Kind.PARAMETER, Kind.VALUE):
+        elif edit.kind not in (EditKind.PARAMETER, EditKind.VALUE):
             return True
         name = escapes.decode_form(edit.word.encode())
         found = (each.rule for each in self._base.find(self._base.trackers, scope))
