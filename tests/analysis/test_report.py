@@ -156,7 +156,7 @@ def test_urls_stay_text_and_show_no_password():
     ("source", "options", "error", "message"),
     [
         (pl.DataFrame({"urls": ["a"]}), {}, ValueError, "did you mean 'urls'"),
-        (pl.LazyFrame({"url": [1]}), {}, TypeError, "Int64"),
+        (pl.LazyFrame({"url": [1]}), {}, TypeError, "'url' is int64"),
         (pa.table({"url": [1]}), {}, TypeError, "int64"),
         (3, {}, TypeError, "not int"),
         (pl.DataFrame({"url": ["a"]}), {"top": 0}, ValueError, "at least 1"),

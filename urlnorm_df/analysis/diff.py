@@ -133,7 +133,7 @@ def diff(
 ) -> Diff:
     """What changes when the keys of `profile` (old) give way to those of `against` (new).
 
-    `source` is a Polars DataFrame or LazyFrame, a pyarrow Table, or a file, glob or folder.
+    `source` is any frame that `with_keys` takes, or a file, glob or folder.
     It is read once. `column` is by default `url`, or a file's only column of URLs. Each ranking
     holds `top` pages and `top` sites at most; the summary and the key table count everything.
     Paths and links are resolved against the URL `base`, or against `base_column`.

@@ -119,7 +119,7 @@ def report(
 ) -> Report:
     """Count the URLs, pages and sites of a column, and look for the rules that it lacks.
 
-    `source` is a Polars DataFrame or LazyFrame, a pyarrow Table, or a file, glob or folder.
+    `source` is any frame that `with_keys` takes, or a file, glob or folder.
     It is read once. `column` is by default `url`, or a file's only column of URLs.
     Each ranking holds `top` rows at most; the summary counts everything.
     Paths and links are resolved against the URL `base`, or against `base_column`.

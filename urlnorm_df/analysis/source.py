@@ -1,28 +1,26 @@
 """The column of URLs that an analysis reads, and its labels, from any frame or file."""
 
-import math
 import os
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import Any, TypeAlias, cast
+from typing import TypeAlias, cast
 
 import polars as pl
 import pyarrow as pa
 
 from urlnorm_df.arrow import as_chunks, lists
-from urlnorm_df.arrow.inputs import holds_texts
+from urlnorm_df.arrow.inputs import holds_text, holds_texts
 from urlnorm_df.etl.bases import Base
 from urlnorm_df.formats import ReadOptions, choose_url_column, column_of, open_file
 from urlnorm_df.formats.as_text import as_text
 from urlnorm_df.formats.columns import choose_column
-from urlnorm_df.frames import check_names
-from urlnorm_df.polars import require_text
-from urlnorm_df.polars.mapping import item_dtype
+from urlnorm_df.frames.kinds import opened
+from urlnorm_df.frames.reading import batches_of
 from urlnorm_df.storage.places import PlaceLike
-from urlnorm_df.storage.scratch import Scratch
 from urlnorm_df.tables import find_files
 
-FrameOrPath: TypeAlias = pl.DataFrame | pl.LazyFrame | pa.Table | str | os.PathLike[str]
+# A path, or any frame that `opened` takes.
+FrameOrPath: TypeAlias = object
 # Some URLs, and their labels if any are wanted.
 _Rows: TypeAlias = tuple[pa.Array, pa.Array | None]
 
@@ -86,37 +84,13 @@ class UrlColumn:
             raise TypeError("read options are for files, not for a frame")
         if name == self.base.column:
             raise ValueError(f"{name!r} cannot be its own base")
-        for batch in _batches(frame, [name, *self.base.columns], self.label):
+        texts, labels = [name, *self.base.columns], [] if self.label is None else [self.label]
+        batches = batches_of(opened(frame), texts + labels)
+        for field in next(batches).select(texts).schema:
+            if not (holds_text(field.type) or holds_texts(field.type)):
+                raise TypeError(f"expected a column of strings, but {field.name!r} is {field.type}")
+        for batch in batches:
             yield self.base.read(batch, name), None if self.label is None else batch[self.label]
-
-
-def _batches(frame: object, names: list[str], label: str | None) -> Iterable[pa.RecordBatch]:
-    """These columns of text and one of any type, a little at a time."""
-    labels = [] if label is None or label in names else [label]
-
-    def columns(schema: pl.Schema) -> list[pl.Expr]:
-        return [_as_binary(schema, n) for n in names] + [_as_label(schema, n) for n in labels]
-
-    if isinstance(frame, pl.DataFrame):
-        chosen = frame.select(columns(frame.schema))
-        return (
-            batch
-            for part in chosen.iter_slices(BATCH_ROWS)
-            for batch in part.to_arrow().to_batches()
-        )
-    if isinstance(frame, pl.LazyFrame):
-        return _from_plan(frame.select(columns(frame.collect_schema())))
-    if isinstance(frame, pa.Table):
-        for name in *names, *labels:
-            check_names(frame.column_names, name, ())
-        for name in names:
-            as_chunks(frame[name], also=holds_texts)  # It checks the type, even with no rows.
-        batches: list[pa.RecordBatch] = frame.select([*names, *labels]).to_batches()
-        return batches
-    kind = f"{type(frame).__module__}.{type(frame).__name__}".removeprefix("builtins.")
-    raise TypeError(
-        f"expected a Polars DataFrame or LazyFrame, a pyarrow Table or a path, not {kind}"
-    )
 
 
 def check_count(name: str, value: int) -> None:
@@ -140,49 +114,6 @@ def _batch(urls: pl.Series, labels: pa.Array | None) -> pl.DataFrame:
     missing = ["", "nan"] if pa.types.is_floating(kind) else [""]
     texts = pl.Series(as_text(labels)).str.strip_chars()
     return batch.with_columns(label=pl.when(~texts.is_in(missing)).then(texts))
-
-
-def _named(schema: pl.Schema, column: str) -> pl.Expr:
-    check_names(schema.names(), column, ())
-    return pl.nth(schema.names().index(column))
-
-
-def _as_binary(schema: pl.Schema, column: str) -> pl.Expr:
-    urls = _named(schema, column)
-    require_text(column, item_dtype(schema[column]))
-    if isinstance(schema[column], pl.List | pl.Array):
-        return urls
-    return (urls if schema[column] == pl.Binary else urls.cast(pl.String)).cast(pl.Binary)
-
-
-def _as_label(schema: pl.Schema, column: str) -> pl.Expr:
-    """Arrow has no integers of 128 bits, and would be given an object's address."""
-    labels = _named(schema, column)
-    if schema[column] == pl.Object:
-        return labels.map_batches(_objects_as_text, pl.String, is_elementwise=True)
-    return labels.cast(_integers_as_text(schema[column]))
-
-
-def _objects_as_text(labels: pl.Series) -> pl.Series:
-    values = (None if isinstance(v, float) and math.isnan(v) else v for v in labels.to_list())
-    return pl.Series([None if value is None else str(value) for value in values], dtype=pl.String)
-
-
-def _integers_as_text(dtype: Any) -> Any:
-    if isinstance(dtype, pl.Struct):
-        return pl.Struct({field.name: _integers_as_text(field.dtype) for field in dtype.fields})
-    if isinstance(dtype, pl.List | pl.Array):
-        return pl.List(_integers_as_text(dtype.inner))
-    return pl.String if dtype in (pl.Int128, pl.UInt128) else dtype
-
-
-def _from_plan(plan: pl.LazyFrame) -> Iterator[pa.RecordBatch]:
-    """Runs the plan once, into a file: not every Polars can hand over its batches."""
-    import pyarrow.parquet as pq
-
-    with Scratch() as scratch:
-        plan.sink_parquet(scratch, compression="lz4", statistics=False, engine="streaming")
-        yield from pq.ParquetFile(scratch, pre_buffer=False).iter_batches(BATCH_ROWS)
 
 
 def _from_arrow(columns: Iterable[pa.Array | pa.ChunkedArray]) -> Iterator[pl.Series]:

@@ -18,7 +18,9 @@ from urlnorm_df.formats.as_text import as_text
 from urlnorm_df.formats.columns import choose_column, loosely
 from urlnorm_df.formats.model import BATCH_ROWS
 from urlnorm_df.formats.provenance import Footer, Origin, footer_of, last_run, origins_in
-from urlnorm_df.frames import check_names, from_pandas, is_pandas
+from urlnorm_df.frames.kinds import ARROW_FRAMES, column_names, is_pandas
+from urlnorm_df.frames.pandas import from_pandas
+from urlnorm_df.frames.reading import batches_of, frame_or_column
 from urlnorm_df.storage.changes import refuse_changed
 from urlnorm_df.storage.names import parse_name
 from urlnorm_df.storage.places import Place
@@ -160,29 +162,19 @@ def _paths_in(stored: object, choice: Choice) -> Sequence[str | os.PathLike[str]
 
 
 def _as_source(stored: Any, column: str | None, urls: str, choice: Choice) -> Source:
-    if isinstance(stored, pl.DataFrame | pl.LazyFrame):
-        names = stored.collect_schema().names()
-        chosen = _needed(names, column, urls, choice)
-        stored = stored.lazy().select(pl.nth(list(map(names.index, chosen)))).collect().to_arrow()
-    elif is_pandas(stored):
-        first, *within = _needed(list(stored.columns), column, urls, choice)
-        columns = {name: pa.array(stored[name]) for name in within}
-        stored = pa.table(columns | {first: _as_column(from_pandas(stored[first]))})
-    elif isinstance(stored, pa.Table | pa.RecordBatch | pa.RecordBatchReader):
-        _needed(stored.schema.names, column, urls, choice)
+    stored, is_frame = frame_or_column(stored)
+    if is_frame:
+        names = column_names(stored)
+        first = column or (urls if urls in names and choice.on not in names else choice.on)
     elif choice.within:
         raise ValueError(f"with `within`, `against` must be a table that has {choice.within[0]!r}")
     else:
-        stored = pa.table({column or choice.on: _as_column(stored)})
-    batches = stored if isinstance(stored, pa.RecordBatchReader) else pa.table(stored).to_batches()
-    return Source("the earlier table", "arrow", stored.schema, iter(batches), [])
-
-
-def _needed(names: list[str], column: str | None, urls: str, choice: Choice) -> list[str]:
-    first = column or (urls if urls in names and choice.on not in names else choice.on)
-    for name in (needed := list(dict.fromkeys([first, *choice.within]))):
-        check_names(names, name, [])
-    return needed
+        first = column or choice.on
+        stored = pa.table({first: _as_column(stored)})
+    schema = next(batches := batches_of(stored, [first, *choice.within])).schema
+    if isinstance(stored, ARROW_FRAMES):  # It may hold a file's footer, which tells of all columns.
+        schema, batches = stored.schema, iter(pa.RecordBatchReader.from_stream(stored))
+    return Source("the earlier table", "arrow", schema, batches, [])
 
 
 def _as_column(values: Any) -> pa.ChunkedArray:

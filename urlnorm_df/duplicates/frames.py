@@ -1,6 +1,8 @@
 """dedupe: one row of each key, in any kind of frame. Polars finds the rows for all of them."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from itertools import accumulate
 from typing import Any
 
@@ -13,7 +15,8 @@ from urlnorm_df.duplicates.earlier import earlier_keys
 from urlnorm_df.duplicates.ranking import ranks
 from urlnorm_df.duplicates.rows import as_polars, identities
 from urlnorm_df.formats.columns import filtered
-from urlnorm_df.frames import Frame, check_names, column_names, from_pandas
+from urlnorm_df.frames.kinds import Frame, changed, check_names, column_names
+from urlnorm_df.frames.pandas import from_pandas
 from urlnorm_df.polars import one_key, require_text
 from urlnorm_df.rules import DEFAULT_PROFILE, ProfileLike
 
@@ -50,15 +53,20 @@ def dedupe(
     choice: Choice = Choice.check(
         on, keep, by, within, count, profile, strict, threads, private_domains
     )
+    if against is None and against_column is not None:
+        raise ValueError("against_column needs against")
+    stored = None if against is None else partial(earlier_keys, against, against_column)
+    return changed(frame, lambda rows: _dedupe(rows, column, choice, stored))
+
+
+def _dedupe(
+    frame: Any, column: str, choice: Choice, stored: Callable[[str, Choice], pl.Series] | None
+) -> Any:
     names = column_names(frame)
     for name in column, *choice.by, *choice.within:
         check_names(names, name, [])
     choice.check_count(names)
-    if against is None and against_column is not None:
-        raise ValueError("against_column needs against")
-    earlier = None
-    if against is not None:
-        earlier = earlier_keys(against, against_column, column, choice).to_frame().lazy()
+    earlier = stored(column, choice).to_frame().lazy() if stored else None
 
     if isinstance(frame, pl.LazyFrame):
         return _in_polars(frame, column, choice, earlier)

@@ -13,7 +13,7 @@ from urlnorm_df.engines import _sql
 from urlnorm_df.engines._spark_udfs import as_column, has_jvm, named, text_column
 from urlnorm_df.errors import MaskedError, OptionError
 from urlnorm_df.errors.extras import needs_extra
-from urlnorm_df.frames import check_names
+from urlnorm_df.frames.kinds import check_names
 
 with needs_extra("spark", "pyspark"):
     from pyspark.sql import Column, DataFrame, SparkSession, Window, functions, types

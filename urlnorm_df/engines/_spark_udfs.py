@@ -6,7 +6,8 @@ import pyarrow as pa
 
 from urlnorm_df.engines._sql import Function
 from urlnorm_df.errors.extras import needs_extra
-from urlnorm_df.frames import check_names, from_pandas
+from urlnorm_df.frames.kinds import check_names
+from urlnorm_df.frames.pandas import from_pandas
 
 with needs_extra("spark", "pyspark"):
     import pyspark
@@ -72,6 +73,8 @@ def _to_pandas(result: pa.Array) -> Any:
 
     if pa.types.is_struct(result.type):
         return pd.DataFrame({f.name: _to_pandas(result.field(f.name)) for f in result.type})
+    if pa.types.is_large_list(result.type):  # Spark 3.5 goes through these, and knows no pd.NA.
+        return pd.Series(result.to_pylist(), dtype=object)
     return pd.Series(pd.arrays.ArrowExtensionArray(result.cast(to_arrow_type(_type(result.type)))))
 
 

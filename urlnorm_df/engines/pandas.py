@@ -8,7 +8,7 @@ from urlnorm_df import arrow
 from urlnorm_df.arrow import DEFAULT_KEYS, Options
 from urlnorm_df.arrow.finding import FOUND_COLUMN
 from urlnorm_df.errors.extras import needs_extra
-from urlnorm_df.frames import as_series, from_pandas, pandas_keys
+from urlnorm_df.frames.pandas import as_series, from_pandas, pandas_keys
 from urlnorm_df.rules import DEFAULT_PROFILE, ProfileLike
 from urlnorm_df.sites import LABEL_COLUMN, MATCH_COLUMN, SiteList
 

@@ -2,12 +2,11 @@
 
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 from pathlib import Path, PurePosixPath
 from typing import Any, NamedTuple, TypeAlias
 
-import polars as pl
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -16,11 +15,13 @@ from urlnorm_df.arrow.inputs import as_chunks, cast_text, holds_text
 from urlnorm_df.definition.browser import ANDROID_FIRST_LABELS
 from urlnorm_df.definition.columns import TEXT
 from urlnorm_df.errors import OptionError, masked
-from urlnorm_df.formats import ReadOptions, Source, choose_url_column, column_of, open_source
+from urlnorm_df.formats import ReadOptions, choose_url_column, column_of, open_source
 from urlnorm_df.formats.as_text import as_text
 from urlnorm_df.formats.columns import choose_column, loosely
 from urlnorm_df.formats.reading import format_of
-from urlnorm_df.frames import check_names, from_pandas, is_pandas
+from urlnorm_df.frames.kinds import column_names, is_pandas
+from urlnorm_df.frames.pandas import from_pandas
+from urlnorm_df.frames.reading import batches_of, frame_or_column
 from urlnorm_df.sites.lines import COMMENT
 from urlnorm_df.sites.shorteners import SHORTENERS
 from urlnorm_df.storage.listing import Listing
@@ -105,28 +106,17 @@ def read_files(files: Sequence[File], column: str | None, label: str | None) -> 
 
 def read_values(values: Any, column: str | None, label: str | None) -> pa.Table:
     """The same for a frame or a column."""
-    if isinstance(values, pl.LazyFrame):
-        values = values.collect()
-    if isinstance(values, pl.DataFrame | pa.Table | pa.RecordBatch) or is_pandas(values):
+    values, is_frame = frame_or_column(values)
+    if is_frame:
         values = values.rename(columns=str) if is_pandas(values) else values
-        names = list(getattr(values, "column_names", values.columns))
-        others = [name for name in names if name != label]
+        others = [name for name in column_names(values) if name != label]
         column = column or _likely_column(others, "the frame") or "entry"
-        for name in filter(None, (column, label)):
-            check_names(names, name, [])
-        labels = _as_labels(values[label]) if label else None
-        return _lines(_Cells(as_lines(values[column]), labels))
+        return _lines(_cells(batches_of(values, [column, *filter(None, [label])]), column, label))
     if column or label:
         option = "column" if column else "label"
         raise ValueError(f"{option} picks from a table; with a column of entries, leave it out")
     is_set = isinstance(values, set | frozenset)
     return _lines(_Cells(as_lines(sorted(values, key=str) if is_set else values)))
-
-
-def _as_labels(values: Any) -> pa.Array:
-    if is_pandas(values, "Series") and values.dtype == object:
-        values = values.map(str, na_action="ignore")
-    return as_text(pa.chunked_array(values).combine_chunks())
 
 
 def as_lines(values: Any) -> pa.Array:
@@ -214,23 +204,23 @@ def _read_table(files: Listing, column: str | None, label: str | None) -> _Cells
             else choose_url_column(source, None, label, "--match-column")
         )
         if column or label or source.format not in _TYPED_BY_HAND or not _ENTRY.fullmatch(chosen):
-            return _cells(source, chosen, label)
+            return _cells(source.batches, chosen, label)
     # An entry such as `*.example.com` was taken for a header, and any above it for titles.
     return _read_every_row(files, source.format, source.schema.names.index(chosen))
 
 
 def _read_every_row(files: Listing, kind: str, position: int) -> _Cells:
     with open_source(files, ReadOptions(format=kind, header=False)) as source:
-        return _cells(source, source.schema.names[position])
+        return _cells(source.batches, source.schema.names[position])
 
 
-def _cells(source: Source, column: str, label: str | None = None) -> _Cells:
+def _cells(rows: Iterable[pa.RecordBatch], column: str, label: str | None = None) -> _Cells:
     def whole(name: str) -> pa.Array:
         parts = [column_of(batch, name) for batch in batches]
         texts = (part if holds_text(part.type) else as_text(part) for part in parts)
         return pa.chunked_array(map(as_lines, texts), _BYTES).combine_chunks()
 
-    batches = list(source.batches)
+    batches = list(rows)
     return _Cells(whole(column), whole(label) if label else None)
 
 

@@ -14,7 +14,8 @@ from urlnorm_df.arrow.options import checked_threads
 from urlnorm_df.definition.columns import TEXT
 from urlnorm_df.errors import OptionError
 from urlnorm_df.formats.columns import filtered
-from urlnorm_df.frames import Frame, check_names, column_names, from_pandas
+from urlnorm_df.frames.kinds import Frame, changed, check_names, column_names
+from urlnorm_df.frames.pandas import from_pandas
 from urlnorm_df.polars import require_text, threads_for
 from urlnorm_df.polars.mapping import map_rows
 from urlnorm_df.rules import ProfileLike
@@ -136,14 +137,18 @@ def filter_urls(
     if os_column is not None and bundle_column is None:
         raise ValueError("os_column needs bundle_column")
     names = [column, *(name for name in (bundle_column, os_column) if name is not None)]
+    lists = Lists.load(block, allow, profile=profile)
+    return changed(frame, lambda rows: _filtered(rows, names, lists, threads))
+
+
+def _filtered(frame: Any, names: list[str], lists: Lists, threads: int | None) -> Any:
     for name in names:
         check_names(column_names(frame), name, [])
-    lists = Lists.load(block, allow, profile=profile)
     stays = partial(_stays, lists, checked_threads(threads))
 
     if isinstance(frame, pl.DataFrame | pl.LazyFrame):
         schema = frame.collect_schema()
-        require_text(column, schema[column])
+        require_text(names[0], schema[names[0]])
         # By position, because Polars would read a name such as `^url$` or `*` as a pattern.
         places = (pl.nth(schema.names().index(name)) for name in names)
         rows = pl.struct(place.alias(str(number)) for number, place in enumerate(places))
