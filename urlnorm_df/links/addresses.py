@@ -29,12 +29,17 @@ def page_keys(given: pl.Series, text: pa.Array, *, strict: bool) -> pa.Array:
     """The `n1url` of each row that a table takes, else null. `text` is `valid_text(given)`."""
     keyed = normalize(given, keys=("n1url", "url_error"), profile=PROFILE)
     # `example.com/a` has keys too, but a redirect to it would be read as a relative path.
-    is_web = pc.match_substring_regex(_trimmed(text), rf"\A{_WEB_SCHEME}")
-    pages = pc.if_else(is_web, keyed["n1url"].cast(pa.large_string()).combine_chunks(), None)
+    is_web = pc.match_substring_regex(trimmed := _trimmed(text), rf"\A{_WEB_SCHEME}")
+    # Codes can be guessed, so a link would hand its password to anyone.
+    has_login = pc.match_substring_regex(trimmed, rf"\A{_WEB_SCHEME}[/\\]*[^/\\?#]*@")
+    is_taken = pc.and_not(is_web, has_login)
+    pages = pc.if_else(is_taken, keyed["n1url"].cast(pa.large_string()).combine_chunks(), None)
     if strict and (row := first_refused(given, pages)) is not None:
         value = redact(given.cast(pl.Binary)[row])
         if reason := keyed["url_error"][row].as_py():
             raise InvalidURLError(value, reason)
+        if has_login[row].as_py():
+            raise InvalidURLError(f"no code for '{value}': it holds a user or a password")
         raise InvalidURLError(f"no code for '{value}': it does not start with http:// or https://")
     return pages
 

@@ -79,8 +79,8 @@ class LinkTable:
     def shorten(self, column: object, *, strict: bool = False) -> Any:
         """The code of each URL, which is stored as given if it is new.
 
-        A row that is not an http(s) URL with keys gets null, or with `strict` raises
-        InvalidURLError. It takes and gives the same kinds of column as `encode_id`.
+        A row that is not an http(s) URL with keys, or that holds `user:password@`, gets null, or
+        with `strict` raises InvalidURLError. It takes the same columns as `encode_id`.
         """
         shorten = partial(self._shorten, strict=strict)
         # Strict or not, it must store no row that the plan had removed.
