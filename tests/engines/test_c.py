@@ -62,7 +62,9 @@ library.free_normalize_url(result)
 
 
 def test_the_example_in_the_docs(compile_c, tmp_path):
-    (example,) = re.findall(r"```c\n(.*?)```", (ROOT / "docs/engines.md").read_text(), re.DOTALL)
+    (example,) = re.findall(
+        r"```c\n(.*?)```", (ROOT / "docs/reference/engines.md").read_text(), re.DOTALL
+    )
     (tmp_path / "example.c").write_text(example)
     printed = subprocess.check_output([compile_c(tmp_path / "example.c")], env={})
     assert printed == b"http://example.com/a/\n"

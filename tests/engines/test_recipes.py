@@ -1,4 +1,4 @@
-"""docs/recipes.md, against the real libraries and with no network."""
+"""docs/reference/recipes.md, against the real libraries and with no network."""
 
 import pytest
 
@@ -32,6 +32,6 @@ else:
 
 def test_the_recipes_run(tmp_path):
     offline = {"HF_HUB_OFFLINE": "1", "HF_HOME": str(tmp_path / "hf"), "DO_NOT_TRACK": "1"}
-    page = (ROOT / "docs/recipes.md").read_text("utf-8") + OTHER_DATASET_COLUMNS
+    page = (ROOT / "docs/reference/recipes.md").read_text("utf-8") + OTHER_DATASET_COLUMNS
     done = run_examples(page, tmp_path, environment_with("recipes") | offline)
     assert done.returncode == 0, done.stderr

@@ -123,7 +123,7 @@ def test_dedupe_checks_the_footers_of_earlier_keys(in_spark, spark, tmp_path):
 
 
 def test_the_example_in_the_docs(spark):
-    page = (ROOT / "docs/engines.md").read_text()
+    page = (ROOT / "docs/reference/engines.md").read_text()
     (example,) = re.findall(r"```python\n(# Needs Java\.\n.*?)```", page, re.DOTALL)
     assert "assert " in example
     exec(example, {})

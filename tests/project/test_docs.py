@@ -5,6 +5,7 @@ starts with the made-up ad log as log.csv. Output shown under a command must be 
 """
 
 import re
+import tomllib
 from urllib.parse import unquote
 
 import pytest
@@ -13,7 +14,7 @@ import urlnorm_df as un
 from tests.support import ROOT
 from tests.support.examples import BLOCK, run_examples, steps_of
 
-PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), ROOT / "notebooks/README.md"])
+PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md"), ROOT / "notebooks/README.md"])
 READMES = [ROOT / "README.md", ROOT / "README.ja.md"]
 
 
@@ -77,6 +78,23 @@ def test_the_before_and_after_table_is_true(page):
     assert len(rows) >= 5
     for url, *shown in rows:
         assert [un.first_normalize_url(url), un.second_normalize_url(url)] == shown
+
+
+def test_the_differences_from_momentum_are_true():
+    table = prose(ROOT / "docs/reference/keys.md").partition("why the default departs |\n")[2]
+    rows = [re.findall("`(.*?)`", line)[:3] for line in table.partition("\n\n")[0].splitlines()[1:]]
+    assert len(rows) >= 15
+    for url, *shown in rows:
+        keys = [un.explain(url, profile=profile).keys for profile in ("standard-2", "momentum")]
+        assert [each["n1url"] or each["url_error"] for each in keys] == shown
+
+
+def test_the_examples_of_the_rule_format_load():
+    blocks = BLOCK.findall((ROOT / "docs/reference/rules.md").read_text("utf-8"))
+    assert len(blocks) >= 8
+    for _, rules in blocks:
+        profile = un.Profile({"extends": "web-3", **tomllib.loads(rules)})
+        assert profile.to_dict() | {"name": "web-3"} != un.Profile.load("web-3").to_dict()
 
 
 @pytest.mark.parametrize("page", PAGES, ids=name_of)

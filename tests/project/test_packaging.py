@@ -32,6 +32,7 @@ CORE_TESTS = [
     "tests/polars",
     "tests/rules",
     "tests/sites",
+    "--ignore=tests/sites/test_files.py",  # It needs the extras.
 ]
 SLOW_TESTS = [
     "tests/cli/test_commands.py",

@@ -1,9 +1,9 @@
 """What programs are written against: public names, their signatures, and the commands' flags.
 
 testdata/public_interface.txt pins them. A line there may be added, or gain a keyword that has a
-default; any other change breaks the promise in docs/stability.md. After an addition, run
+default; any other change breaks the promise in docs/reference/stability.md. After an addition, run
 
-    python -m tests.test_public_interface > testdata/public_interface.txt
+    python -m tests.project.test_public_interface > testdata/public_interface.txt
 
 The built-in profiles' fingerprints are pinned in tests/rules/test_profile.py.
 """

@@ -35,7 +35,7 @@ _REPEATS = 3
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Report(Result):
-    """The frames of `report`; docs/analysis.md lists their columns. Print it to read them all."""
+    """The frames of `report`; the manual lists their columns. It prints them all."""
 
     profile: Profile
     summary: pl.DataFrame

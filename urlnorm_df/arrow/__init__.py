@@ -46,7 +46,7 @@ def normalize(
     object that exports one by the PyCapsule interface; or a list of `str` and None. A column of
     lists is keyed item by item, into lists.
 
-    `keys` names any of the columns that docs/python.md lists. With `private_domains`, `url_domain`
+    `keys` names any of the columns that the manual lists. With `private_domains`, `url_domain`
     also follows the private part of the Public Suffix List. A bad row gets nulls and its reason in
     `url_error`, or with `strict` raises InvalidURLError.
     Large columns use `threads` threads, by default one for each core.

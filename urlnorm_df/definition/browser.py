@@ -1,4 +1,4 @@
-"""Read text as a browser would: steps 1 to 5 of `standard` (docs/keys.md)."""
+"""Read text as a browser would: steps 1 to 5 of `standard` (docs/reference/keys.md)."""
 
 import re
 from typing import TYPE_CHECKING, NamedTuple

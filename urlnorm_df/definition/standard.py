@@ -1,4 +1,4 @@
-"""The keys of `standard` and the profiles that extend it: steps 6 to 14 (docs/keys.md)."""
+"""The keys of `standard` and the profiles on it: steps 6 to 14 (docs/reference/keys.md)."""
 
 from dataclasses import dataclass
 from typing import NamedTuple

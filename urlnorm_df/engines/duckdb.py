@@ -35,7 +35,7 @@ def register(
 ) -> None:
     """Add `n1url(x)`, `n2url(x)` and `url_keys(x)`, a struct of `keys` made in one pass.
 
-    It also adds the other functions that docs/engines.md lists, such as `url_parts(url)` and
+    It also adds the other functions that the manual lists, such as `url_parts(url)` and
     `find_urls(text)`. For each of `site_lists`, `name(url)` gives the matching entry or NULL,
     and `name_label(url)` its label if the list has labels.
     A second call replaces them, unless `prefix` gives its functions other names.
