@@ -2,13 +2,14 @@
 
 import hashlib
 import random
+from importlib.resources import files
 
 import pytest
 
 import urlnorm_df as un
 from tests.definition.support import check_invariants
 from tests.rules.near import near_the_rules
-from tests.support import ROOT, agreed_keys, run_python
+from tests.support import agreed_keys, run_python
 from urlnorm_df.rules.labels import frozen_suffixes
 from urlnorm_df.syntax.suffixes import NODE, SUFFIX, registrable_domain
 
@@ -167,7 +168,7 @@ def test_keys_are_their_own_keys_near_every_rule(pytestconfig):
 
 
 def test_the_frozen_suffixes_never_change():
-    text = (ROOT / "urlnorm_df/rules/profiles/suffixes.txt").read_text("ascii")
+    text = (files("urlnorm_df.rules") / "profiles/suffixes.txt").read_text("ascii")
     assert hashlib.sha256(text.encode()).hexdigest()[:16] == "2ab2adda774125d9"
 
 

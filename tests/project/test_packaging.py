@@ -18,7 +18,7 @@ from urlnorm_df.definition import COLUMNS
 pytestmark = pytest.mark.slow
 
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))
-NEWEST_PYTHON = os.environ.get("URLNORM_NEWEST_PYTHON", "3.14")
+NEWEST_PYTHON = os.environ.get("URLNORM_OTHER_PYTHON", "3.14")
 UV = (sys.executable, "-m", "uv")
 KEY_THE_LOG = ("keys", TESTDATA / "made_up_ad_log.csv", "--keys", ",".join(COLUMNS))
 CORE_TESTS = [
