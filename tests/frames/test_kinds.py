@@ -4,6 +4,7 @@ import duckdb
 import ibis
 import narwhals as nw
 import narwhals.stable.v1 as nw_v1
+import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
@@ -121,7 +122,7 @@ def test_a_relation_keeps_its_types_its_values_and_its_connection():
         CREATE TABLE log AS SELECT 'a.jp' AS url, uuid() AS "a ""b"" c", 'a'::ENUM('b', 'a') AS e,
             340282366920938463463374607431768211455::UHUGEINT AS huge, '{"a": 1}'::JSON AS j,
             {'at': '01:02:03+09'::TIMETZ, 'note': ' a, ''b'' '} AS s, '101'::BIT AS bits,
-            'infinity'::DATE AS d, MAP {'a': [1]} AS m, INTERVAL 1 MONTH AS i, now() AS t
+            'infinity'::DATE AS d, MAP {'a': [1]} AS m, INTERVAL 3000000 HOUR AS i, now() AS t
     """)
     log = connection.table("log")
     keyed = un.with_keys(log, "url", keys="n2url")
@@ -145,11 +146,38 @@ def test_an_ibis_table_joins_with_those_of_its_backend():
 
 
 def test_odd_values_in_pandas_spoil_only_their_own_rows():
-    import pandas as pd
-
     frame = pd.DataFrame(
         {"url": ["a.jp", "a.jp/\ud800", None], "title": [1, "b", 2.5]}, dtype=object
     )
     as_bytes = pa.table({"url": [b"a.jp", b"a.jp/\xed\xa0\x80", None], "title": ["1", "b", "2.5"]})
     assert str(un.report(frame)) == str(un.report(as_bytes))
     assert str(un.score(frame, label="title")) == str(un.score(as_bytes, label="title"))
+
+
+@pytest.mark.parametrize("right", ["'x' AS note", "'x' AS url"])
+def test_a_joined_relation(right):
+    connection = duckdb.connect()
+    left = connection.sql("SELECT 1 AS k, 'a.jp' AS url").set_alias("l")
+    joined = left.join(connection.sql(f"SELECT 1 AS k, 'b.jp' AS ref, {right}").set_alias("r"), "k")
+    keyed = un.with_keys(joined, "ref", keys="n2url")
+    assert keyed.fetchall() == [(1, "a.jp", "b.jp", "x", "http://b.jp")]
+    assert un.filter_urls(joined, "ref", block=["b.jp"]).fetchall() == []
+    assert un.report(joined, "ref").top_sites["n2url"].to_list() == ["http://b.jp"]
+
+
+@pytest.mark.parametrize("setting", ["enable_external_access", "python_enable_replacements"])
+def test_a_relation_of_a_locked_connection(setting):
+    connection = duckdb.connect()
+    connection.execute(f"SET {setting} = false")
+    keyed = un.with_keys(connection.sql("SELECT 'a.jp' AS url"), "url", keys="n2url")
+    assert keyed.fetchall() == [("a.jp", "http://a.jp")]
+
+
+def test_an_enum_of_duckdb_keeps_its_order():
+    rows = duckdb.sql("SELECT 'a.jp' AS url, unnest(['3', '1', '2'])::ENUM('3', '2', '1') AS rank")
+    assert un.dedupe(rows, "url", keep="max", by="rank").fetchall() == [("a.jp", "1")]
+
+
+def test_mixed_values_in_pandas_are_compared_as_text():
+    frame = pd.DataFrame({"url": "a.jp", "part": [1, "b", "1", None, 2**70, "b"]})
+    assert un.dedupe(frame, "url", within="part").index.to_list() == [0, 1, 3, 4]

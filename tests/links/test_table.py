@@ -92,6 +92,10 @@ def test_addresses_are_stored_as_given(path, scheme):
         ("javascript:alert(1)", "unsupported_scheme"),
         ("http://ann:hunter2@exa mple.com/", r"ann:\*\*\*@.*invalid_host"),
         ("http://ann:hunter2@example.com/", r"ann:\*\*\*@.*holds a user or a password"),
+        (
+            "https://web.archive.org/web/2020/https://ann:hunter2@a.jp/",
+            "holds a user or a password",
+        ),
         (" HTTPS:\\hunter2\t@example.com/", r"\*\*\*@.*holds a user or a password"),
         ("https://example.com/\ud800", "invalid_utf8"),
         ("https://example.com/" + "x" * 70_000, "too_long"),

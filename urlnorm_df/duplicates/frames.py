@@ -16,7 +16,7 @@ from urlnorm_df.duplicates.ranking import ranks
 from urlnorm_df.duplicates.rows import as_polars, identities
 from urlnorm_df.formats.columns import filtered
 from urlnorm_df.frames.kinds import Frame, changed, check_names, column_names
-from urlnorm_df.frames.pandas import from_pandas
+from urlnorm_df.frames.pandas import as_array, from_pandas
 from urlnorm_df.polars import one_key, require_text
 from urlnorm_df.rules import DEFAULT_PROFILE, ProfileLike
 
@@ -178,7 +178,7 @@ def _in_arrow(rows: Any, column: str, choice: Choice, earlier: pl.LazyFrame | No
 
 def _in_pandas(frame: Any, column: str, choice: Choice, earlier: pl.LazyFrame | None) -> Any:
     by = [_in_pandas_order(frame[name]) for name in choice.by]
-    within = [pa.array(frame[name]) for name in choice.within]
+    within = [as_array(frame[name]) for name in choice.within]
     kept = _kept_rows(from_pandas(frame[column]), by, within, choice, earlier)
     rows = frame.take(kept["row"].to_numpy())
     if choice.count is not None:

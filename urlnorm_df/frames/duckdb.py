@@ -1,15 +1,15 @@
-"""A DuckDB relation, out to Arrow and back with every value and type as it was."""
+"""A DuckDB relation, out to Arrow and back with its values and types as they were."""
 
 import re
 from collections.abc import Callable, Sequence
-from typing import Any, cast
+from typing import Any
 from uuid import uuid4
 
 import duckdb
 import pyarrow as pa
 
 # Arrow would be given these rounded, cut short or garbled, so they travel as text.
-_NOT_IN_ARROW = re.compile(r"\b(U?HUGEINT|BIT|TIME WITH TIME ZONE)\b")
+_NOT_IN_ARROW = re.compile(r"\b(U?HUGEINT|BIT|INTERVAL|TIME WITH TIME ZONE)\b")
 
 
 def columns(relation: duckdb.DuckDBPyRelation, places: Sequence[int]) -> pa.RecordBatchReader:
@@ -18,29 +18,49 @@ def columns(relation: duckdb.DuckDBPyRelation, places: Sequence[int]) -> pa.Reco
         _column(n, names[n], "VARCHAR" if _NOT_IN_ARROW.search(str(types[n])) else None)
         for n in places
     )
-    return pa.RecordBatchReader.from_stream(relation.select(*chosen))
+    # Positions in a join also count the hidden copies of its key.
+    return pa.RecordBatchReader.from_stream(relation.select("*").select(*chosen))
 
 
 def changed(
     relation: duckdb.DuckDBPyRelation, change: Callable[[pa.Table], pa.Table]
 ) -> duckdb.DuckDBPyRelation:
-    """On the same connection, so that it joins with that connection's tables."""
     names, types = relation.columns, relation.types
-    urlnorm_rows = change(columns(relation, range(len(names))).read_all().rename_columns(names))
-    for added in urlnorm_rows.column_names[len(names) :]:
+    rows = change(_with_ordered_enums(columns(relation, range(len(names))).read_all(), names))
+    for added in rows.column_names[len(names) :]:
         if added.lower() in map(str.lower, names):  # To DuckDB these are one name.
             raise ValueError(f"there is already a column {added!r}; drop it, or give a prefix")
-    # A relation does not tell its connection, but runs SQL there, in which a local is a table.
-    view = f"urlnorm_{uuid4().hex}"
-    try:
-        result = cast(duckdb.DuckDBPyRelation, relation.query(view, "FROM urlnorm_rows"))
-    finally:
-        relation.query(view, f"DROP VIEW {view}")
     as_they_were = (
         _column(n, name, types[n] if n < len(types) else None)
-        for n, name in enumerate(urlnorm_rows.column_names)
+        for n, name in enumerate(rows.column_names)
     )
-    return result.select(*as_they_were).set_alias(view)
+    result: duckdb.DuckDBPyRelation = _beside(relation, rows)
+    return result.select(*as_they_were).set_alias(_unique_name())
+
+
+def _with_ordered_enums(rows: pa.Table, names: list[str]) -> pa.Table:
+    def ordered(column: pa.ChunkedArray) -> pa.ChunkedArray:
+        if not pa.types.is_dictionary(kind := column.type):
+            return column
+        return column.cast(pa.dictionary(kind.index_type, kind.value_type, ordered=True))
+
+    return pa.table(list(map(ordered, rows.columns)), names)
+
+
+def _beside(relation: duckdb.DuckDBPyRelation, _urlnorm_df_rows: pa.Table) -> Any:
+    """On the same connection, if that may read Python's tables, so that it joins with its own."""
+    # A relation does not tell its connection, but runs SQL there, in which a local is a table.
+    view = _unique_name()
+    try:
+        return relation.query(view, "FROM _urlnorm_df_rows")
+    except duckdb.CatalogException:
+        return duckdb.connect().from_arrow(_urlnorm_df_rows)
+    finally:
+        relation.query(view, f"DROP VIEW {view}")
+
+
+def _unique_name() -> str:
+    return f"urlnorm_{uuid4().hex}"
 
 
 def _column(place: int, name: str, kind: Any) -> duckdb.Expression:

@@ -19,6 +19,8 @@ from urlnorm_df.syntax import chars
 PROFILE = "standard"
 
 _WEB_SCHEME = "[Hh][Tt][Tt][Pp][Ss]?:"
+# Before its own host, or that of a URL inside it.
+_LOGIN = rf"\A{_WEB_SCHEME}[/\\]*[^/\\?#]*@|//[^/?#&@]*:[^/?#&@]*@"
 _BASE = re.compile(rf"{_WEB_SCHEME}//[^/\\?#@\s][^\\?#@\s]*")
 # Only the characters of RFC 3986, and a host that every client reads alike.
 _PLAIN_URL = re.compile(r"https?://[\w.:-]+(?:[/?#][\w.~:/?#\[\]@!$&'()*+,;=%-]*)?", re.ASCII)
@@ -31,7 +33,7 @@ def page_keys(given: pl.Series, text: pa.Array, *, strict: bool) -> pa.Array:
     # `example.com/a` has keys too, but a redirect to it would be read as a relative path.
     is_web = pc.match_substring_regex(trimmed := _trimmed(text), rf"\A{_WEB_SCHEME}")
     # Codes can be guessed, so a link would hand its password to anyone.
-    has_login = pc.match_substring_regex(trimmed, rf"\A{_WEB_SCHEME}[/\\]*[^/\\?#]*@")
+    has_login = pc.match_substring_regex(trimmed, _LOGIN)
     is_taken = pc.and_not(is_web, has_login)
     pages = pc.if_else(is_taken, keyed["n1url"].cast(pa.large_string()).combine_chunks(), None)
     if strict and (row := first_refused(given, pages)) is not None:

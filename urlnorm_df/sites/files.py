@@ -108,7 +108,7 @@ def read_values(values: Any, column: str | None, label: str | None) -> pa.Table:
     """The same for a frame or a column."""
     values, is_frame = frame_or_column(values)
     if is_frame:
-        values = values.rename(columns=str) if is_pandas(values) else values
+        values = values.set_axis(list(map(str, values)), axis=1) if is_pandas(values) else values
         others = [name for name in column_names(values) if name != label]
         column = column or _likely_column(others, "the frame") or "entry"
         return _lines(_cells(batches_of(values, [column, *filter(None, [label])]), column, label))
