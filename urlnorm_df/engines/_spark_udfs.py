@@ -1,5 +1,7 @@
 """Spark's columns, and functions of them: 4.1 has Arrow UDFs, and before it pandas carries."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import pyarrow as pa
@@ -36,13 +38,22 @@ _TYPES = {
 def as_column(function: Function, urls: str | Column, holds_lists: bool = False) -> Column:
     if holds_lists:
         fields = {field.name: pa.large_list(field.type) for field in function.result}
-        function = function._replace(result=pa.struct(fields))
+        function = function._replace(
+            result=pa.struct(fields), make=partial(_on_lists, function.make)
+        )
     if not _HAS_ARROW_UDFS:
         # On its way to pandas, one string that is not UTF-8 would fail the whole task.
         urls = functions.col(urls) if isinstance(urls, str) else urls
         urls = urls.cast("array<binary>" if holds_lists else "binary")
     column: Column = as_udf(function)(urls)
     return column.alias(function.name)
+
+
+def _on_lists(make: Callable[..., pa.Array], urls: Any, *given: object) -> pa.Array:
+    """By way of pandas, a batch of nothing but nulls no longer shows that it holds lists."""
+    if getattr(urls, "null_count", None) == len(urls):
+        urls = pa.nulls(len(urls), pa.list_(pa.binary()))
+    return make(urls, *given)
 
 
 def as_udf(function: Function) -> Any:
