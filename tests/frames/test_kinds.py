@@ -26,7 +26,7 @@ class Stream:
 
 
 def in_duckdb(table):
-    return duckdb.connect().from_arrow(table)
+    return duckdb.from_arrow(table)
 
 
 def in_ibis(table):

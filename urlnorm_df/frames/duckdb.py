@@ -34,7 +34,8 @@ def changed(
         _column(n, name, types[n] if n < len(types) else None)
         for n, name in enumerate(rows.column_names)
     )
-    result: duckdb.DuckDBPyRelation = _beside(relation, rows)
+    numbered = rows.rename_columns([f"c{n}" for n in range(rows.num_columns)])
+    result: duckdb.DuckDBPyRelation = _beside(relation, numbered)
     return result.select(*as_they_were).set_alias(_unique_name())
 
 
@@ -54,7 +55,7 @@ def _beside(relation: duckdb.DuckDBPyRelation, _urlnorm_df_rows: pa.Table) -> An
     try:
         return relation.query(view, "FROM _urlnorm_df_rows")
     except duckdb.CatalogException:
-        return duckdb.connect().from_arrow(_urlnorm_df_rows)
+        return duckdb.from_arrow(_urlnorm_df_rows)
     finally:
         relation.query(view, f"DROP VIEW {view}")
 
