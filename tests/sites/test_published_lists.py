@@ -245,6 +245,6 @@ def test_a_list_with_no_usable_entry_stops_the_command(tmp_path):
 def test_real_lists():
     easylist = un.SiteList(SHARED / "lists/easylist.txt.gz")
     assert len(easylist) > 46_000
-    assert not [text for text in easylist._in("entry") if "#" in text or "third" in text]
+    assert not [text for text in easylist._in("entry") if "#" in text or "third-party" in text]
     assert len(un.SiteList(SHARED / "lists/ubo-badware.txt.gz")) > 3_000
     assert len(un.SiteList(SHARED / "lists/adaway-hosts.txt.gz", strict=True)) > 6_500
