@@ -122,6 +122,12 @@ def test_dedupe_checks_the_footers_of_earlier_keys(in_spark, spark, tmp_path):
         in_spark.dedupe(log, "page.url", count="PAGE.URL")
 
 
+@pytest.mark.parametrize("function", [un.report, un.SiteList, lambda log: un.dedupe(log, "url")])
+def test_a_frame_is_not_brought_to_the_driver(spark, function):
+    with pytest.raises(TypeError, match="pyspark"):
+        function(spark.sql("SELECT 'a.jp' AS url"))
+
+
 def test_the_example_in_the_docs(spark):
     page = (ROOT / "docs/reference/engines.md").read_text()
     (example,) = re.findall(r"```python\n(# Needs Java\.\n.*?)```", page, re.DOTALL)

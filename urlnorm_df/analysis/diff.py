@@ -45,7 +45,7 @@ _EXAMPLES = {
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Diff(Result):
-    """The frames of `diff`; the manual lists their columns. It prints them all."""
+    """The frames of `diff`; the manual lists their columns. Print it to read them all."""
 
     old: Profile
     new: Profile

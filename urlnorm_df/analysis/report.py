@@ -35,7 +35,7 @@ _REPEATS = 3
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Report(Result):
-    """The frames of `report`; the manual lists their columns. It prints them all."""
+    """The frames of `report`; the manual lists their columns. Print it to read them all."""
 
     profile: Profile
     summary: pl.DataFrame

@@ -40,7 +40,7 @@ _MERGES: dict[str, Any] = {
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Score(Result):
-    """The frames of `score`; the manual lists their columns. It prints them all."""
+    """The frames of `score`; the manual lists their columns. Print it to read them all."""
 
     profiles: tuple[Profile, ...]
     summary: pl.DataFrame

@@ -15,7 +15,7 @@ from urlnorm_df.formats import ReadOptions, choose_url_column, column_of, open_f
 from urlnorm_df.formats.as_text import as_text
 from urlnorm_df.formats.columns import choose_column
 from urlnorm_df.frames.kinds import opened
-from urlnorm_df.frames.reading import batches_of
+from urlnorm_df.frames.reading import BATCH_ROWS, batches_of
 from urlnorm_df.storage.places import PlaceLike
 from urlnorm_df.tables import find_files
 
@@ -23,8 +23,6 @@ from urlnorm_df.tables import find_files
 FrameOrPath: TypeAlias = object
 # Some URLs, and their labels if any are wanted.
 _Rows: TypeAlias = tuple[pa.Array, pa.Array | None]
-
-BATCH_ROWS = 1 << 17
 
 
 @dataclass

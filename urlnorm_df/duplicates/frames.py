@@ -1,8 +1,6 @@
 """dedupe: one row of each key, in any kind of frame. Polars finds the rows for all of them."""
 
-from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
 from itertools import accumulate
 from typing import Any
 
@@ -55,18 +53,19 @@ def dedupe(
     )
     if against is None and against_column is not None:
         raise ValueError("against_column needs against")
-    stored = None if against is None else partial(earlier_keys, against, against_column)
-    return changed(frame, lambda rows: _dedupe(rows, column, choice, stored))
+    return changed(frame, lambda rows: _dedupe(rows, column, choice, against, against_column))
 
 
 def _dedupe(
-    frame: Any, column: str, choice: Choice, stored: Callable[[str, Choice], pl.Series] | None
+    frame: Any, column: str, choice: Choice, against: object, against_column: str | None
 ) -> Any:
     names = column_names(frame)
     for name in column, *choice.by, *choice.within:
         check_names(names, name, [])
     choice.check_count(names)
-    earlier = stored(column, choice).to_frame().lazy() if stored else None
+    earlier = None
+    if against is not None:
+        earlier = earlier_keys(against, against_column, column, choice).to_frame().lazy()
 
     if isinstance(frame, pl.LazyFrame):
         return _in_polars(frame, column, choice, earlier)

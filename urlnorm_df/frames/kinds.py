@@ -36,8 +36,14 @@ def is_ibis(frame: object) -> bool:
     return is_a(frame, "ibis", "Table")
 
 
-def is_spark(frame: object) -> bool:
-    return type(frame).__module__.startswith("pyspark.")
+def refuse_spark(frame: object) -> None:
+    """Its Arrow stream would bring the whole table to the driver."""
+    if (kind := _kind(frame)).startswith("pyspark."):
+        raise TypeError(f"expected a frame, not {kind}; for Spark, see urlnorm_df.engines.spark")
+
+
+def _kind(value: object) -> str:
+    return f"{type(value).__module__}.{type(value).__name__}".removeprefix("builtins.")
 
 
 def is_frame(value: object) -> bool:
@@ -56,9 +62,7 @@ def opened(frame: Any) -> Any:
         frame = frame.to_native()
     if is_frame(frame):
         return frame
-    kind = f"{type(frame).__module__}.{type(frame).__name__}".removeprefix("builtins.")
-    if is_spark(frame):  # Its stream would bring the whole table to the driver.
-        raise TypeError(f"expected a frame, not {kind}; for Spark, see urlnorm_df.engines.spark")
+    refuse_spark(frame)
     try:
         return pa.RecordBatchReader.from_stream(frame)
     except (TypeError, pa.ArrowInvalid) as error:
@@ -66,7 +70,7 @@ def opened(frame: Any) -> Any:
             raise
         raise TypeError(
             "expected a frame of Polars, pandas, pyarrow, DuckDB, Ibis or Narwhals, or an Arrow"
-            f" stream of rows, not {kind}"
+            f" stream of rows, not {_kind(frame)}"
         ) from None
 
 

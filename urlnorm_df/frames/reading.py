@@ -17,14 +17,13 @@ BATCH_ROWS = 1 << 17
 
 def batches_of(frame: Any, names: Sequence[str]) -> Iterator[pa.RecordBatch]:
     """Of a frame that has been `opened`. There is one even for no rows, to give the types."""
-    existing = kinds.column_names(frame)
+    existing, names = kinds.column_names(frame), list(dict.fromkeys(names))
     for name in names:
         kinds.check_names(existing, name, ())
-    places = [existing.index(name) for name in dict.fromkeys(names)]
+    places = [existing.index(name) for name in names]
     if isinstance(frame, kinds.POLARS_FRAMES):
         yield from _from_polars(frame, places)
         return
-    names = [existing[place] for place in places]
     if kinds.is_pandas(frame):
         frame = pa.table({name: as_array(frame[name]) for name in names})
     elif kinds.is_duckdb(frame):
@@ -40,7 +39,8 @@ def frame_or_column(values: Any) -> tuple[Any, bool]:
     """The frame, `opened`, or else the column; and whether it is a frame."""
     is_series = isinstance(values, pl.Series) or kinds.is_pandas(values, "Series")
     if not (is_series or kinds.is_frame(values)) and hasattr(values, "__arrow_c_stream__"):
-        values = pa.chunked_array(kinds.opened(values) if kinds.is_spark(values) else values)
+        kinds.refuse_spark(values)
+        values = pa.chunked_array(values)
         if pa.types.is_struct(values.type):
             values = pa.table(values.flatten(), [field.name for field in values.type])
     return (kinds.opened(values), True) if kinds.is_frame(values) else (values, False)

@@ -37,7 +37,7 @@ MIN_HOSTS = 5
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Learned(Result):
-    """What `learn` found; the manual lists the frames' columns. It prints them all."""
+    """What `learn` found; the manual lists the frames' columns. Print it to read them all."""
 
     old: Profile
     profile: Profile
